@@ -1,0 +1,56 @@
+"""A block's fields: its `## heading` sections. The empty field is the whole block."""
+
+import re
+
+from soulmem.core.errors import BlockError
+
+_HEADING = re.compile(r"^##[ \t]+(\S[^\n]*)", re.MULTILINE)
+
+
+def field_name(field: str) -> str:
+    """A field as its heading spells it, without the `##`."""
+    return " ".join(field.split()).lstrip("# ")
+
+
+def same_field(one: str, other: str) -> bool:
+    """Whether two names mean one field. Case and spacing do not count."""
+    return field_name(one).casefold() == field_name(other).casefold()
+
+
+def read_field(value: str, field: str) -> str:
+    """The text of a field, or nothing if the block has no such heading."""
+    if not field:
+        return value
+    span = _span(value, field)
+    return value[span[0] : span[1]].lstrip("\r\n").rstrip() if span else ""
+
+
+def write_field(value: str, field: str, text: str) -> str:
+    """The block's value with a field set. A new field goes last; the others stay as they are."""
+    if not field:
+        return text
+    if heading := _HEADING.search(text):
+        raise BlockError(
+            f'The text for "{field}" starts another field, "{heading[1].strip()}". '
+            "Use ### for a subheading, or change each field on its own."
+        )
+    span = _span(value, field)
+    if span is None:
+        return f"{value.rstrip()}\n\n## {field}\n{text}".lstrip("\n").rstrip()
+    head, tail = value[: span[0]], value[span[1] :]
+    section = f"{head}\n{text}".rstrip()
+    return f"{section}\n\n{tail}" if tail else section
+
+
+def append_line(text: str, addition: str) -> str:
+    """`text` with `addition` on a line of its own."""
+    return f"{text}\n{addition}" if text and not text.endswith("\n") else text + addition
+
+
+def _span(value: str, field: str) -> tuple[int, int] | None:
+    headings = list(_HEADING.finditer(value))
+    ends = [heading.start() for heading in headings[1:]] + [len(value)]
+    for heading, end in zip(headings, ends, strict=False):
+        if same_field(heading[1], field):
+            return heading.end(), end
+    return None

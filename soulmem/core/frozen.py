@@ -1,0 +1,150 @@
+"""Text and JSON data in the form that values hold them: checked, copied and unchangeable."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, NoReturn, Self
+
+from soulmem.core.errors import UsageError
+
+MAX_DEPTH = 100
+
+
+class FrozenDict(dict[str, Any]):
+    """A JSON object that cannot change. It is a dict so that every JSON encoder takes it."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("This mapping is frozen. Build a new one: {**old, 'key': value}.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
+        return type(self), (dict(self),)
+
+
+class FrozenList(tuple[Any, ...]):
+    """A JSON array that cannot change, and still equals the list that it was made from."""
+
+    __slots__ = ()
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return tuple.__eq__(self, tuple(other) if isinstance(other, list) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+EMPTY: Mapping[str, Any] = FrozenDict()
+
+
+def clean_text(text: object, what: str = "Text") -> str:
+    """Replace NUL and lone surrogates, which can be neither sent nor stored, with U+FFFD."""
+    if not isinstance(text, str):
+        raise UsageError(f"{what} must be a str, not {type(text).__name__}. Convert it first.")
+    if type(text) is str and text.isascii() and "\0" not in text:
+        return text
+    whole = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return whole.replace("\0", "\ufffd")
+
+
+def optional_text(text: object, what: str) -> str | None:
+    """`clean_text` for a field that may be absent."""
+    return None if text is None else clean_text(text, what)
+
+
+def freeze(value: object, what: str, _depth: int = 0) -> Any:
+    """A deep, frozen copy of JSON data. `what` names the value in errors."""
+    if _depth > MAX_DEPTH:
+        root = what.partition("[")[0]
+        raise UsageError(f"{root} nests over {MAX_DEPTH} levels, or contains itself. Flatten it.")
+    match value:
+        case None | bool():
+            return value
+        case str():
+            return clean_text(value)
+        case int():
+            return int(value)
+        case float() if math.isfinite(value):
+            return float(value)
+        case list() | tuple():
+            return FrozenList(freeze(v, f"{what}[{i}]", _depth + 1) for i, v in enumerate(value))
+        case Mapping():
+            return FrozenDict(
+                (
+                    clean_text(key, f"Each JSON key of {what}"),
+                    freeze(v, f"{what}[{key!r}]", _depth + 1),
+                )
+                for key, v in value.items()
+            )
+    found = repr(value) if isinstance(value, float) else f"of type {type(value).__name__}"
+    raise UsageError(
+        f"{what} is {found}, which is not JSON. "
+        "Convert it to a str, finite number, bool, None, list or dict."
+    )
+
+
+def freeze_mapping(value: object, what: str) -> Mapping[str, Any]:
+    """`freeze` for a JSON object. None gives an empty one."""
+    if value is None or value is EMPTY:
+        return EMPTY
+    if not isinstance(value, Mapping):
+        raise UsageError(f"{what} must be a dict of JSON data, not {type(value).__name__}.")
+    return freeze(value, what) or EMPTY
+
+
+def thaw(value: Any) -> Any:
+    """A deep copy of frozen data as plain dicts and lists."""
+    if isinstance(value, Mapping):
+        return {key: thaw(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [thaw(item) for item in value]
+    return value
+
+
+def utc(time: datetime | str | None, what: str = "A time") -> datetime:
+    """An aware time or its ISO text, in UTC. None gives the present."""
+    if time is None:
+        return datetime.now(UTC)
+    try:
+        parsed = datetime.fromisoformat(time) if isinstance(time, str) else time
+        if isinstance(parsed, datetime) and parsed.tzinfo is not None:
+            return parsed.astimezone(UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise UsageError(
+        f"{what} must be a datetime with a time zone, such as datetime.now(UTC), not {time!r}."
+    )
+
+
+def new_id(size: int = 10) -> str:
+    """A random id of `size` bytes, in hex."""
+    return os.urandom(size).hex()
+
+
+def set_fields(value: object, /, **fields: object) -> None:
+    """Fill in a frozen value while it is being built."""
+    for name, field in fields.items():
+        object.__setattr__(value, name, field)
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Report data of the wrong shape as a `UsageError` that says what it should have been."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except KeyError as error:
+        raise UsageError(f"This is not {what}: it has no {error}.") from error
+    except (AttributeError, TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"This is not {what}: {error}.") from error

@@ -1,0 +1,54 @@
+"""`observe`: a report of each finished step, for logs, traces and tests."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from soulmem.core.memory import Memory
+from soulmem.core.model import Reply, Request, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class StepTrace:
+    """One finished step. `request` and `reply` are its last; `usage` covers its retries too."""
+
+    name: str
+    command: Memory | None
+    request: Request
+    reply: Reply | None
+    value: Any
+    usage: Usage
+    seconds: float
+    error: BaseException | None
+
+
+Observer = Callable[[StepTrace], object]
+
+_observers: ContextVar[tuple[Observer, ...]] = ContextVar("soulmem_observers", default=())
+
+
+@contextmanager
+def observe(callback: Observer) -> Iterator[None]:
+    """Call `callback` with a `StepTrace` for each step that starts inside the block."""
+    token = _observers.set((*_observers.get(), callback))
+    try:
+        yield
+    finally:
+        _observers.reset(token)
+
+
+def current_observers() -> tuple[Observer, ...]:
+    """The callbacks of the enclosing `observe` blocks."""
+    return _observers.get()
+
+
+def report(observers: tuple[Observer, ...], trace: StepTrace) -> None:
+    """Hand a trace to each observer. One that fails is logged, and the step stands."""
+    for observer in observers:
+        try:
+            observer(trace)
+        except Exception:
+            logging.getLogger("soulmem").exception("An observer of step %r failed.", trace.name)

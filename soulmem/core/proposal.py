@@ -1,0 +1,80 @@
+"""`Proposal`: a change to a block that waits for a person's word."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from soulmem.core.errors import ConflictError
+from soulmem.core.fields import append_line, read_field, write_field
+from soulmem.core.frozen import clean_text, reading, set_fields, utc
+
+Strategy = Literal["append", "replace", "llm_diff"]
+Status = Literal["pending", "approved", "rejected", "superseded"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal:
+    """A change to one field of a block. `before` is the field's text when it was proposed.
+
+    `reasoning` is why the model wants it, and `reason` why a person turned it down.
+    """
+
+    id: str
+    label: str
+    field: str
+    content: str
+    strategy: Strategy
+    reasoning: str
+    before: str
+    created: datetime
+    status: Status = "pending"
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        texts = ("id", "label", "field", "content", "reasoning", "before", "reason")
+        cleaned = {name: clean_text(getattr(self, name), name) for name in texts}
+        set_fields(self, created=utc(self.created), **cleaned)
+
+    @property
+    def target(self) -> str:
+        """Where the change goes: `label`, or `label.field`."""
+        return f"{self.label}.{self.field}" if self.field else self.label
+
+    @property
+    def after(self) -> str:
+        """The field's text as proposed."""
+        return append_line(self.before, self.content) if self.strategy == "append" else self.content
+
+    @property
+    def diff(self) -> str:
+        """The change as a unified diff."""
+        before, after = (text.split("\n") if text else [] for text in (self.before, self.after))
+        return "\n".join(difflib.unified_diff(before, after, self.target, self.target, lineterm=""))
+
+    def is_stale(self, value: str) -> bool:
+        """Whether applying this to a block's value would overwrite text that changed since."""
+        return self.strategy != "append" and read_field(value, self.field) != self.before
+
+    def apply(self, value: str) -> str:
+        """A block's value with this change made."""
+        if self.is_stale(value):
+            raise ConflictError(
+                f'"{self.target}" has changed since proposal {self.id} was made, and approving it '
+                "would overwrite that. Reject it, or edit the block yourself."
+            )
+        kept = read_field(value, self.field) if self.strategy == "append" else ""
+        return write_field(value, self.field, append_line(kept, self.content))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The proposal as JSON data."""
+        return asdict(self) | {"created": self.created.isoformat()}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Read what `to_dict` gave."""
+        with reading("a proposal"):
+            return cls(**data)

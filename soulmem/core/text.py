@@ -1,0 +1,30 @@
+"""`indent_nicely`: prompts that read well both in code and to a model."""
+
+import inspect
+import re
+
+from soulmem.core.errors import UsageError
+
+_HOLE = re.compile(r"\{(\w+)\}")
+
+
+def indent_nicely(template: str, /, **values: object) -> str:
+    """Dedent a prompt and fill its `{name}` holes.
+
+    Every line of a value, and every item of a list, gets the indentation of its hole's line.
+    Values are never read as templates, and braces that name no value stay as they are.
+    """
+    if unused := sorted(values.keys() - set(_HOLE.findall(template))):
+        raise UsageError(f"The template has no {{{unused[0]}}}. Add the hole or drop the value.")
+
+    def fill(line: str) -> str:
+        indent = line[: len(line) - len(line.lstrip())]
+
+        def value_of(hole: re.Match[str]) -> str:
+            value = values.get(hole[1], hole[0])
+            text = "\n".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            return re.sub(r"\n(?=[^\n])", lambda _: f"\n{indent}", text)
+
+        return _HOLE.sub(value_of, line)
+
+    return "\n".join(map(fill, inspect.cleandoc(template).rstrip().split("\n")))

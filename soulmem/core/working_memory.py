@@ -1,0 +1,283 @@
+"""`WorkingMemory`: a mind as one immutable value."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Self, overload
+
+from soulmem.core import regions, views
+from soulmem.core.concurrency import map_concurrently
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import clean_text, reading, set_fields
+from soulmem.core.memory import Memory, MemoryLike, Role, to_memory
+from soulmem.core.model import Model, Usage, check_model
+from soulmem.core.outbox import LogEntry
+from soulmem.core.pydantic_field import DictField
+
+if TYPE_CHECKING:
+    from builtins import slice as Slice
+
+    from rich.table import Table
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class WorkingMemory(Sequence[Memory], DictField):
+    """A frozen sequence of records, with the blocks, model and usage that ride along.
+
+    Every method returns a new value that shares the unchanged records. Equality ignores the
+    model and usage; JSON and pickle leave the model out.
+    """
+
+    soul_name: str
+    memories: tuple[Memory, ...]
+    blocks: CoreMemory
+    regional_order: tuple[str, ...]
+    outbox: tuple[LogEntry, ...]
+    model: Model | str | None = field(compare=False)
+    usage: Usage = field(compare=False)
+
+    def __init__(
+        self,
+        soul_name: str,
+        memories: Iterable[MemoryLike] = (),
+        *,
+        blocks: CoreMemory | None = None,
+        model: Model | str | None = None,
+    ) -> None:
+        if not isinstance(soul_name, str) or not soul_name.strip():
+            raise UsageError('A soul needs a name. Write WorkingMemory("Bobby", memories).')
+        check_model(model)
+        set_fields(
+            self,
+            soul_name=clean_text(soul_name),
+            memories=_records(memories),
+            blocks=_checked(blocks),
+            regional_order=(),
+            outbox=(),
+            model=model,
+            usage=Usage(),
+        )
+
+    # A sequence
+
+    @overload
+    def __getitem__(self, index: int) -> Memory: ...
+    @overload
+    def __getitem__(self, index: Slice) -> Self: ...
+    def __getitem__(self, index: int | Slice) -> Memory | Self:
+        found = self.memories[index]
+        return found if isinstance(found, Memory) else self._holding(found)
+
+    def __len__(self) -> int:
+        return len(self.memories)
+
+    def __iter__(self) -> Iterator[Memory]:
+        return iter(self.memories)
+
+    def __add__(self, other: Iterable[MemoryLike]) -> Self:
+        return self.concat(other)
+
+    # List operations
+
+    def with_memory(self, memory: MemoryLike) -> Self:
+        """Add a record at the end, or at the end of its region if it has one."""
+        return self._holding(regions.add(self.memories, to_memory(memory)))
+
+    def with_monologue(self, text: str) -> Self:
+        """Add an assistant record with exactly this text."""
+        return self.with_memory(Memory(Role.ASSISTANT, text))
+
+    def slice(self, start: int, stop: int | None = None) -> Self:
+        """The same as `memory[start:stop]`."""
+        return self[start:stop]
+
+    def splice(self, start: int, count: int, *new: MemoryLike) -> Self:
+        """Swap `count` records, from `start` on, for `new`."""
+        if count < 0:
+            raise UsageError(f"splice cannot remove {count} records. Use 0 to only insert.")
+        head = self.memories[:start]
+        return self._holding((*head, *_records(new), *self.memories[len(head) + count :]))
+
+    def map(self, function: Callable[[Memory], MemoryLike]) -> Self:
+        """Swap each record for what `function` makes of it."""
+        return self.replace(function(record) for record in self)
+
+    async def async_map(self, function: Callable[[Memory], Awaitable[MemoryLike]]) -> Self:
+        """`map` with an async function, run on all records at once."""
+        return self.replace(await map_concurrently(function, self))
+
+    def filter(self, keep: Callable[[Memory], object]) -> Self:
+        """Keep the records that pass."""
+        return self._holding(tuple(record for record in self if keep(record)))
+
+    def find(self, matches: Callable[[Memory], object]) -> Memory | None:
+        """The first record that matches."""
+        return next((record for record in self if matches(record)), None)
+
+    def concat(self, other: MemoryLike | Iterable[MemoryLike]) -> Self:
+        """These records, then those. All else comes from this side."""
+        return self._holding(self.memories + _records(other))
+
+    def prepend(self, other: MemoryLike | Iterable[MemoryLike]) -> Self:
+        """Those records, then these. All else comes from this side."""
+        return self._holding(_records(other) + self.memories)
+
+    def replace(self, memories: Iterable[MemoryLike]) -> Self:
+        """Swap all the records."""
+        return self._holding(_records(memories))
+
+    # Regions. "default" names the records that have none.
+
+    def with_region(self, name: str, *memories: MemoryLike) -> Self:
+        """Replace a region in place. A new one goes before the first record that has none."""
+        (name,) = _names([name])
+        new = tuple(
+            record if regions.region_of(record) == name else record.replace(region=name)
+            for record in _records(memories)
+        )
+        return self._holding(regions.swap(self.memories, name, new))
+
+    def without_regions(self, *names: str) -> Self:
+        """Drop these regions."""
+        dropped = _names(names)
+        return self.filter(lambda record: regions.region_of(record) not in dropped)
+
+    def with_only_regions(self, *names: str) -> Self:
+        """Drop all other regions."""
+        kept = _names(names)
+        return self.filter(lambda record: regions.region_of(record) in kept)
+
+    def order_regions(self, *names: str) -> Self:
+        """Sort the regions, once. Those not listed go last."""
+        return self._with(memories=regions.ordered(self.memories, _names(names)))
+
+    def with_regional_order(self, *names: str) -> Self:
+        """Keep the regions in this order from now on."""
+        return self._with(regional_order=_names(names))._holding(self.memories)
+
+    # What rides along
+
+    def with_model(self, model: Model | str | None) -> Self:
+        """Use another model for the steps that follow."""
+        check_model(model)
+        return self._with(model=model)
+
+    def with_blocks(self, blocks: CoreMemory | None) -> Self:
+        """Swap the core memory."""
+        return self._with(blocks=_checked(blocks))
+
+    def with_usage(self, usage: Usage) -> Self:
+        """Set the usage so far, as when counting work that was done on a discarded fork."""
+        return self._with(usage=usage)
+
+    def with_log_entry(self, entry: LogEntry) -> Self:
+        """Add to the `outbox`, which is logged if and when a turn commits this memory."""
+        if not isinstance(entry, LogEntry):
+            raise UsageError(f"Expected a LogEntry(type, text), not {type(entry).__name__}.")
+        return self._with(outbox=(*self.outbox, entry))
+
+    # Exchange
+
+    def to_messages(self) -> list[dict[str, Any]]:
+        """The records as OpenAI chat messages."""
+        return [record.to_message() for record in self]
+
+    @classmethod
+    def from_messages(cls, soul_name: str, messages: Iterable[Mapping[str, Any]]) -> Self:
+        """Read OpenAI chat messages."""
+        return cls(soul_name, [Memory.from_message(message) for message in messages])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the model, as JSON data."""
+        return {
+            "format": FORMAT,
+            "soul_name": self.soul_name,
+            "memories": [record.to_dict() for record in self],
+            "blocks": self.blocks.to_dict(),
+            "regional_order": list(self.regional_order),
+            "outbox": [entry.to_dict() for entry in self.outbox],
+            "usage": asdict(self.usage),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], blocks_type: type[CoreMemory] = CoreMemory) -> Self:
+        """Read what `to_dict` gave."""
+        with reading("a working memory from to_json() or to_dict()"):
+            if data["format"] != FORMAT:
+                raise UsageError(
+                    f"This working memory has format {data['format']!r}, and this soulmem reads "
+                    f"format {FORMAT}. Upgrade soulmem."
+                )
+            blocks = blocks_type.from_dict(data["blocks"])
+            return cls(data["soul_name"], data["memories"], blocks=blocks)._with(
+                regional_order=_names(data["regional_order"]),
+                outbox=tuple(LogEntry(**entry) for entry in data["outbox"]),
+                usage=Usage(**data["usage"]),
+            )
+
+    def to_json(self) -> str:
+        """Everything but the model, as JSON text."""
+        return json.dumps(self.to_dict(), ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes, blocks_type: type[CoreMemory] = CoreMemory) -> Self:
+        """Read what `to_json` gave. Pass your own memory class to get its tools back."""
+        with reading("JSON from to_json()"):
+            data = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+        return cls.from_dict(data, blocks_type)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_dict, (self.to_dict(), type(self.blocks))
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        shown = [repr(record) for record in self.memories[-10:]]
+        earlier = [f"<{len(self) - 10:,} earlier>"] if len(self) > 10 else []
+        blocks = f", blocks={self.blocks!r}" if self.blocks else ""
+        return f"WorkingMemory({self.soul_name!r}, [{', '.join(earlier + shown)}]{blocks})"
+
+    def __rich__(self) -> Table:
+        return views.as_table(self)
+
+    def _repr_html_(self) -> str:
+        return views.as_html(self)
+
+    def _holding(self, records: tuple[Memory, ...]) -> Self:
+        order = self.regional_order
+        return self._with(memories=regions.ordered(records, order) if order else records)
+
+    def _with(self, **changes: object) -> Self:
+        new = object.__new__(type(self))
+        new.__dict__.update(self.__dict__, **changes)
+        return new
+
+
+def _records(memories: MemoryLike | Iterable[MemoryLike]) -> tuple[Memory, ...]:
+    if isinstance(memories, WorkingMemory):
+        return memories.memories
+    if isinstance(memories, str | Mapping) or not isinstance(memories, Iterable):
+        return (to_memory(memories),)
+    return tuple(map(to_memory, memories))
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(clean_text(name, "A region's name") for name in names)
+
+
+def _checked(blocks: CoreMemory | None) -> CoreMemory:
+    if blocks is not None and not isinstance(blocks, CoreMemory):
+        raise UsageError(
+            f"blocks must be a CoreMemory, not {type(blocks).__name__}. "
+            'Write CoreMemory(Block("label", "value")) or ChatMemory(persona=..., human=...).'
+        )
+    return CoreMemory() if blocks is None else blocks

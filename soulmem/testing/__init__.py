@@ -1,0 +1,7 @@
+"""Fakes for unit tests of steps, processes and souls."""
+
+from soulmem.core.content import ToolCall
+from soulmem.core.model import override_model
+from soulmem.testing.fake import FakeModel, Raw
+
+__all__ = ["FakeModel", "Raw", "ToolCall", "override_model"]
