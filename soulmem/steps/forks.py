@@ -1,0 +1,117 @@
+"""`best_of`: several forks of a mind at once, of which one is kept."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from soulmem.core.ask import Outcome, Progress, Run
+from soulmem.core.concurrency import map_concurrently
+from soulmem.core.errors import UsageError
+from soulmem.core.model import Usage, choose_model
+from soulmem.core.spec import StepSpec, perform
+from soulmem.core.step import CognitiveStep
+from soulmem.core.stream import Stream
+from soulmem.core.text import indent_nicely
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.steps.choices import describe, listed, one_of
+from soulmem.steps.wording import paragraphs, required
+
+T = TypeVar("T")
+
+Candidate = Callable[[WorkingMemory], Awaitable[tuple[WorkingMemory, T]]]
+
+_EXAMPLE = '[lambda m: external_dialog(m, "Be brief"), ...]'
+
+
+async def _best_of(
+    run: Run, memory: WorkingMemory, /, candidates: Iterable[Candidate[T]], criterion: str
+) -> Progress[T]:
+    """Run the candidates at once on one memory, and keep the fork that best meets the criterion.
+
+    The result is the winner's memory and value, with everyone's usage. Options are the judge's.
+    A stream yields the winner's text once it is known. If a candidate fails, so does the step.
+    """
+    required(criterion, "The criterion")
+    candidates = listed(candidates, "candidates", _EXAMPLE)
+    if len(candidates) > 1:
+        choose_model(run.options.model, memory.model)  # Find out now if there can be no judge.
+    forks = await map_concurrently(lambda candidate: _fork(candidate, memory), candidates)
+    usage = sum((_spent(fork.memory.usage, since=memory.usage) for fork in forks), memory.usage)
+    winner = forks[0]
+    if len(forks) > 1:
+        judge = Run(run.name, run.options, streaming=False, observers=run.observers)
+        async with aclosing(perform(_judging(forks, criterion), judge, memory)) as progress:
+            (verdict,) = [item async for item in progress if isinstance(item, Outcome)]
+        winner = forks[verdict.value - 1]
+        usage += verdict.memory.usage - memory.usage
+    if isinstance(winner.value, str) and winner.value:
+        yield winner.value
+    yield Outcome(winner.memory.with_usage(usage), winner.value)
+
+
+async def _fork(candidate: Candidate[T], memory: WorkingMemory) -> Outcome[T]:
+    if not callable(candidate):
+        raise UsageError(
+            f"A candidate must be a function, not a {type(candidate).__name__}. Pass {_EXAMPLE}."
+        )
+    returned: object = candidate(memory)
+    match await returned if inspect.isawaitable(returned) else returned:
+        case tuple((WorkingMemory() as fork, value)):
+            return Outcome(fork, cast(T, value))
+        case other:
+            raise UsageError(
+                f"A candidate returned {other!r:.80}. Return (memory, value), as a step does."
+            )
+
+
+def _spent(usage: Usage, *, since: Usage) -> Usage:
+    # A fork that was built from nothing began its count at zero.
+    return usage - since if usage.calls >= since.calls else usage
+
+
+def _judging(forks: Sequence[Outcome[Any]], criterion: str) -> StepSpec[int]:
+    numbered = {str(number): fork for number, fork in enumerate(forks, 1)}
+
+    def command(memory: WorkingMemory) -> str:
+        drafts = (
+            indent_nicely("\nDraft {n}:\n  {text}", n=number, text=_shown(fork, memory))
+            for number, fork in numbered.items()
+        )
+        return paragraphs(
+            f"Here are {len(forks)} drafts of what {memory.soul_name} could do next.",
+            *drafts,
+            f"Criterion: {criterion}",
+            "Give the number of the draft that meets the criterion best.",
+        )
+
+    return StepSpec(
+        command,
+        schema=one_of({number: fork.value for number, fork in numbered.items()}),
+        post_process=lambda memory, number: (None, int(number)),
+    )
+
+
+def _shown(fork: Outcome[Any], before: WorkingMemory) -> str:
+    """A fork's value, or what it added to the memory if it has no value."""
+    if fork.value is not None:
+        return describe(fork.value)
+    known = {record.id for record in before}
+    return "\n".join(record.text for record in fork.memory if record.id not in known)
+
+
+if TYPE_CHECKING:
+    # A step that is generic in each call needs its methods spelled out for type checkers.
+    class _BestOf(CognitiveStep[..., Any]):
+        async def __call__(
+            self, memory: WorkingMemory, /, candidates: Iterable[Candidate[T]], criterion: str
+        ) -> tuple[WorkingMemory, T]: ...
+
+        def stream(
+            self, memory: WorkingMemory, /, candidates: Iterable[Candidate[T]], criterion: str
+        ) -> Stream[T]: ...
+
+
+best_of = cast("_BestOf", CognitiveStep("best_of", _best_of, _best_of))

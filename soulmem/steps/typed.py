@@ -1,0 +1,113 @@
+"""Steps whose value is a truth, a list or a type of the caller's."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast, overload
+
+from pydantic import Field
+
+from soulmem.core.errors import UsageError
+from soulmem.core.memory import Memory
+from soulmem.core.schema import schema_of
+from soulmem.core.spec import StepSpec
+from soulmem.core.step import CognitiveStep, create_cognitive_step
+from soulmem.core.stream import Stream
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.steps.wording import paragraphs, required, unspoken
+
+T = TypeVar("T")
+
+
+@create_cognitive_step
+def mental_query(statement: str) -> StepSpec[bool]:
+    """Judge whether a statement is true.
+
+    Args:
+        statement: The statement to judge.
+    """
+    required(statement, "The statement")
+
+    def remember(memory: WorkingMemory, true: bool) -> tuple[Memory, bool]:
+        return unspoken(memory, f'silently judged "{statement}" to be {str(true).lower()}.'), true
+
+    return StepSpec(
+        lambda memory: paragraphs(
+            f"You are {memory.soul_name}. Judge this statement by what you know so far.",
+            f"Statement: {statement}",
+            "Is it true or false?",
+        ),
+        schema=bool,
+        post_process=remember,
+    )
+
+
+@create_cognitive_step
+def brainstorm(description: str, *, count: int | None = None) -> StepSpec[list[str]]:
+    """Think up a list of ideas.
+
+    Args:
+        description: What ideas are wanted.
+        count: Exactly how many. Without it, as many as come to mind.
+    """
+    required(description, "The description")
+    if count is not None and (type(count) is not int or count < 1):
+        raise UsageError(f"count must be a whole number, 1 or more, not {count!r}.")
+    counted = Annotated[list[str], Field(min_length=count, max_length=count)]
+
+    def remember(memory: WorkingMemory, ideas: list[str]) -> tuple[Memory, list[str]]:
+        listed = "".join(f"\n- {idea}" for idea in ideas)
+        return unspoken(memory, f'silently brainstormed on "{description}":{listed}'), ideas
+
+    return StepSpec(
+        lambda memory: paragraphs(
+            f"You are {memory.soul_name}, brainstorming.",
+            description,
+            f"List {f'exactly {count}' if count else 'your'} ideas, each short and different.",
+        ),
+        schema=counted if count else list[str],
+        post_process=remember,
+    )
+
+
+def _extract(instructions: str, schema: Any) -> StepSpec[Any]:
+    """Read a value of any type that pydantic validates out of the conversation."""
+    required(instructions, "What to extract")
+    if schema is None:
+        raise UsageError("extract needs a schema, such as a BaseModel or list[str].")
+
+    def remember(memory: WorkingMemory, value: object) -> tuple[Memory, object]:
+        written = schema_of(schema).adapter.dump_json(value, warnings=False, fallback=str)
+        return unspoken(memory, f'silently noted, for "{instructions}": {written.decode()}'), value
+
+    return StepSpec(
+        paragraphs("Extract this from the conversation above. Invent nothing.", instructions),
+        schema=schema,
+        post_process=remember,
+    )
+
+
+if TYPE_CHECKING:
+    # A step that is generic in each call needs its methods spelled out for type checkers.
+    class _Extract(CognitiveStep[..., Any]):
+        @overload
+        async def __call__(
+            self, memory: WorkingMemory, /, instructions: str, schema: type[T]
+        ) -> tuple[WorkingMemory, T]: ...
+        @overload
+        async def __call__(
+            self, memory: WorkingMemory, /, instructions: str, schema: Any
+        ) -> tuple[WorkingMemory, Any]: ...
+        async def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+        @overload
+        def stream(
+            self, memory: WorkingMemory, /, instructions: str, schema: type[T]
+        ) -> Stream[T]: ...
+        @overload
+        def stream(
+            self, memory: WorkingMemory, /, instructions: str, schema: Any
+        ) -> Stream[Any]: ...
+        def stream(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+extract = cast("_Extract", create_cognitive_step(_extract, name="extract"))
