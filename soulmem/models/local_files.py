@@ -1,0 +1,101 @@
+"""Finds a local model's files on disk, and downloads them from Hugging Face the first time."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub import errors
+from huggingface_hub.utils.tqdm import tqdm
+
+from soulmem.core.errors import ProviderError, UsageError
+
+_NEEDED = ["*.safetensors", "*.json", "*.jinja", "tokenizer.model"]
+_SHARD = re.compile(r"-\d{5}(-of-\d{5}\.gguf)$")
+_FORMS = 'Name a Hugging Face id such as "Qwen/Qwen3-1.7B", a folder, or a GGUF file.'
+
+
+def locate(source: str, progress: Callable[[int, int], None]) -> Path:
+    """The folder or GGUF file for a path or a hub id. A cached model needs no network."""
+    if Path(source).is_absolute():
+        return _checked(Path(source), source)
+    repo, file = source, ""
+    if source.endswith(".gguf") and source.count("/") >= 2:
+        owner, name, file = source.split("/", 2)
+        repo = f"{owner}/{name}"
+    patterns = [_SHARD.sub(r"-*\1", file)] if file else _NEEDED
+    ignored = [] if file else ["*/*", "consolidated*"]  # The same weights in other formats.
+
+    def fetch(**how: Any) -> Path:
+        folder = hub.snapshot_download(
+            repo, allow_patterns=patterns, ignore_patterns=ignored, **how
+        )
+        return _checked(Path(str(folder), file), source)
+
+    with suppress(OSError, ValueError):
+        return fetch(local_files_only=True)
+    try:
+        return fetch(tqdm_class=_reporter(progress))
+    except errors.GatedRepoError as error:
+        raise UsageError(
+            f"{repo} is gated. Accept its terms on huggingface.co, then set HF_TOKEN."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UsageError(
+            f'"{source}" is neither a path here nor a model on Hugging Face. {_FORMS} '
+            "A private model needs HF_TOKEN."
+        ) from error
+    except UsageError:
+        raise
+    except Exception as error:
+        raise ProviderError(
+            f"{source} could not be downloaded. Check the network and the disk, or name a folder "
+            f"that holds the model. {error}"
+        ) from error
+
+
+def weights(path: Path) -> list[Path]:
+    """The weight files of a folder, or all the shards of a GGUF file."""
+    if path.is_dir():
+        return sorted(path.glob("*.safetensors"))
+    if _SHARD.search(path.name):
+        return sorted(path.parent.glob(_SHARD.sub(r"-*\1", path.name)))
+    return [path]
+
+
+def _checked(path: Path, source: str) -> Path:
+    if not path.exists():
+        raise UsageError(f"{source} does not exist. {_FORMS}")
+    if path.is_file():
+        if path.suffix.lower() != ".gguf":
+            raise UsageError(f"{source} is not a GGUF file. Name the folder that holds the model.")
+        return path
+    if not weights(path) and len(ggufs := list(path.glob("*.gguf"))) == 1:
+        return ggufs[0]
+    needed = ["config.json", *_shards(path)] if weights(path) else ["safetensors weights"]
+    if missing := [name for name in needed if not (path / name).exists()]:
+        raise UsageError(
+            f"{source} has no {missing[0]}. Name a chat model in the transformers format, "
+            f'or one GGUF file, as in "{source}/FILE.gguf".'
+        )
+    return path
+
+
+def _shards(folder: Path) -> set[str]:
+    index = folder / "model.safetensors.index.json"
+    return set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else set()
+
+
+def _reporter(progress: Callable[[int, int], None]) -> type:
+    class Reporter(tqdm):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs | {"disable": False})
+
+        def display(self, *args: Any, **kwargs: Any) -> None:
+            if self.unit == "B" and self.total:
+                progress(int(self.n), int(self.total))
+
+    return Reporter
