@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self, TypeVar, get_args
 
 from soulmem.core.block import Block
 from soulmem.core.errors import BlockError, ConflictError, UsageError
-from soulmem.core.fields import append_line, field_name, read_field, same_field
+from soulmem.core.fields import append_line, field_name, read_field
 from soulmem.core.frozen import FrozenDict, clean_text, new_id, reading, set_fields, utc
 from soulmem.core.proposal import Proposal, Status, Strategy
 from soulmem.core.template import DEFAULT_TEMPLATE, ESCAPED_BRACKET, render
@@ -56,11 +56,15 @@ class CoreMemory(Mapping[str, Block]):
     def __len__(self) -> int:
         return len(self._blocks)
 
+    @property
+    def template(self) -> str:
+        """The Jinja template that `compile` fills."""
+        return DEFAULT_TEMPLATE if self._template is None else self._template
+
     def compile(self) -> str:
         """The blocks as they stand in the prompt."""
         if (text := self._compiled) is None:
-            template = DEFAULT_TEMPLATE if self._template is None else self._template
-            text = render(template, list(self.values()), self._proposals)
+            text = render(self.template, list(self.values()), self._proposals)
             set_fields(self, _compiled=text)
         return text
 
@@ -136,8 +140,7 @@ class CoreMemory(Mapping[str, Block]):
         block.with_value(proposal.apply(block.value))  # Refuse now what could not be approved.
         blocks = self
         for older in self.proposals:
-            overlaps = not field or not older.field or same_field(field, older.field)
-            if older.label == label and (overlaps or block.supersede == "block"):
+            if proposal.supersedes(older, block):
                 blocks = blocks._settle(older, "superseded")
         return blocks._copy(self.values(), (*blocks._proposals, proposal)), proposal
 

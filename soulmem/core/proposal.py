@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
 
+from soulmem.core.block import Block
 from soulmem.core.errors import ConflictError
-from soulmem.core.fields import append_line, read_field, write_field
+from soulmem.core.fields import append_line, read_field, same_field, write_field
 from soulmem.core.frozen import clean_text, reading, set_fields, utc
 
 Strategy = Literal["append", "replace", "llm_diff"]
@@ -54,6 +55,12 @@ class Proposal:
         """The change as a unified diff."""
         before, after = (text.split("\n") if text else [] for text in (self.before, self.after))
         return "\n".join(difflib.unified_diff(before, after, self.target, self.target, lineterm=""))
+
+    def supersedes(self, older: Proposal, block: Block | None) -> bool:
+        """Whether this takes the place of an older proposal, by the policy of that one's block."""
+        overlaps = not self.field or not older.field or same_field(self.field, older.field)
+        by_field = block is not None and block.supersede == "field"
+        return self.label == older.label and (overlaps or not by_field)
 
     def is_stale(self, value: str) -> bool:
         """Whether applying this to a block's value would overwrite text that changed since."""

@@ -1,0 +1,230 @@
+"""`compact`: folds old records into a running summary, so that the prompt fits a budget."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+from soulmem.core.ask import Outcome, Progress, Run, ask
+from soulmem.core.content import TextPart
+from soulmem.core.errors import (
+    ContextOverflowError,
+    InvalidOutputError,
+    Retry,
+    TruncatedError,
+    UsageError,
+)
+from soulmem.core.memory import Memory, Role
+from soulmem.core.model import Reply, choose_model
+from soulmem.core.step import CognitiveStep
+from soulmem.core.working_memory import WorkingMemory
+
+_STEP = "compact"
+_HEADING = "Summary of the conversation so far:\n"
+_OMITTED = "\n[... omitted ...]\n"
+
+# All in tokens.
+_PER_RECORD = 4
+_PER_MEDIA = 800
+_LEAST_SUMMARY = 64
+_LEAST_RECORD = 256
+_BATCH = 16_000
+
+
+async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -> Progress[str]:
+    """Fold the oldest records into a summary, if the prompt is over a budget.
+
+    Blocks, regions, leading system records and the newest records stay. The value is the
+    running summary, which is empty until there is one.
+
+    Args:
+        max_tokens: The budget for the whole prompt, in estimated tokens.
+    """
+    if not isinstance(max_tokens, int) or max_tokens < 1:
+        raise UsageError(f"max_tokens must be a whole number above 0, not {max_tokens!r}.")
+    places = _conversation(memory)
+    records = [memory[place] for place in places]
+    summary = "\n".join(r.text.removeprefix(_HEADING) for r in records if _is_summary(r))
+    fixed = _size(memory) - _size(records)
+    fixed += _tokens(memory.blocks.compile()) if memory.blocks else 0
+    # Where what must stay fills the budget, the conversation still needs somewhere to happen.
+    room = max_tokens - fixed if fixed < max_tokens else max(max_tokens // 4, 1)
+    if _size(records) > room:
+        old, kept = _divide([r for r in records if not _is_summary(r)], room)
+        if old or _tokens(summary) > max(room - _size(kept), _LEAST_SUMMARY):
+            allowed = room - _size(kept) - _size([Memory(Role.SYSTEM, _HEADING)])
+            memory, summary = await _fold(run, memory, summary, old, allowed, max_tokens)
+            record = Memory(Role.SYSTEM, _HEADING + summary, step=_STEP)
+            memory = _rebuilt(memory, places, record, kept)
+    if summary:
+        yield summary
+    yield Outcome(memory, summary)
+
+
+def _declared(max_tokens: int = 4000) -> None:
+    """Fold the oldest part of the conversation into a summary, to fit `max_tokens`."""
+
+
+compact = CognitiveStep(_STEP, _compact, _declared)
+
+
+def _is_summary(record: Memory) -> bool:
+    return record.step == _STEP and record.role is Role.SYSTEM
+
+
+def _conversation(memory: WorkingMemory) -> list[int]:
+    """The places of the records that may go: those in no region, after the leading system ones."""
+    places = [place for place, record in enumerate(memory) if record.region is None]
+    for count, place in enumerate(places):
+        if memory[place].role is not Role.SYSTEM or _is_summary(memory[place]):
+            return places[count:]
+    return []
+
+
+def _divide(records: list[Memory], room: int) -> tuple[list[Memory], list[Memory]]:
+    """The records to summarize, and the newest, which fill up to half of the room."""
+    cuts = _cuts(records)
+    start, size = len(records), 0
+    for cut in reversed(cuts):
+        size += _size(records[cut:start])
+        if size > room // 2 and start < len(records):
+            break
+        start = cut
+    # Some providers refuse a history that opens with the assistant.
+    start = next((cut for cut in cuts if cut >= start and records[cut].role is Role.USER), start)
+    kept = records[start:]
+    if _size(kept) <= max(room - _LEAST_SUMMARY, _LEAST_RECORD):
+        return records[:start], kept
+    share = max(room // 2, _LEAST_RECORD // 2) // len(kept)
+    shortened = [_shortened(record, share) for record in kept]
+    return (records if shortened != kept else records[:start]), shortened
+
+
+def _cuts(records: Sequence[Memory]) -> list[int]:
+    """The places where the records can be parted with no call on one side and result on the other."""
+    cuts: list[int] = []
+    callers: dict[str | None, int] = {}
+    for place, record in enumerate(records):
+        callers.update((call.id, place) for call in record.tool_calls)
+        start = callers.get(record.tool_call_id, place)
+        while cuts and cuts[-1] > start:
+            cuts.pop()
+        if start == place:
+            cuts.append(place)
+    return cuts
+
+
+def _shortened(record: Memory, tokens: int) -> Memory:
+    text = _clip(record.text, tokens)
+    if text == record.text:
+        return record
+    parts = () if isinstance(record.content, str) else record.content
+    media = [part for part in parts if not isinstance(part, TextPart)]
+    return record.replace(content=[text, *media] if media else text, incomplete=True)
+
+
+def _rebuilt(
+    memory: WorkingMemory, places: list[int], summary: Memory, kept: list[Memory]
+) -> WorkingMemory:
+    """The memory with the summary where its conversation began, and all else where it stood."""
+    talk = [place for place in places if not _is_summary(memory[place])]
+    records: list[Memory | None] = list(memory)
+    for place in places:
+        records[place] = None
+    for place, record in zip(reversed(talk), reversed(kept), strict=False):
+        records[place] = record
+    records.insert(places[0], summary)
+    return memory.replace(record for record in records if record is not None)
+
+
+async def _fold(
+    run: Run, memory: WorkingMemory, summary: str, old: list[Memory], allowed: int, budget: int
+) -> tuple[WorkingMemory, str]:
+    """Summarize in batches, which halve for as long as the model says that they do not fit."""
+    lines = [_clip(_line(r, memory.soul_name), max(budget, 4 * _LEAST_RECORD)) for r in old] or [""]
+    limit, allowed = max(budget, _BATCH), max(allowed, _LEAST_SUMMARY)
+    while lines:
+        count = size = 0
+        while count < len(lines) and (not count or size + _tokens(lines[count]) <= limit):
+            count, size = count + 1, size + _tokens(lines[count]) + 1
+        transcript = _clip("\n".join(lines[:count]), limit)
+        try:
+            memory, summary = await _summarize(run, memory, summary, transcript, allowed)
+        except ContextOverflowError:
+            limit = _tokens(transcript) // 2
+            if limit < _LEAST_SUMMARY // 2:
+                raise
+        else:
+            del lines[:count]
+    return memory, summary
+
+
+async def _summarize(
+    run: Run, memory: WorkingMemory, summary: str, transcript: str, allowed: int
+) -> tuple[WorkingMemory, str]:
+    words = min(allowed // 3, 400)
+
+    async def accept(asked: WorkingMemory, reply: Reply) -> Outcome[str]:
+        text = reply.text.strip()
+        if reply.incomplete:
+            raise TruncatedError("The summary was cut short. Raise the max_tokens option.")
+        if not text:
+            raise InvalidOutputError("The model's summary is empty. Try again.", reply)
+        if _tokens(text) > allowed:
+            raise Retry(f"It is too long. Use at most {words} words.")
+        return Outcome(memory.with_usage(asked.usage), text)
+
+    sections = [
+        _HEADING + summary if summary else "",
+        f"The conversation{' since then' if summary else ''}:\n{transcript}" if transcript else "",
+        f"Write one summary of all of the above for {memory.soul_name} to remember, in at most "
+        f"{words} words. Keep names, facts, promises and open questions. Reply with the summary.",
+    ]
+    progress = ask(
+        replace(run, streaming=False),
+        choose_model(run.options.model, memory.model),
+        memory.replace(()).with_blocks(None),
+        accept,
+        command=Memory(Role.USER, "\n\n".join(filter(None, sections))),
+    )
+    async with aclosing(progress):
+        (outcome,) = [item async for item in progress if isinstance(item, Outcome)]
+    return outcome.memory, outcome.value
+
+
+def _line(record: Memory, soul_name: str) -> str:
+    speaker = record.name or (soul_name if record.role is Role.ASSISTANT else record.role.value)
+    if record.step == "internal_monologue":
+        speaker += " (thinking privately)"
+    # Indented, so that no text can pose as another speaker's line.
+    return f"{speaker}: {_text(record)}".replace("\n", "\n  ")
+
+
+def _text(record: Memory) -> str:
+    calls = [f"{c.name}({json.dumps(c.arguments, ensure_ascii=False)})" for c in record.tool_calls]
+    return " ".join([record.text, *calls]) if calls else record.text
+
+
+def _clip(text: str, tokens: int) -> str:
+    """Text of about so many tokens at most, with its middle left out."""
+    if (size := _tokens(text)) <= tokens:
+        return text
+    half = len(text) * tokens // size // 2
+    while half and _tokens(text[:half] + _OMITTED + text[-half:]) > tokens:
+        half = half * 9 // 10
+    return text[:half] + _OMITTED + text[len(text) - half :]
+
+
+def _size(records: Iterable[Memory]) -> int:
+    size = 0
+    for record in records:
+        size += _PER_RECORD + _tokens(_text(record))
+        if not isinstance(record.content, str):
+            size += _PER_MEDIA * sum(not isinstance(part, TextPart) for part in record.content)
+    return size
+
+
+def _tokens(text: str) -> int:
+    """An estimate that needs no tokenizer: four ASCII characters a token, or three other bytes."""
+    plain = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
+    return (plain + 3) // 4 + (0 if plain == len(text) else (len(text.encode()) - plain + 2) // 3)

@@ -1,0 +1,73 @@
+"""What no tool may do to the blocks, whoever wrote it. It is checked on what the tool returns."""
+
+from soulmem.core.block import Block
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import BlockError
+
+_POLICY = ("edits", "limit", "id", "shared", "supersede")
+
+
+def check_edit(before: CoreMemory, after: CoreMemory) -> None:
+    """Raise `BlockError` unless a model may turn `before` into `after`."""
+    if after is before:
+        return
+    for label, block in before.items():
+        _check_kept(block, after.get(label))
+    for label, block in after.items():
+        if label not in before:
+            _check_added(block, before)
+        if len(block.value) > block.limit:  # As a stored block may be. It can only shrink.
+            before.get(label, Block(label, limit=block.limit)).with_value(block.value)
+    if after.template != before.template:
+        raise BlockError("A tool cannot change the blocks' template. Edit their text instead.")
+    _check_proposals(before, after)
+
+
+def _check_kept(old: Block, new: Block | None) -> None:
+    if old.edits == "never" and new != old:
+        raise BlockError(f'"{old.label}" is read-only. Leave it as it is.')
+    if old.edits == "approval" and new != old:
+        raise BlockError(
+            f'"{old.label}" changes only with the user\'s approval. '
+            "Propose the change with edit_memory_block."
+        )
+    for name in _POLICY:
+        if new is not None and getattr(new, name) != getattr(old, name):
+            raise BlockError(f'A tool cannot change "{name}" of "{old.label}". Edit only its text.')
+
+
+def _check_added(block: Block, before: CoreMemory) -> None:
+    # A store knows a block by its id, so a borrowed id would write to another block.
+    borrowed = block.shared or any(block.id == other.id for other in before.values())
+    if borrowed or block.edits != "direct":
+        raise BlockError(
+            f'A tool cannot add "{block.label}". Add only private blocks with edits="direct" '
+            "and a new id."
+        )
+
+
+def _check_proposals(before: CoreMemory, after: CoreMemory) -> None:
+    known = {p.id for p in (*before.proposals, *before.settled)}
+    made = [p for p in (*after.settled, *after.proposals) if p.id not in known]
+    standing = [
+        old
+        for old in before.proposals
+        if not any(new.supersedes(old, before.get(old.label)) for new in made)
+    ]
+    if [p for p in after.proposals if p.id in known] != standing or _verdicts(after) != _verdicts(
+        before
+    ):
+        raise BlockError(
+            "Only the user can approve, reject or withdraw a proposal. "
+            "Leave it pending, or propose something newer."
+        )
+    for proposal in after.proposals:
+        block = after.get(proposal.label)
+        if (block is None and proposal.label in before) or (
+            proposal in made and (block is None or block.edits == "never")
+        ):
+            raise BlockError(f'Proposal {proposal.id} needs a block "{proposal.label}" to change.')
+
+
+def _verdicts(blocks: CoreMemory) -> list[object]:
+    return [p for p in blocks.settled if p.status != "superseded"]

@@ -1,0 +1,190 @@
+"""`use_tools`: ask the model, run the tools that it calls, and ask again until it replies."""
+
+import json
+import re
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+
+from soulmem.core.ask import Outcome, Progress, Run, ask
+from soulmem.core.content import ToolCall
+from soulmem.core.errors import Retry, StepLimitError, UsageError
+from soulmem.core.memory import Memory, Role
+from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools
+from soulmem.core.spec import record_of
+from soulmem.core.step import CognitiveStep
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.tools.block_tools import block_tools
+from soulmem.tools.json_calls import JsonCalls
+from soulmem.tools.monologue import take_thought, thought_records, with_thought
+from soulmem.tools.tool import Tools, function_tools
+from soulmem.tools.toolbox import Failure, Toolbox
+
+_BREAK = "\n\n"
+_REPEATED = Failure("You already made this call.", "Use its result, and reply to the user.")
+
+
+async def _use_tools(
+    run: Run,
+    memory: WorkingMemory,
+    /,
+    instructions: str = "",
+    *,
+    tools: Tools = (),
+    max_steps: int = 20,
+    monologue: bool = False,
+    must_reply: bool = False,
+    allow_repeats: bool = True,
+    json_calls: bool = False,
+    tool_timeout: float | None = 60,
+    max_result_chars: int = 8000,
+) -> Progress[str]:
+    """Let the model call tools, its blocks' own among them, until it replies.
+
+    The value is all that the model said, including any text beside its calls.
+
+    Args:
+        instructions: A command that is sent last in every request, and never stored.
+        tools: Functions and steps, or a mapping from a tool's name to one.
+        max_steps: After this many model calls and their tools, raise `StepLimitError`.
+        monologue: Have each call carry a private thought, which is remembered but not streamed.
+        must_reply: Offer no tools in the last allowed call, and take no empty reply.
+        allow_repeats: If false, a repeated call is not run, and the model must reply next.
+        json_calls: Ask for calls as JSON, even of a model that has tool calls of its own.
+        tool_timeout: The seconds that one tool may take.
+        max_result_chars: A longer result is cut.
+    """
+    _check(instructions, max_steps, tool_timeout, max_result_chars)
+    given = function_tools(tools)
+    model = choose_model(run.options.model, memory.model)
+    command = Memory(Role.SYSTEM, instructions) if instructions else None
+    loop = _Loop(run, memory, model, command, monologue, must_reply, allow_repeats)
+    for step in range(1, max_steps + 1):
+        own = block_tools(loop.memory.blocks, replace(run.options, model=model))
+        toolbox = Toolbox([*own, *given], tool_timeout, max_result_chars)
+        closing = loop.repeated or (must_reply and step == max_steps)
+        as_json = (json_calls or not has_native_tools(model)) and bool(toolbox.specs or monologue)
+        async with aclosing(loop.ask(toolbox.specs, closing, as_json)) as progress:
+            async for item in progress:
+                if isinstance(item, str):
+                    yield item
+                else:
+                    loop.memory, record = item.memory, item.value
+        loop.said += [record.text] if record.text else []
+        if not record.tool_calls:
+            final = loop.memory.with_memory(record) if record.text else loop.memory
+            yield Outcome(final, _BREAK.join(loop.said))
+            return
+        await loop.run_calls(record, toolbox)
+    raise StepLimitError(
+        f"The model was still calling tools after {max_steps} steps. Raise max_steps, pass "
+        "must_reply=True, or go on from this error's .memory.",
+        loop.memory,
+    )
+
+
+def _declared(instructions: str = "") -> None:
+    """Work with your tools until you have a reply."""
+
+
+use_tools = CognitiveStep("use_tools", _use_tools, _declared)
+use_tools.__doc__ = _use_tools.__doc__
+
+
+@dataclass
+class _Loop:
+    """One run of `use_tools`. `memory` only ever gains a call together with its result."""
+
+    run: Run
+    memory: WorkingMemory
+    model: Model
+    command: Memory | None
+    monologue: bool
+    must_reply: bool
+    allow_repeats: bool
+    said: list[str] = field(default_factory=list)
+    made: set[str] = field(default_factory=set)
+    acted: bool = False
+    repeated: bool = False
+
+    def ask(self, specs: tuple[ToolSpec, ...], closing: bool, as_json: bool) -> Progress[Memory]:
+        """One model call. Its value is the reply's record, and its memory holds the thoughts."""
+        wrapper = JsonCalls(self.model, monologue=self.monologue)
+
+        async def accept(memory: WorkingMemory, reply: Reply) -> Outcome[Memory]:
+            if closing and reply.tool_calls:
+                raise Retry("No tools are left. Answer the user in words.")
+            silent = not (reply.text or reply.tool_calls or self.said)
+            if silent and (self.must_reply or not self.acted):
+                raise Retry("It is empty. Answer the user.")
+            calls = list(reply.tool_calls)
+            if self.monologue:
+                taken = [take_thought(call) for call in calls]
+                calls = [call for call, _ in taken]
+                memory += thought_records([wrapper.thought, *(thought for _, thought in taken)])
+            record = record_of(replace(reply, text=reply.text.lstrip()), self.run.name)
+            return Outcome(memory, record.replace(tool_calls=calls) if calls else record)
+
+        offered = () if closing else tuple(map(with_thought, specs)) if self.monologue else specs
+        return ask(
+            self.run,
+            wrapper if as_json else self.model,
+            self.memory,
+            accept,
+            command=self.command,
+            tools=offered,
+            text_filter=lambda _: _Paragraph(_BREAK if self.said else ""),
+        )
+
+    async def run_calls(self, record: Memory, toolbox: Toolbox) -> None:
+        """Run a reply's calls in order, each on the memory that the one before left."""
+        own_model, self.acted = self.memory.model, True
+        memory = self.memory.with_model(own_model or self.model)  # For a step that is a tool.
+        ids = {call.id for old in memory for call in old.tool_calls}
+        calls, results = [], []
+        for call in record.tool_calls:
+            key = json.dumps([call.name, call.arguments, call.malformed], sort_keys=True)
+            blocks = memory.blocks
+            result: str | Failure
+            if key in self.made and not self.allow_repeats:
+                self.repeated, result = True, _REPEATED
+            else:
+                memory, result = await toolbox.run(memory, call)
+                memory = memory.with_model(own_model or self.model)
+            # A call such as task_queue_pop() looks the same each time, yet gets somewhere.
+            if call.arguments or memory.blocks == blocks:
+                self.made.add(key)
+            calls.append(_sendable(call, ids))
+            results.append(toolbox.record(calls[-1], result, self.run.name))
+            ids.add(calls[-1].id)
+        self.memory = memory.with_model(own_model) + (record.replace(tool_calls=calls), *results)
+
+
+class _Paragraph:
+    """Sets one reply's text apart from the text before it. Blank text stays out altogether."""
+
+    def __init__(self, opening: str) -> None:
+        self._opening: str | None = opening
+
+    def feed(self, text: str) -> str:
+        if self._opening is not None and (text := text.lstrip()):
+            text, self._opening = self._opening + text, None
+        return text
+
+    def flush(self) -> str:
+        return ""
+
+
+def _sendable(call: ToolCall, used_ids: set[str]) -> ToolCall:
+    """A call that a strict server takes back as history: legal name, JSON arguments, own id."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
+    return replace(call, name=name, malformed=None, id="" if call.id in used_ids else call.id)
+
+
+def _check(instructions: object, max_steps: object, timeout: object, max_chars: object) -> None:
+    if not isinstance(instructions, str):
+        raise UsageError("instructions must be text. Pass tools by keyword: tools=[my_tool].")
+    for name, value, least in [("max_steps", max_steps, 1), ("max_result_chars", max_chars, 100)]:
+        if not isinstance(value, int) or value < least:
+            raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        raise UsageError(f"tool_timeout must be seconds above 0, or None, not {timeout!r}.")

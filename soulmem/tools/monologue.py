@@ -1,0 +1,37 @@
+"""The private thought that a model writes into each call, under `monologue=True`."""
+
+from dataclasses import replace
+
+from soulmem.core.content import ToolCall
+from soulmem.core.errors import UsageError
+from soulmem.core.memory import Memory, Role
+from soulmem.core.model import ToolSpec
+
+THOUGHT = "inner_thoughts"
+THOUGHT_SCHEMA = {
+    "type": "string",
+    "description": "Your private thought, in a sentence or two. The user never sees it.",
+}
+
+
+def with_thought(spec: ToolSpec) -> ToolSpec:
+    """A tool that asks for the thought first, so that it is written before the arguments."""
+    schema = spec.parameters
+    if THOUGHT in schema["properties"]:
+        raise UsageError(f'monologue=True needs the name "{THOUGHT}". Rename it in "{spec.name}".')
+    properties = {THOUGHT: THOUGHT_SCHEMA, **schema["properties"]}
+    required = [THOUGHT, *schema.get("required", ())]
+    return replace(spec, parameters={**schema, "properties": properties, "required": required})
+
+
+def take_thought(call: ToolCall) -> tuple[ToolCall, object]:
+    """The call as its tool takes it, and the thought that it carried, if any."""
+    arguments = dict(call.arguments)
+    thought = arguments.pop(THOUGHT, None)
+    return replace(call, arguments=arguments), thought
+
+
+def thought_records(thoughts: list[object]) -> list[Memory]:
+    """A record for each thought. Calls that are made at once often repeat one."""
+    texts = dict.fromkeys(str(thought).strip() for thought in thoughts if thought)
+    return [Memory(Role.ASSISTANT, text, step="internal_monologue") for text in texts if text]
