@@ -1,0 +1,95 @@
+"""Where an OpenAI-compatible server is, and which credentials are meant for it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from soulmem.core.errors import AuthError, UsageError
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+    from soulmem.models.clients import LoopClients
+
+_OPENAI = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """`ambient` says that the `OPENAI_*` variables of the environment are meant for this server."""
+
+    url: str = field(repr=False)
+    key: str | None = field(repr=False)
+    ambient: bool
+
+    @classmethod
+    def at(cls, base_url: object, api_key: str | None) -> Endpoint:
+        """Check an address and a key. With no address, use the environment's, or OpenAI's."""
+        default = (os.environ.get("OPENAI_BASE_URL") or _OPENAI).strip()
+        url = default if base_url is None else str(base_url).strip()
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise UsageError('base_url must be a web address, such as "http://localhost:8000/v1".')
+        ambient = parts[:2] in (urlsplit(default)[:2], urlsplit(_OPENAI)[:2])
+        return cls(url, _checked(api_key), ambient)
+
+    @property
+    def public_url(self) -> str:
+        """The address without a password or query."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+
+    @property
+    def is_openai(self) -> bool:
+        """Whether OpenAI's own API answers here, at OpenAI or on Azure."""
+        host = f".{urlsplit(self.url).hostname}"
+        return host.endswith((".api.openai.com", ".openai.azure.com"))
+
+    @property
+    def secrets(self) -> list[str]:
+        """What the address itself may hold that must not be shown."""
+        parts = urlsplit(self.url)
+        return [unquote(parts.password or ""), *(value for _, value in parse_qsl(parts.query))]
+
+    def connect(self, loop: LoopClients) -> AsyncOpenAI:
+        """An SDK client that sends nothing which was meant for another server."""
+        import openai
+
+        key = self.key or (_checked(os.environ.get("OPENAI_API_KEY")) if self.ambient else None)
+        if not key and self.is_openai:
+            raise AuthError(
+                f"There is no API key for {self.public_url}. "
+                "Pass api_key=, or for OpenAI itself set OPENAI_API_KEY."
+            )
+        withheld: dict[str, Any] = {}
+        if not self.ambient:
+            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            names = [line.partition(":")[0].strip() for line in lines]
+            names += ["OpenAI-Organization", "OpenAI-Project"]
+            withheld = dict.fromkeys(filter(None, names), openai.omit)
+            withheld = {k: v for k, v in withheld.items() if k.lower() != "authorization"}
+            withheld["Authorization"] = f"Bearer {key or 'none'}"
+        parts = urlsplit(self.url)
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        return openai.AsyncOpenAI(
+            base_url=parts._replace(path=path, query="", fragment="").geturl(),
+            api_key=key or "none",
+            default_headers=withheld,
+            default_query=dict(parse_qsl(parts.query)),
+            http_client=loop.pool(),
+        )
+
+
+def _checked(key: object) -> str | None:
+    if key is None:
+        return None
+    if not isinstance(key, str) or not (key.isascii() and key.strip().isprintable()):
+        raise UsageError("The API key must be one line of ASCII text. Copy it again.")
+    return key.strip()

@@ -1,0 +1,149 @@
+"""Builds a `Reply` from a chat completion, or from the chunks of one."""
+
+from typing import Any
+
+from soulmem.core.errors import RefusalError, TruncatedError
+from soulmem.core.model import Reply, Usage
+from soulmem.models.failures import Failure, reported
+from soulmem.models.tool_calls import ToolCallDrafts
+
+_LIMITS = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+_FILTERS = {"content_filter", "content_filtered", "refusal", "safety", "recitation"}
+_FILTERS |= {"prohibited_content", "blocklist", "spii", "guardrail_intervened", "sensitive"}
+_ABORTS = {"abort", "aborted", "cancelled", "insufficient_system_resource"}
+_ERRORS = {"error", "network_error", "malformed_function_call"}
+_REASONING = ("reasoning_content", "reasoning", "reasoning_text")
+_SIGNED = ("extra_content", "reasoning_opaque", "thought_signature")
+_BLOCKS = ("reasoning_details", "thinking_blocks")
+_BLOCK_TEXTS = ("text", "summary", "thinking")
+_PLAIN = frozenset({"content", "role"})
+
+
+class ReplyBuilder:
+    """Reads events in which any field may be absent or null."""
+
+    def __init__(self) -> None:
+        self.finish_reason = ""
+        self.answered = False
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._reasoning_field = ""
+        self._refusal: list[str] = []
+        self._calls = ToolCallDrafts()
+        self._usage = Usage()
+        self._wanted_back: dict[str, Any] = {}
+
+    def add(self, event: Any) -> str:
+        """Take one event, and return the text that it adds to the answer."""
+        try:
+            return self._add(event)
+        except (AttributeError, TypeError, ValueError):
+            raise Failure(f"The server sent what is not a chat completion: {event}") from None
+
+    def finish(self) -> Reply:
+        """The whole reply, unless the server refused it or gave up on it."""
+        calls = self._calls.finish()
+        incomplete = check_finish(self.finish_reason, "".join(self._refusal))
+        if not self.finish_reason and any(call.malformed for call in calls):
+            raise Failure("The reply ended in the middle of a tool call.", TruncatedError)
+        reasoning = "".join(self._reasoning)
+        if calls and self._reasoning_field:  # Needed again only while a tool loop goes on.
+            self._wanted_back[self._reasoning_field] = reasoning
+        blocks = [block for key in _BLOCKS for block in self._wanted_back.get(key, ())]
+        reasoning = reasoning or "".join(b.get(k) or "" for b in blocks for k in _BLOCK_TEXTS)
+        text = "".join(self._text)
+        data = self._wanted_back
+        return Reply(text, calls, reasoning or None, self._usage, incomplete, data)
+
+    def _add(self, event: Any) -> str:
+        if type(event) is not dict:
+            return "".join(map(self._add, event)) if isinstance(event, list) else ""
+        if event.get("error"):
+            raise reported(event)
+        if usage := event.get("usage"):
+            self._count(usage)
+        choices = event.get("choices")
+        if not choices:
+            kind = event.get("object") or event.get("type")
+            if kind == "error" or (not kind and (event.get("message") or event.get("detail"))):
+                raise reported(event)
+            return ""
+        choice = choices[0] or {}
+        if choice.get("index"):  # Another candidate, asked for through `extra`.
+            return ""
+        if choice.get("error"):
+            raise reported(choice)
+        if reason := choice.get("finish_reason"):
+            self.finish_reason = str(reason).lower()
+        message, whole = choice.get("delta"), False
+        if not message and not self.answered and choice.get("message") is not None:
+            message, whole = choice["message"], True
+        elif not message:
+            return ""
+        self.answered = True
+        if not _PLAIN.issuperset(message):
+            self._add_fields(message, whole)
+        text = message.get("content") or ""
+        if type(text) is not str:
+            text = self._read_parts(text)
+        self._text.append(text)
+        return text
+
+    def _count(self, usage: dict[str, Any]) -> None:
+        read = usage.get("prompt_tokens") or usage.get("input_tokens")
+        written = usage.get("completion_tokens") or usage.get("output_tokens")
+        known = self._usage
+        self._usage = Usage(int(read or known.input_tokens), int(written or known.output_tokens))
+
+    def _add_fields(self, message: dict[str, Any], whole: bool) -> None:
+        for key in _REASONING:
+            if (thought := message.get(key)) and isinstance(thought, str):
+                self._reasoning.append(thought)
+                self._reasoning_field = key
+                break  # Some servers send the same text under two names.
+        if refusal := message.get("refusal"):
+            self._refusal.append(str(refusal))
+        for fragment in message.get("tool_calls") or ():
+            self._calls.add(fragment or {}, whole=whole)
+        if (legacy := message.get("function_call")) and not message.get("tool_calls"):
+            self._calls.add({"function": legacy}, whole=whole)
+        self._wanted_back |= {key: message[key] for key in _SIGNED if message.get(key)}
+        for key in _BLOCKS:
+            for block in message.get(key) or ():
+                _add_block(self._wanted_back.setdefault(key, []), dict(block), whole)
+
+    def _read_parts(self, parts: Any) -> str:
+        answer = []
+        for part in parts if isinstance(parts, list) else [parts]:
+            match part:
+                case {"type": "thinking" | "reasoning"} | {"thought": True}:
+                    thought = part.get("thinking") or part.get("reasoning") or part.get("text")
+                    self._reasoning.append(self._read_parts(thought))
+                case {"type": "refusal"}:
+                    self._refusal.append(part.get("refusal") or "No reason was given.")
+                case str(text) | {"text": str(text)}:
+                    answer.append(text)
+        return "".join(answer)
+
+
+def check_finish(reason: str, refusal: str = "") -> bool:
+    """Whether a token limit cut the reply. Raises if it ended in any worse way."""
+    if refusal or reason.partition(":")[0] in _FILTERS:
+        raise Failure(refusal or f"The provider withheld the reply ({reason}).", RefusalError)
+    if reason in _ABORTS:
+        raise Failure(f"The server gave up on the reply ({reason}). Try again.", TruncatedError)
+    if reason in _ERRORS:
+        raise Failure(f"The server ended the reply with an error ({reason}).")
+    return reason in _LIMITS
+
+
+def _add_block(blocks: list[dict[str, Any]], block: dict[str, Any], whole: bool) -> None:
+    """A streamed block of reasoning comes in pieces, and its signature is good only for all."""
+    last = blocks[-1] if blocks and not whole else {}
+    same = last and all(last.get(key) == block.get(key) for key in ("type", "index"))
+    if not same or last.get("signature") or "data" in block:
+        blocks.append(block)
+        return
+    for key, value in block.items():
+        if value:
+            last[key] = (last.get(key) or "") + value if key in _BLOCK_TEXTS else value
