@@ -33,6 +33,8 @@ from soulmem.core.step import CognitiveStep, create_cognitive_step
 from soulmem.core.stream import Stream
 from soulmem.core.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.models import InstructorModel, LocalModel, OpenAIModel
+from soulmem.tools import use_tools
 
 __all__ = [
     "AudioPart",
@@ -45,12 +47,15 @@ __all__ = [
     "ContextOverflowError",
     "CoreMemory",
     "ImagePart",
+    "InstructorModel",
     "InvalidOutputError",
+    "LocalModel",
     "LogEntry",
     "Memory",
     "Model",
     "ModelError",
     "ModelTimeoutError",
+    "OpenAIModel",
     "Options",
     "Proposal",
     "ProviderError",
@@ -80,4 +85,5 @@ __all__ = [
     "memory_tool",
     "observe",
     "override_model",
+    "use_tools",
 ]

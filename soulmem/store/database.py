@@ -1,0 +1,78 @@
+"""All that the store needs of a database. The logic above this is the same for every dialect."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, Protocol
+
+from soulmem.core.errors import StoreError
+
+Row = Sequence[Any]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Tx(Protocol):
+    """One transaction. Parameters are written `?`."""
+
+    dialect: Literal["sqlite", "postgres"]
+    lock: str
+    """Ends a SELECT whose rows must not change before the commit. It is empty when reading."""
+
+    def run(self, sql: str, *params: object) -> list[Row]:
+        """Run a statement, and return its rows if it has any."""
+
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        """Run a statement once for each row of parameters."""
+
+
+class Database(Protocol):
+    """A blocking connection or pool. The store calls it from worker threads."""
+
+    location: str
+    """Where the data is, without any password."""
+    readers: int
+    writers: int
+
+    def transaction(self, *, write: bool, about: str | None = None) -> AbstractContextManager[Tx]:
+        """Commit at the end or roll back. Other processes hear of writes `about` a soul."""
+
+    def presence(self) -> str:
+        """A name for this connection that `is_present` until it closes or its process dies."""
+
+    def is_present(self, tx: Tx, name: str) -> bool:
+        """Whether the connection of that name is still open."""
+
+    def changed_elsewhere(self) -> set[str] | None:
+        """The souls that other processes have changed since the last call. None means any."""
+
+    def scrub(self) -> None:
+        """Remove what deleted rows have left behind."""
+
+    def close(self) -> None:
+        """Close every connection."""
+
+
+def encode(data: object) -> str:
+    """JSON as it is stored."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+
+
+def decode(text: str) -> Any:
+    """Stored JSON."""
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError) as error:
+        raise StoreError(f"The store is damaged ({error}). Restore it from a backup.") from error
+
+
+def to_micros(time: datetime) -> int:
+    """A time as it is stored: microseconds since 1970."""
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    """A stored time."""
+    return _EPOCH + micros * _MICROSECOND

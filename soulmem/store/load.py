@@ -1,0 +1,105 @@
+"""Reads a mind back from its revisions."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import StoreError, UsageError
+from soulmem.core.memory import Memory
+from soulmem.store import blocks
+from soulmem.store.database import Tx, decode
+from soulmem.store.delta import diff_numbers, patch, patch_numbers
+from soulmem.store.mind import Mind
+from soulmem.store.souls import SoulRow, no_such_soul
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A mind, with its stored form: the `document`, and the `numbers` of its records."""
+
+    uid: str
+    revision: int
+    mind: Mind
+    document: dict[str, Any]
+    numbers: tuple[int, ...]
+
+
+def head(
+    tx: Tx, soul: SoulRow, blocks_type: type[CoreMemory], known: Version | None = None
+) -> Version:
+    """The newest revision, with shared blocks as they are now. `known` saves reading."""
+    if soul.revision < 0:
+        raise no_such_soul(soul.id)
+    if known is None or (known.uid, known.revision) != (soul.uid, soul.revision):
+        known = version(tx, soul, soul.revision, blocks_type, known)
+    memory = known.mind.memory
+    fresh = blocks.with_shared(tx, soul, memory.blocks)
+    if fresh is memory.blocks:
+        return known
+    return replace(known, mind=replace(known.mind, memory=memory.with_blocks(fresh)))
+
+
+def version(
+    tx: Tx,
+    soul: SoulRow,
+    revision: int,
+    blocks_type: type[CoreMemory],
+    known: Version | None = None,
+) -> Version:
+    """Any revision, as it was then. It shares the records that it has in common with `known`."""
+    document, numbers = stored_form(tx, soul, revision)
+    found: dict[int, Memory] = {}
+    if known is not None and known.uid == soul.uid:
+        found = dict(zip(known.numbers, known.mind.memory, strict=True))
+    try:
+        found |= records(tx, soul, {number for number in numbers if number not in found})
+        mind = Mind.from_document(document, [found[number] for number in numbers], blocks_type)
+    except (LookupError, TypeError, AttributeError, UsageError) as error:
+        raise _damaged(soul, revision, error) from error
+    owned = mind.memory.with_blocks(blocks.as_owned(mind.memory.blocks, soul))
+    return Version(soul.uid, revision, replace(mind, memory=owned), document, numbers)
+
+
+def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], tuple[int, ...]]:
+    """A revision's document and record numbers: the last snapshot, with the deltas since."""
+    check_revision(soul, revision)
+    rows = tx.run(
+        "SELECT delta FROM revisions WHERE soul = ? AND number <= ? AND number >= ("
+        "SELECT number FROM revisions WHERE soul = ? AND number <= ? AND snapshot = 1 "
+        "ORDER BY number DESC LIMIT 1) ORDER BY number",
+        *(soul.key, revision, soul.key, revision),
+    )
+    document: dict[str, Any] = {}
+    numbers: list[int] = []
+    try:
+        for (text,) in rows:
+            change, ranges = decode(text)
+            document, numbers = patch(document, change), patch_numbers(numbers, ranges)
+    except (TypeError, AttributeError, ValueError) as error:
+        raise _damaged(soul, revision, error) from error
+    return document, tuple(numbers)
+
+
+def records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Memory]:
+    """Records by their numbers."""
+    sql = "SELECT number, body FROM records WHERE soul = ? AND number >= ? AND number < ?"
+    return {
+        number: Memory.from_dict(decode(body))
+        for _, start, stop in diff_numbers((), tuple(sorted(numbers)))
+        for number, body in tx.run(sql, soul.key, start, stop)
+    }
+
+
+def check_revision(soul: SoulRow, revision: object) -> None:
+    """Refuse a revision that the soul does not have."""
+    if type(revision) is not int or not 0 <= revision <= soul.revision:
+        raise UsageError(
+            f"Soul {soul.id!r} has no revision {revision!r}. Use one from 0 to {soul.revision}."
+        )
+
+
+def _damaged(soul: SoulRow, revision: int, error: Exception) -> StoreError:
+    return StoreError(
+        f"Revision {revision} of {soul.id!r} is damaged ({error!r}). Restore it from a backup."
+    )

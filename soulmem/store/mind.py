@@ -1,0 +1,82 @@
+"""`Mind`: all that one revision covers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self
+
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.frozen import EMPTY, freeze, freeze_mapping, set_fields, thaw, utc
+from soulmem.core.memory import Memory
+from soulmem.core.working_memory import WorkingMemory
+
+
+@dataclass(frozen=True, slots=True)
+class Timer:
+    """A process that is to run at a time. `id` is new each time that a `key` is scheduled."""
+
+    key: str
+    process: str
+    due: datetime
+    data: Mapping[str, Any]
+    id: str
+
+    def __post_init__(self) -> None:
+        set_fields(self, due=utc(self.due), data=freeze_mapping(self.data, "A timer's data"))
+
+
+@dataclass(frozen=True, slots=True)
+class Mind:
+    """A soul at one revision. `process` is None until the first process has run.
+
+    `turns` counts the perceptions taken, and `reflected` is that count when each subprocess last
+    ran. `declared` holds the blueprint's settings for each block, as they were last applied.
+    """
+
+    memory: WorkingMemory
+    process: str | None = None
+    previous_process: str | None = None
+    state: Any = None
+    invocation_count: int = 0
+    data: Mapping[str, Any] = EMPTY
+    timers: tuple[Timer, ...] = ()
+    turns: int = 0
+    reflected: Mapping[str, int] = EMPTY
+    declared: Mapping[str, Any] = EMPTY
+
+    def document(self) -> dict[str, Any]:
+        """Everything but the records, as JSON data."""
+        memory = self.memory[:0].to_dict()
+        timers = {
+            t.key: {
+                "process": t.process,
+                "due": t.due.isoformat(),
+                "data": thaw(t.data),
+                "id": t.id,
+            }
+            for t in self.timers
+        }
+        return {"memory": memory, "timers": timers} | {n: thaw(getattr(self, n)) for n in _PLAIN}
+
+    @classmethod
+    def from_document(
+        cls, document: Mapping[str, Any], records: list[Memory], blocks_type: type[CoreMemory]
+    ) -> Self:
+        """Read what `document` gave."""
+        return cls(
+            WorkingMemory.from_dict({**document["memory"], "memories": records}, blocks_type),
+            timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),
+            **{name: freeze(document[name], name) for name in _PLAIN},
+        )
+
+
+_PLAIN = (
+    "process",
+    "previous_process",
+    "state",
+    "invocation_count",
+    "data",
+    "turns",
+    "reflected",
+    "declared",
+)

@@ -1,0 +1,138 @@
+"""The `souls` table: one row a soul, which is also the lock that its writers take."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import clean_text, new_id
+from soulmem.store.database import Tx, from_micros, to_micros
+from soulmem.store.schema import SOUL_TABLES
+
+MAX_ID = 500
+CONVERSATION_GAP = timedelta(minutes=30)
+
+
+@dataclass(slots=True)
+class SoulRow:
+    """A soul's row, for the length of one transaction. The columns are described in `schema`."""
+
+    key: int
+    space: str
+    id: str
+    uid: str
+    blueprint: str
+    revision: int
+    records: int
+    events: int
+    perceptions: int
+    snapshot: int
+    conversation: str
+    active: int
+    wake: int | None
+
+    def update(self, tx: Tx, **columns: object) -> None:
+        """Set columns, here and in the table."""
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        tx.run(f"UPDATE souls SET {assignments} WHERE key = ?", *columns.values(), self.key)
+        for name, value in columns.items():
+            setattr(self, name, value)
+
+    def converse(self, tx: Tx, time: datetime, named: str | None = None) -> str:
+        """The conversation that something at this time belongs to. It becomes the current one."""
+        idle = not self.conversation or abs(time - from_micros(self.active)) > CONVERSATION_GAP
+        default = new_id(5) if idle else self.conversation
+        conversation = default if named is None else check_id(named, "A conversation's id")
+        self.update(tx, conversation=conversation, active=to_micros(time))
+        return conversation
+
+
+@dataclass(frozen=True, slots=True)
+class SoulInfo:
+    """A stored soul, in brief. `revision` is None if it has only a log so far."""
+
+    id: str
+    blueprint: str
+    revision: int | None
+    last_active: datetime | None
+
+
+_SELECT = f"SELECT {', '.join(f.name for f in fields(SoulRow))} FROM souls"
+
+
+def check_id(id: object, what: str = "A soul's id") -> str:
+    """An id that can be stored as it is."""
+    if not isinstance(id, str) or not 0 < len(id) <= MAX_ID or clean_text(id) != id:
+        raise UsageError(
+            f"{what} must be text of 1 to {MAX_ID} characters with no NUL, not {id!r:.80}."
+        )
+    return id
+
+
+def find(tx: Tx, id: str, space: str = "soul") -> SoulRow | None:
+    """A soul's row. In a writing transaction it stays locked."""
+    rows = tx.run(f"{_SELECT} WHERE space = ? AND id = ?{tx.lock}", space, check_id(id))
+    return SoulRow(*rows[0]) if rows else None
+
+
+def get(tx: Tx, id: str) -> SoulRow:
+    """The row of a soul that must exist."""
+    if soul := find(tx, id):
+        return soul
+    raise no_such_soul(id)
+
+
+def ensure(tx: Tx, id: str, space: str = "soul") -> SoulRow:
+    """A soul's row, added if there is none."""
+    while (soul := find(tx, id, space)) is None:
+        sql = "INSERT INTO souls (space, id, uid) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        tx.run(sql, space, id, new_id())
+    return soul
+
+
+def no_such_soul(id: str) -> UsageError:
+    """The error for a soul that is not in the store."""
+    return UsageError(
+        f"There is no soul {id!r} in this store; it may have been deleted. "
+        "Check the id, or open it with a blueprint to create it."
+    )
+
+
+def listing(tx: Tx, blueprint: str | None, after: str, limit: int | None) -> list[SoulInfo]:
+    """Souls in the order of their ids."""
+    where, params = ("", []) if blueprint is None else (" AND blueprint = ?", [blueprint])
+    sql = f"{_SELECT} WHERE space = 'soul' AND id > ?{where} ORDER BY id LIMIT ?"
+    rows = [SoulRow(*row) for row in tx.run(sql, after, *params, limit_of(limit))]
+    return [
+        SoulInfo(
+            soul.id,
+            soul.blueprint,
+            soul.revision if soul.revision >= 0 else None,
+            from_micros(soul.active) if soul.active else None,
+        )
+        for soul in rows
+    ]
+
+
+def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:
+    """The ids of a blueprint's souls that have a timer due or a perception waiting."""
+    rows = tx.run(
+        "SELECT id FROM souls WHERE blueprint = ? AND wake <= ? UNION "
+        "SELECT souls.id FROM inbox CROSS JOIN souls "
+        "WHERE status = 'pending' AND key = soul AND blueprint = ?",
+        *(blueprint, to_micros(now), blueprint),
+    )
+    return [id for (id,) in rows]
+
+
+def delete(tx: Tx, soul: SoulRow) -> None:
+    """Remove all of a soul. Shared blocks stay."""
+    for table in SOUL_TABLES:
+        tx.run(f"DELETE FROM {table} WHERE soul = ?", soul.key)
+    tx.run("DELETE FROM souls WHERE key = ?", soul.key)
+
+
+def limit_of(limit: int | None) -> int:
+    """A caller's limit as the value of a LIMIT clause."""
+    if limit is not None and (not isinstance(limit, int) or limit < 0):
+        raise UsageError(f"limit must be a whole number, 0 or more, not {limit!r}.")
+    return 2**62 if limit is None else min(limit, 2**62)

@@ -1,0 +1,175 @@
+"""`open_store`, and what can be done with a store apart from running a soul."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from soulmem.core.block import Block
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import BlockError, UsageError
+from soulmem.core.frozen import clean_text
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.store import blocks, history, load, souls, transfer
+from soulmem.store.clock import Clock, SystemClock
+from soulmem.store.commit import Cause, commit
+from soulmem.store.database import Database, Tx
+from soulmem.store.engine import Engine, in_thread
+from soulmem.store.history import BlockChange, Changes, Revision
+from soulmem.store.log import EventLog
+from soulmem.store.mind import Mind
+from soulmem.store.souls import SoulInfo, SoulRow
+from soulmem.store.sqlite import SQLite
+
+T = TypeVar("T")
+
+Location = str | os.PathLike[str] | None
+
+
+class Store:
+    """An open store. Get one from `open_store`; many souls and tasks can share it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    # Working memories, for those who use steps without souls
+
+    async def save(self, key: str, memory: WorkingMemory) -> None:
+        """Keep a working memory under a key. Only what changed since the last save is written."""
+        if not isinstance(memory, WorkingMemory):
+            raise UsageError(f"save takes a key and a WorkingMemory, not {type(memory).__name__}.")
+
+        def save(tx: Tx) -> None:
+            row = souls.ensure(tx, key, "saved")
+            head = load.head(tx, row, CoreMemory) if row.revision >= 0 else None
+            commit(tx, row, head, Mind(memory), Cause("saved", self._engine.clock.now()))
+
+        await self._engine.write(save)
+
+    async def load(
+        self, key: str, blocks_type: type[CoreMemory] = CoreMemory
+    ) -> WorkingMemory | None:
+        """The working memory that was last saved under a key, if any."""
+
+        def read(tx: Tx) -> WorkingMemory | None:
+            row = souls.find(tx, key, "saved")
+            return load.head(tx, row, blocks_type).mind.memory if row else None
+
+        return await self._engine.read(read)
+
+    # Souls
+
+    async def souls(
+        self, blueprint: str | None = None, *, after: str = "", limit: int | None = None
+    ) -> list[str]:
+        """The ids of the stored souls, or of one blueprint's, in order. `after` is for paging."""
+        return [soul.id for soul in await self.describe_souls(blueprint, after=after, limit=limit)]
+
+    async def describe_souls(
+        self, blueprint: str | None = None, *, after: str = "", limit: int | None = None
+    ) -> list[SoulInfo]:
+        """`souls`, with each one's blueprint, revision and last activity."""
+        after = clean_text(after)
+        return await self._engine.read(lambda tx: souls.listing(tx, blueprint, after, limit))
+
+    def event_log(self, soul_id: str) -> EventLog:
+        """A soul's event log."""
+        return EventLog(self._engine, soul_id)
+
+    async def get_block(self, id: str) -> Block:
+        """A block of any soul, as it is now."""
+        if block := await self._engine.read(lambda tx: blocks.get(tx, clean_text(id))):
+            return block
+        raise BlockError(f"There is no block with the id {id!r}. See soul.memory.blocks[label].id.")
+
+    async def mind(self, soul_id: str, revision: int | None = None) -> Mind:
+        """A soul's memory, process, state and timers: now, or at a revision."""
+
+        def read(tx: Tx, soul: SoulRow) -> Mind:
+            if revision is None:
+                return load.head(tx, soul, CoreMemory).mind
+            return load.version(tx, soul, revision, CoreMemory).mind
+
+        return await self._read(soul_id, read)
+
+    async def history(
+        self, soul_id: str, *, before: int | None = None, limit: int | None = None
+    ) -> list[Revision]:
+        """A soul's revisions, oldest first: all, or the last `limit` below revision `before`."""
+        return await self._read(
+            soul_id, lambda tx, soul: history.revisions(tx, soul, before, limit)
+        )
+
+    async def changes(self, soul_id: str, revision: int) -> Changes:
+        """The records and blocks that one revision changed."""
+        return await self._read(soul_id, lambda tx, soul: history.changes(tx, soul, revision))
+
+    async def block_history(
+        self,
+        soul_id: str,
+        label: str | None = None,
+        *,
+        after: int = -1,
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> list[BlockChange]:
+        """The changes to one block or to all, oldest first: the last `limit` between revisions."""
+
+        def read(tx: Tx, soul: SoulRow) -> list[BlockChange]:
+            name = label and clean_text(label)
+            return history.block_changes(tx, soul, name, after=after, before=before, limit=limit)
+
+        return await self._read(soul_id, read)
+
+    async def export_soul(self, soul_id: str) -> dict[str, Any]:
+        """A whole soul, with its history and log, as JSON data."""
+        return await self._read(soul_id, transfer.dump)
+
+    async def import_soul(self, export: Mapping[str, Any], soul_id: str | None = None) -> str:
+        """Add an exported soul, under its own id or another, and return the id. All or nothing."""
+        return (await self._engine.write(lambda tx: transfer.restore(tx, export, soul_id))).id
+
+    async def import_chat(self, soul_id: str, memory: WorkingMemory) -> None:
+        """Add a soul that starts from a past chat. The first blueprint to open it adopts it."""
+        now = self._engine.clock.now()
+        await self._engine.write(lambda tx: transfer.restore_chat(tx, soul_id, memory, now))
+
+    async def delete(self, soul_id: str) -> None:
+        """Remove a soul, or a saved memory, for good. In SQLite this rewrites the whole file."""
+
+        def delete(tx: Tx) -> None:
+            row = souls.find(tx, soul_id) or souls.find(tx, soul_id, "saved")
+            souls.delete(tx, row or souls.get(tx, soul_id))
+
+        await self._engine.write(delete, about=soul_id)
+        await in_thread(self._engine.database.scrub)
+
+    async def _read(self, soul_id: str, work: Callable[[Tx, SoulRow], T]) -> T:
+        return await self._engine.read(lambda tx: work(tx, souls.get(tx, soul_id)))
+
+    def __repr__(self) -> str:
+        return f"<Store {self._engine.database.location}>"
+
+
+@asynccontextmanager
+async def open_store(
+    path_or_url: Location = None, *, clock: Clock | None = None
+) -> AsyncIterator[Store]:
+    """Open a SQLite file or a `postgresql://` URL, creating it if need be. None is in memory."""
+    engine = Engine(await in_thread(lambda: _connect(path_or_url)), clock or SystemClock())
+    try:
+        yield Store(engine)
+    finally:
+        await engine.aclose()
+
+
+def _connect(location: Location) -> Database:
+    if not isinstance(location, str | os.PathLike | None) or location == "":
+        raise UsageError(f"A store is a path, a URL, or None for memory, not {location!r:.80}.")
+    if isinstance(location, str):
+        location = location.removeprefix("sqlite:///")
+        if url := re.match(r"([\w+]+)://", location):
+            raise UsageError(f"Cannot open a {url[1]}:// store. Use a file or a postgresql:// URL.")
+    return SQLite(None if location is None or location == ":memory:" else Path(location))
