@@ -57,6 +57,7 @@ class SplitReasoning:
     _TAGS = ("<think>", "<thinking>")
 
     def __init__(self) -> None:
+        self._blank: list[str] = []  # Apart from `_held`, so that a long run is not read again.
         self._held = ""
         self._closing = ""
         self._thought: list[str] = []
@@ -76,20 +77,21 @@ class SplitReasoning:
         return self._read(text)
 
     def flush(self) -> str:
-        return "" if self.unclosed else self._held
+        return "".join(self._blank) + self._held if self._read == self._before else ""
 
     def _before(self, text: str) -> str:
         text, self._held = self._held + text, ""
         start = text.lstrip()
+        self._blank.append(text.removesuffix(start))
         for tag in self._TAGS:
             if start.startswith(tag):
                 self._closing, self._read = f"</{tag[1:]}", self._inside
                 return self._inside(start.removeprefix(tag))
         if any(tag.startswith(start) for tag in self._TAGS):
-            self._held = text
+            self._held = start
             return ""
         self._read = self._answer
-        return text
+        return "".join(self._blank) + start
 
     def _inside(self, text: str) -> str:
         thought, closed, rest = (self._held + text).partition(self._closing)
@@ -114,30 +116,34 @@ class SplitReasoning:
 class Unfence:
     """Drops a Markdown code fence around JSON. Only the two ends are looked at."""
 
-    _UNDECIDED = re.compile(r"\s*(`{0,2}|`{3,}[A-Za-z0-9]*\s*)")
+    # Both are bounded, so that what is held back and read again stays short.
+    _UNDECIDED = re.compile(r"`{0,9}|`{3,9}[A-Za-z0-9]{1,20}")
     # JSON's own words and numbers may follow a bare fence directly; any other word is a language.
-    _OPENING = re.compile(r"\s*`{3,}(?!`)(?:(?!true|false|null)[A-Za-z][A-Za-z0-9]*)?\s*")
+    _OPENING = re.compile(r"`{3,9}(?:(?!true|false|null)[A-Za-z][A-Za-z0-9]{0,19})?")
 
     def __init__(self) -> None:
-        self._held = ""
+        self._held: list[str] = []
         self._fenced: bool | None = None
+        self._begun = False
 
     def feed(self, text: str) -> str:
-        if self._fenced is False:
-            return text
-        text, self._held = self._held + text, ""
         if self._fenced is None:
+            text, self._held = ("".join(self._held) + text).lstrip(), []
             if self._UNDECIDED.fullmatch(text):
-                self._held = text
+                self._held = [text]
                 return ""
             opening = self._OPENING.match(text)
             self._fenced = opening is not None
-            if opening is None:
-                return text
-            text = text[opening.end() :]
-        body = text.rstrip("` \t\r\n")
-        self._held = text[len(body) :]
-        return body
+            text = text[opening.end() :] if opening else text
+        if not self._fenced:
+            return text
+        text = text if self._begun else text.lstrip()
+        self._begun = self._begun or bool(text)
+        if not (body := text.rstrip("` \t\r\n")):
+            self._held.append(text)
+            return ""
+        earlier, self._held = "".join(self._held), [text[len(body) :]]
+        return earlier + body
 
     def flush(self) -> str:
-        return "" if self._fenced else self._held
+        return "" if self._fenced else "".join(self._held)
