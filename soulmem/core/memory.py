@@ -78,7 +78,10 @@ class Memory(DictField):
         incomplete: bool = False,
         provider_data: Mapping[str, Any] | None = None,
     ) -> None:
-        calls = tuple(c if isinstance(c, ToolCall) else ToolCall.from_dict(c) for c in tool_calls)
+        calls = tuple(
+            call if isinstance(call, ToolCall) else ToolCall.from_dict(call)
+            for call in tool_calls or ()
+        )
         if calls and role != Role.ASSISTANT:
             raise UsageError(f'A {role} record cannot make tool calls. Use the role "assistant".')
         set_fields(

@@ -126,7 +126,12 @@ class Model(Protocol):
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         """Yield the text in pieces, then the whole `Reply`. Ending without one is a cut stream."""
-        yield await self.complete(request)
+        reply = await self.complete(request)
+        if not isinstance(reply, Reply):
+            raise UsageError(
+                f"{type(self).__name__}.complete returned {reply!r:.80}. Return Reply(text)."
+            )
+        yield reply
 
 
 M = TypeVar("M", bound=Model | str)
@@ -147,6 +152,8 @@ def override_model(model: M) -> Iterator[M]:
 
 def check_model(model: object) -> None:
     """Refuse what is neither a model, a model's name nor None."""
+    if isinstance(model, type):
+        raise UsageError(f"{model.__name__} is a class. Pass an instance: {model.__name__}(...).")
     if model is not None and not isinstance(model, str) and not hasattr(model, "complete"):
         raise UsageError(
             f'A {type(model).__name__} is not a model. Pass a name such as "openai/gpt-4o-mini", '

@@ -1,5 +1,6 @@
 """`observe`: a report of each finished step, for logs, traces and tests."""
 
+import inspect
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory
 from soulmem.core.model import Reply, Request, Usage
 
@@ -33,6 +35,8 @@ _observers: ContextVar[tuple[Observer, ...]] = ContextVar("soulmem_observers", d
 @contextmanager
 def observe(callback: Observer) -> Iterator[None]:
     """Call `callback` with a `StepTrace` for each step that starts inside the block."""
+    if not callable(callback) or inspect.iscoroutinefunction(callback):
+        raise UsageError("observe takes a plain function, such as print or traces.append.")
     token = _observers.set((*_observers.get(), callback))
     try:
         yield

@@ -1,5 +1,6 @@
 """Any type that pydantic validates, as the schema of a reply."""
 
+import json
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any
@@ -15,6 +16,8 @@ class Schema:
 
     def __init__(self, kind: Any) -> None:
         self.kind = kind
+        if isinstance(kind, Mapping):  # pydantic would take it for a schema of its own internals.
+            raise self._unusable()
         try:
             self.adapter: TypeAdapter[Any] = TypeAdapter(kind)
         except (PydanticUserError, TypeError, AttributeError) as error:
@@ -24,9 +27,11 @@ class Schema:
     def json_schema(self) -> Mapping[str, Any]:
         """The type as frozen JSON Schema."""
         try:
-            return freeze_mapping(self.adapter.json_schema(), "The JSON Schema")
+            written = json.dumps(self.adapter.json_schema())
         except PydanticUserError as error:
             raise self._unusable() from error
+        # A default may be infinite, which JSON can only say as text.
+        return freeze_mapping(json.loads(written, parse_constant=str), "The JSON Schema")
 
     def _unusable(self) -> UsageError:
         return UsageError(

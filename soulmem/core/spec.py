@@ -71,6 +71,15 @@ class StepSpec(Generic[V]):
         post_process: PostProcess[Any, Any] | None = None,
         text_filter: MakeFilter | None = None,
     ) -> None:
+        if not isinstance(command, str) and not callable(command):
+            command = to_memory(command)
+        if text_filter is not None and not callable(text_filter):
+            raise UsageError(
+                "A filter reads one reply, so text_filter is a function that makes a new one. "
+                f"Write text_filter=lambda memory: {type(text_filter).__name__}(...)."
+            )
+        if inspect.iscoroutinefunction(command):
+            raise UsageError("A command is a plain function. Await what it needs before the step.")
         if schema is not None:
             schema_of(schema)
             if text_filter is not None:

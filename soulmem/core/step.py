@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
 from dataclasses import replace
@@ -173,6 +172,4 @@ def _short_form(command: Any, parts: dict[str, Any]) -> Callable[..., StepSpec[A
             return spec
 
         return step
-    if inspect.iscoroutinefunction(command):
-        raise UsageError("A command is a plain function. Await what it needs before the step.")
     return lambda *args, **kwargs: StepSpec(lambda m: command(m, *args, **kwargs), **parts)

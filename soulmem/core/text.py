@@ -1,7 +1,7 @@
 """`indent_nicely`: prompts that read well both in code and to a model."""
 
-import inspect
 import re
+import textwrap
 
 from soulmem.core.errors import UsageError
 
@@ -14,8 +14,11 @@ def indent_nicely(template: str, /, **values: object) -> str:
     Every line of a value, and every item of a list, gets the indentation of its hole's line.
     Values are never read as templates, and braces that name no value stay as they are.
     """
-    if unused := sorted(values.keys() - set(_HOLE.findall(template))):
-        raise UsageError(f"The template has no {{{unused[0]}}}. Add the hole or drop the value.")
+    holes = set(_HOLE.findall(template))
+    if (unused := values.keys() - holes) and (unfilled := holes - values.keys()):
+        raise UsageError(
+            f"The template has {{{min(unfilled)}}} but no {{{min(unused)}}}. Make the names match."
+        )
 
     def fill(line: str) -> str:
         indent = line[: len(line) - len(line.lstrip())]
@@ -27,4 +30,12 @@ def indent_nicely(template: str, /, **values: object) -> str:
 
         return _HOLE.sub(value_of, line)
 
-    return "\n".join(map(fill, inspect.cleandoc(template).rstrip().split("\n")))
+    return "\n".join(map(fill, _dedent(template).lstrip("\n").rstrip().split("\n")))
+
+
+def _dedent(template: str) -> str:
+    if template[:1].isspace():
+        return textwrap.dedent(template)
+    # As in a docstring, a line that starts right at the quotes says nothing about the margin.
+    first, newline, rest = template.partition("\n")
+    return first + newline + textwrap.dedent(rest)

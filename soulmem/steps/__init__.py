@@ -1,5 +1,6 @@
 """The standard cognitive steps."""
 
+from soulmem.steps.compact import compact
 from soulmem.steps.decide import decision
 from soulmem.steps.dialog import external_dialog, instruction, internal_monologue
 from soulmem.steps.forks import best_of
@@ -11,6 +12,7 @@ __all__ = [
     "StripPrefix",
     "best_of",
     "brainstorm",
+    "compact",
     "conversation_notes",
     "decision",
     "external_dialog",

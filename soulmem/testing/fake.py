@@ -2,13 +2,16 @@
 
 import inspect
 from collections import deque
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import anyio.lowlevel
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
+from soulmem.core.frozen import thaw
 from soulmem.core.model import Model, Reply, Request, Usage
 from soulmem.core.schema import schema_of
 from soulmem.testing.invent import invent
@@ -28,7 +31,8 @@ class FakeModel(Model):
     A reply is the value that the schema describes, text where there is no schema, `Raw`, a
     `ToolCall` or a list of them, a `Reply`, an exception or its class, or a function (sync or
     async) from the request to any of these. `by_step` gives a step a script of its own, which is
-    read first. With `auto`, a valid reply is made up whenever the scripts have none.
+    read first. With `auto`, a valid reply is made up whenever the scripts have none. With
+    `native_tools=False`, the tool loop gets the same script as JSON, as from a small model.
     """
 
     def __init__(
@@ -37,12 +41,14 @@ class FakeModel(Model):
         *,
         by_step: Mapping[str, Iterable[object]] | None = None,
         auto: bool = False,
+        native_tools: bool = True,
         chunk_size: int = 4,
     ) -> None:
         if not isinstance(chunk_size, int) or chunk_size < 1:
             raise UsageError(f"chunk_size must be a whole number, 1 or more, not {chunk_size!r}.")
         self.requests: list[Request] = []
         self.auto = auto
+        self.native_tools = native_tools
         self.chunk_size = chunk_size
         self._scripts: dict[str | None, deque[object]] = {}
         for step, script in [(None, replies), *(by_step or {}).items()]:
@@ -62,6 +68,8 @@ class FakeModel(Model):
             reply = reply(request)
             if inspect.isawaitable(reply):
                 reply = await reply
+        if not self.native_tools and request.step == "use_tools" and request.schema is not None:
+            reply = _as_json_call(reply)
         return _as_reply(reply, request)
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
@@ -87,9 +95,7 @@ class FakeModel(Model):
 
 
 def _listed(script: Iterable[object]) -> Iterable[object]:
-    # A pydantic model is iterable too, but is never meant as a script.
-    lone = isinstance(script, str | bytes | Mapping) or hasattr(script, "model_dump")
-    if lone or not isinstance(script, Iterable):
+    if isinstance(script, str | bytes | Mapping | BaseModel) or not isinstance(script, Iterable):
         raise UsageError(f"A script is a list of replies. Write [{script!r:.80}].")
     return script
 
@@ -103,8 +109,42 @@ def _is_choice(reply: object, request: Request) -> bool:
     if not {"enum", "const"} & set(request.json_schema or ()):
         return False
     try:
-        schema_of(request.schema).adapter.validate_json(_as_json(reply, request))
-    except ValueError:
+        return _is_valid(_as_json(reply, request), request)
+    except UsageError:
+        return False
+
+
+def _as_json_call(reply: object) -> object:
+    match reply:
+        case str():
+            return {"reply": reply}
+        case [ToolCall() as call]:
+            return _as_json_call(call)
+        case ToolCall():
+            return {"tool": reply.name, "arguments": reply.malformed or thaw(reply.arguments)}
+    return reply
+
+
+def _as_input(value: object) -> object:
+    """Models as the data that they are read from, which may differ from what they dump."""
+    match value:
+        case BaseModel():
+            fields = type(value).model_fields.items()
+            names = {
+                n: f.validation_alias for n, f in fields if isinstance(f.validation_alias, str)
+            }
+            return {names.get(name, name): _as_input(item) for name, item in value}
+        case list() | tuple():
+            return [_as_input(item) for item in value]
+        case dict():
+            return {key: _as_input(item) for key, item in value.items()}
+    return value
+
+
+def _is_valid(text: str, request: Request) -> bool:
+    try:
+        schema_of(request.schema).adapter.validate_json(text)
+    except ValidationError:
         return False
     return True
 
@@ -112,12 +152,24 @@ def _is_choice(reply: object, request: Request) -> bool:
 def _as_json(value: object, request: Request) -> str:
     adapter = schema_of(request.schema).adapter
     try:
-        return adapter.dump_json(value, by_alias=True, round_trip=True, warnings=False).decode()
+        text = adapter.dump_json(value, by_alias=True, round_trip=True, warnings=False).decode()
+        if isinstance(value, BaseModel | list | tuple | dict) and not _is_valid(text, request):
+            return to_json(_as_input(value), fallback=str).decode()
+        return text
     except ValueError as error:
         raise UsageError(
             f'Step "{request.step}" wants JSON, and the next reply, {value!r:.80}, cannot be '
             "written as that. Script a value of the step's schema, or Raw(text)."
         ) from error
+
+
+def _calls(replies: Iterable[object]) -> Iterator[ToolCall]:
+    for call in replies:
+        if not isinstance(call, ToolCall):
+            raise UsageError(
+                f"{call!r:.80} is not a ToolCall. For both, script Reply(text, calls)."
+            )
+        yield call
 
 
 def _as_reply(reply: object, request: Request) -> Reply:
@@ -138,8 +190,8 @@ def _as_reply(reply: object, request: Request) -> Reply:
             raise reply(f'FakeModel was scripted to fail step "{request.step}".')
         case ToolCall():
             return answer("", [reply])
-        case [_, *_] if all(isinstance(call, ToolCall) for call in reply):
-            return answer("", reply)
+        case [ToolCall(), *_]:
+            return answer("", _calls(reply))
         case _ if request.schema is not None:
             return answer(_as_json(reply, request))
         case str():

@@ -172,7 +172,9 @@ def _number(node: Node, n: int) -> int | float:
     step = (exact("multipleOf") or [Fraction(1)])[0]
     if node["type"] == "integer":
         step = Fraction(step.numerator)
-    elif "multipleOf" not in node and low is not None and high is not None and high > low:
+    elif "multipleOf" not in node and low is not None and high is not None:
+        if low >= high:
+            return float(low)
         while step * 2 > high - low:
             step /= 10
     # Count in steps, between the first and the last that the bounds allow.

@@ -17,7 +17,6 @@ _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
 _FORMATS = {
     "base64": ["dGV4dA=="],
     "base64url": ["dGV4dA=="],
-    "complex": ["{n}+1j"],
     "date": ["2{n:03}-01-01", "1{n:03}-01-01"],
     "date-time": ["2{n:03}-01-01T12:00:00Z", "2{n:03}-01-01T12:00:00"],
     "duration": ["PT{n}H", "PT{n}S", "P{n}D"],
@@ -47,7 +46,8 @@ def invent_string(node: Mapping[str, Any], name: str, n: int) -> str:
         return spellings[n % len(spellings)].format(n=n % 250 + 1)
     least, most = node.get("minLength", 0), node.get("maxLength")
     if "pattern" not in node:
-        text = f"{name} {n + 1}".rjust(least, "x")
+        # Some strings hold a number and do not say so, so a refused one may be tried as digits.
+        text = (str(n) if n % 10 == 9 else f"{name} {n + 1}").rjust(least, "x")
         return text if most is None else text[max(0, len(text) - most) :].replace(" ", "x")
     try:
         pattern = _parse(node["pattern"])
@@ -98,4 +98,5 @@ def _member(members: list[Any], random: Random) -> str:
             case "CATEGORY", category:
                 escape = _CATEGORIES[str(category).rpartition("_")[2]]
                 written += escape.upper() if "_NOT_" in str(category) else escape
-    return random.choice(re.findall(f"[{written}]", _CHARACTERS + written) or ["é"])
+    allowed: list[str] = re.findall(f"[{written}]", _CHARACTERS + written)
+    return random.choice(allowed or ["é"])
