@@ -5,6 +5,10 @@ from soulmem.store.events import Event
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
+from soulmem.store.search.filters import Filters
+from soulmem.store.search.listing import Conversation, Statistics
+from soulmem.store.search.ranking import Hit
+from soulmem.store.search.subscription import Subscription
 from soulmem.store.souls import SoulInfo
 from soulmem.store.store import Store, open_store
 
@@ -12,13 +16,18 @@ __all__ = [
     "BlockChange",
     "Changes",
     "Clock",
+    "Conversation",
     "Event",
     "EventLog",
+    "Filters",
+    "Hit",
     "Mind",
     "Revision",
     "SoulInfo",
+    "Statistics",
     "Store",
     "StoredStep",
+    "Subscription",
     "Timer",
     "open_store",
 ]

@@ -8,7 +8,8 @@ from typing import Any
 from soulmem.core.frozen import freeze_mapping
 from soulmem.core.outbox import LogEntry
 from soulmem.store.database import Row, Tx, decode, encode, from_micros, to_micros
-from soulmem.store.souls import SoulRow
+from soulmem.store.search import index, tags
+from soulmem.store.souls import SoulRow, check_id
 
 USER_MESSAGE = "conversation.user.message"
 USER_ACTION = "conversation.user.action"
@@ -20,6 +21,11 @@ BLOCK_CHANGED = "memory.block.changed"
 PROPOSAL = "memory.proposal."  # Followed by the proposal's status, or "created".
 REWOUND = "soul.rewound"
 FAILED = "soul.failed"
+FACT = "memory.fact"
+NOTE = "memory.note"
+
+# What both sides of a conversation saw. As `types=`, it keeps thoughts and tool calls out.
+SAID = (USER_MESSAGE, USER_ACTION, AGENT_MESSAGE, AGENT_ACTION)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +74,11 @@ def append(
 
 
 def insert(tx: Tx, soul: SoulRow, events: Sequence[Event]) -> None:
-    """Store events whose ids follow the soul's last."""
+    """Store and index events whose ids follow the soul's last."""
     if not events:
         return
+    for event in events:
+        check_id(event.type, "An event's type")
     tx.run_many(
         f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
@@ -89,6 +97,8 @@ def insert(tx: Tx, soul: SoulRow, events: Sequence[Event]) -> None:
             for e in events
         ],
     )
+    index.add(tx, soul, [(e.id, e.type, e.text) for e in events])
+    tags.add(tx, soul, [(e.id, tag) for e in events for tag in e.tags])
     soul.update(tx, events=events[-1].id)
 
 

@@ -1,19 +1,32 @@
 """`EventLog`: one soul's events, to append to, list, follow and search."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from datetime import datetime
-from typing import Any
+import builtins
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, tzinfo
+from typing import Any, TypeVar, Unpack
 
-from soulmem.core.frozen import EMPTY, utc
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import EMPTY, clean_text, utc
 from soulmem.core.outbox import LogEntry
 from soulmem.store import events, souls
 from soulmem.store.database import Tx
 from soulmem.store.engine import Engine
 from soulmem.store.events import Event
+from soulmem.store.search import listing, ranking
+from soulmem.store.search.filters import Filters, Selection
+from soulmem.store.search.listing import Conversation, Statistics
+from soulmem.store.search.ranking import Hit
+from soulmem.store.search.subscription import Subscription
+from soulmem.store.souls import SoulRow
+
+T = TypeVar("T")
 
 
 class EventLog:
-    """One soul's events. Get it from `store.event_log(soul_id)` or `turn.events`."""
+    """One soul's events. Get it from `store.event_log(soul_id)` or `turn.events`.
+
+    Every way of reading takes the same `Filters`, and leaves out what a rewind took back.
+    """
 
     def __init__(self, engine: Engine, soul_id: str) -> None:
         self._engine = engine
@@ -40,17 +53,56 @@ class EventLog:
 
         return await self._engine.write(append, about=self.soul_id)
 
-    async def subscribe(self, *, after: int = 0) -> AsyncGenerator[Event, None]:
-        """Yield each event whose id is above `after`, and then new ones as they commit."""
+    async def search(
+        self, query: str, *, limit: int = 10, **filters: Unpack[Filters]
+    ) -> builtins.list[Hit]:
+        """The events that best answer a query, best first. Any text is a valid query."""
+        query, selection = clean_text(query, "A query"), Selection.of(filters)
+        most = souls.limit_of(limit)
+        return await self._read(
+            lambda tx, soul: ranking.search(tx, soul, query, selection, most), []
+        )
 
-        def read(tx: Tx) -> list[Event]:
+    async def list(
+        self, *, limit: int | None = None, newest: bool = False, **filters: Unpack[Filters]
+    ) -> builtins.list[Event]:
+        """Events in the order they were logged: all, the first `limit`, or the `newest` ones."""
+        selection, most = Selection.of(filters), souls.limit_of(limit)
+        return await self._read(
+            lambda tx, soul: listing.select(tx, soul, selection, most, newest), []
+        )
+
+    async def count(self, **filters: Unpack[Filters]) -> int:
+        """How many events there are."""
+        selection = Selection.of(filters)
+        return await self._read(lambda tx, soul: listing.count(tx, soul, selection), 0)
+
+    async def statistics(self, *, zone: tzinfo = UTC, **filters: Unpack[Filters]) -> Statistics:
+        """Events counted by type, by source, and by hour and day in a time zone."""
+        if not isinstance(zone, tzinfo):
+            raise UsageError(
+                f'zone must be a tzinfo, such as ZoneInfo("Asia/Tokyo"), not {zone!r}.'
+            )
+        selection = Selection.of(filters)
+        return await self._engine.read(
+            lambda tx: listing.statistics(tx, souls.find(tx, self.soul_id), selection, zone)
+        )
+
+    async def conversations(self, *, limit: int | None = 10) -> builtins.list[Conversation]:
+        """The most recent conversations, the latest first."""
+        most = souls.limit_of(limit)
+        return await self._read(lambda tx, soul: listing.conversations(tx, soul, most), [])
+
+    def subscribe(self, **filters: Unpack[Filters]) -> Subscription:
+        """Follow the events that commit after this call, or those `after` an id, with `async for`."""
+        return Subscription(self._engine, self.soul_id, Selection.of(filters))
+
+    async def _read(self, work: Callable[[Tx, SoulRow], T], nothing: T) -> T:
+        def read(tx: Tx) -> T:
             soul = souls.find(tx, self.soul_id)
-            return events.between(tx, soul, after + 1, after + 500) if soul else []
+            return work(tx, soul) if soul else nothing
 
-        with self._engine.watch(self.soul_id) as changed:
-            while True:
-                while found := await self._engine.read(read):
-                    after = found[-1].id
-                    for event in found:
-                        yield event
-                await changed.wait()
+        return await self._engine.read(read)
+
+    def __repr__(self) -> str:
+        return f"<EventLog of {self.soul_id!r}>"

@@ -4,11 +4,17 @@ from soulmem.core.errors import StoreError
 from soulmem.store.database import Tx
 
 _WORDS = {
-    "sqlite": {"key": "INTEGER PRIMARY KEY", "clustered": "WITHOUT ROWID", "bytes": "BLOB"},
+    "sqlite": {
+        "key": "INTEGER PRIMARY KEY",
+        "clustered": "WITHOUT ROWID",
+        "bytes": "BLOB",
+        "bytewise": "",
+    },
     "postgres": {
         "key": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         "clustered": "",
         "bytes": "BYTEA",
+        "bytewise": 'COLLATE "C"',
     },
 }
 
@@ -88,7 +94,7 @@ MIGRATIONS: list[str] = [
     CREATE TABLE events (
         soul BIGINT NOT NULL,
         id BIGINT NOT NULL,
-        type TEXT NOT NULL,
+        type TEXT {bytewise} NOT NULL,
         text TEXT NOT NULL,
         source TEXT NOT NULL,
         tags TEXT NOT NULL,
@@ -99,11 +105,48 @@ MIGRATIONS: list[str] = [
         live INTEGER NOT NULL,
         PRIMARY KEY (soul, id)
     );
+    CREATE INDEX events_by_time ON events (soul, time);
+    CREATE INDEX events_by_type ON events (soul, type, id);
+    CREATE INDEX events_by_conversation ON events (soul, conversation, id);
+    CREATE INDEX events_taken_back ON events (soul, live, id) WHERE live = 0;
+
+    CREATE TABLE event_tags (
+        soul BIGINT NOT NULL,
+        tag BIGINT NOT NULL,  -- a digest
+        id BIGINT NOT NULL,
+        PRIMARY KEY (soul, tag, id)
+    ) {clustered};
+
+    CREATE TABLE postings (  -- described in search/index.py
+        soul BIGINT NOT NULL,
+        block BIGINT NOT NULL,
+        term TEXT {bytewise} NOT NULL,
+        places TEXT NOT NULL,
+        PRIMARY KEY (soul, block, term)
+    ) {clustered};
+
+    CREATE TABLE vectors (
+        soul BIGINT NOT NULL,
+        embedder BIGINT NOT NULL,  -- a digest of its name
+        id BIGINT NOT NULL,
+        vector {bytes} NOT NULL,
+        PRIMARY KEY (soul, embedder, id)
+    );
     """,
 ]
 
 # Every table with a `soul` column. Deleting a soul empties them.
-SOUL_TABLES = ("records", "revisions", "inbox", "blocks", "block_changes", "events")
+SOUL_TABLES = (
+    "records",
+    "revisions",
+    "inbox",
+    "blocks",
+    "block_changes",
+    "events",
+    "event_tags",
+    "postings",
+    "vectors",
+)
 
 
 def check_format(found: int, location: str) -> None:

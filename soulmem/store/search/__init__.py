@@ -1,0 +1,1 @@
+"""Finding events: filters, the word index, vectors and ranking. `EventLog` is the way in."""

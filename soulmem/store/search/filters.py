@@ -1,0 +1,125 @@
+"""The filters that listing, counting and searching share, and their SQL."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypedDict
+
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import clean_text, utc
+from soulmem.store.database import Tx, to_micros
+from soulmem.store.search.sql import among
+from soulmem.store.search.tags import digest
+from soulmem.store.souls import SoulRow
+
+_MOST_NAMES = 200
+_LARGEST_ID = 2**62
+
+
+class Filters(TypedDict, total=False):
+    """Which events are meant. All that are given must hold, and None is the same as not given."""
+
+    since: datetime | None
+    """At this time or later."""
+    until: datetime | None
+    """Before this time."""
+    types: str | Iterable[str] | None
+    """Of one of these types, or beneath it: "memory" takes in "memory.note"."""
+    exclude_types: str | Iterable[str] | None
+    """Of none of these types, nor beneath them."""
+    sources: str | Iterable[str] | None
+    """From one of these sources."""
+    tags: str | Iterable[str] | None
+    """With any of these tags."""
+    all_tags: str | Iterable[str] | None
+    """With all of these tags."""
+    conversation: str | None
+    """In this conversation."""
+    ids: Iterable[int] | None
+    """With one of these ids."""
+    after: int | None
+    """With a higher id than this."""
+    before: int | None
+    """With a lower id than this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Filters that have been checked."""
+
+    filters: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, filters: Filters) -> "Selection":
+        """Check a caller's filters."""
+        given: Mapping[str, Any] = filters
+        if unknown := given.keys() - Filters.__annotations__.keys():
+            known = ", ".join(Filters.__annotations__)
+            raise UsageError(f"There is no filter {min(unknown)!r}. The filters are: {known}.")
+        return cls({name: _checked(name, v) for name, v in given.items() if v is not None})
+
+    def where(self, tx: Tx, soul: SoulRow) -> tuple[str, list[object]]:
+        """A condition on `events` for the soul's live events that pass, and its parameters."""
+        parts = [("soul = ? AND live = 1", [soul.key]), *self._conditions(tx, soul)]
+        return " AND ".join(sql for sql, _ in parts), [p for _, params in parts for p in params]
+
+    def _conditions(self, tx: Tx, soul: SoulRow) -> Iterable[tuple[str, list[Any]]]:
+        for name, value in self.filters.items():
+            if name in _COMPARISONS:
+                yield _COMPARISONS[name], [value]
+            elif name in ("types", "exclude_types"):
+                sql, params = _of_types(value)
+                yield sql if name == "types" else f"NOT {sql}", params
+            elif name in ("sources", "ids"):
+                test, values = among(tx, value)
+                yield f"{name.removesuffix('s')} {test}", [values]
+            else:
+                for tags in [value] if name == "tags" else [[tag] for tag in value]:
+                    test, digests = among(tx, [digest(tag) for tag in tags])
+                    tagged = f"SELECT id FROM event_tags WHERE soul = ? AND tag {test}"
+                    yield f"id IN ({tagged})", [soul.key, digests]
+
+
+_COMPARISONS = {
+    "since": "time >= ?",
+    "until": "time < ?",
+    "conversation": "conversation = ?",
+    "after": "id > ?",
+    "before": "id < ?",
+}
+
+
+def check_id(name: str, value: object) -> int:
+    """An event's id as a caller gave it, within what a database can compare."""
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise UsageError(f"{name} takes an event's id, which is an int, not {value!r:.80}.")
+    return max(-1, min(value, _LARGEST_ID))
+
+
+def _checked(name: str, value: Any) -> object:
+    if name in ("since", "until"):
+        return to_micros(utc(value, name))
+    if name in ("after", "before"):
+        return check_id(name, value)
+    if name == "conversation":
+        return clean_text(value, name)
+    if not isinstance(value, Iterable):
+        raise UsageError(f"{name} must be a list, not {value!r:.80}.")
+    if name == "ids":
+        return [check_id(name, id) for id in value]
+    names = {
+        clean_text(n, f"Each of {name}") for n in ([value] if isinstance(value, str) else value)
+    }
+    if len(names) > _MOST_NAMES:
+        raise UsageError(f"{name} takes at most {_MOST_NAMES} names, not {len(names):,}.")
+    return sorted(names)
+
+
+def _of_types(types: list[str]) -> tuple[str, list[str]]:
+    tests, params = [], []
+    for type in types:
+        parent = type.removesuffix(".*").removesuffix(".")
+        # The first range is for the index. "/" is the character after ".".
+        tests.append("(type >= ? AND type < ? AND (type = ? OR type >= ?))")
+        params += [parent, f"{parent}/", type, f"{parent}."]
+    return f"({' OR '.join(tests) or '1 = 0'})", params

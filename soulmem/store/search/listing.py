@@ -1,0 +1,101 @@
+"""Events listed, counted and summed up."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+
+from soulmem.store import events
+from soulmem.store.database import Tx, from_micros
+from soulmem.store.events import Event
+from soulmem.store.search.filters import Selection
+from soulmem.store.souls import SoulRow
+
+# Every time zone's hours start on a quarter of an hour.
+_QUARTER = 15 * 60 * 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Statistics:
+    """Counts of events. Types and sources come commonest first, hours (0 to 23) and days in order."""
+
+    total: int
+    by_type: Mapping[str, int]
+    by_source: Mapping[str, int]
+    by_hour: Mapping[int, int]
+    by_day: Mapping[date, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """One conversation: the times of its first and last events, and how many it has."""
+
+    id: str
+    started: datetime
+    ended: datetime
+    events: int
+
+
+def select(tx: Tx, soul: SoulRow, selection: Selection, limit: int, newest: bool) -> list[Event]:
+    """The first or the newest `limit` events, in the order of their ids."""
+    where, params = selection.where(tx, soul)
+    order = _by_id(selection) + (" DESC" if newest else "")
+    sql = f"SELECT {events.COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?"
+    found = [events.from_row(row) for row in tx.run(sql, *params, limit)]
+    return found[::-1] if newest else found
+
+
+def count(tx: Tx, soul: SoulRow, selection: Selection) -> int:
+    """How many events pass."""
+    where, params = selection.where(tx, soul)
+    return int(tx.run(f"SELECT count(*) FROM events WHERE {where}", *params)[0][0])
+
+
+def statistics(tx: Tx, soul: SoulRow | None, selection: Selection, zone: tzinfo) -> Statistics:
+    """The events that pass, counted by type, source, and hour and day in a time zone."""
+    types, sources, quarters = Counter[str](), Counter[str](), Counter[int]()
+    if soul is not None:
+        where, params = selection.where(tx, soul)
+        # SQL rounds a quotient towards zero, which is upwards before 1970.
+        quarter = f"(time - CASE WHEN time < 0 THEN {_QUARTER - 1} ELSE 0 END) / {_QUARTER}"
+        sql = f"SELECT type, source, {quarter}, count(*) FROM events WHERE {where} GROUP BY 1, 2, 3"
+        for type, source, start, n in sorted(map(tuple, tx.run(sql, *params))):
+            types[type] += n
+            sources[source] += n
+            quarters[start] += n
+    hours, days = Counter[int](), Counter[date]()
+    for start, n in quarters.items():
+        local = from_micros(start * _QUARTER).astimezone(zone)
+        hours[local.hour] += n
+        days[local.date()] += n
+    return Statistics(
+        types.total(),
+        dict(types.most_common()),
+        dict(sources.most_common()),
+        dict(sorted(hours.items())),
+        dict(sorted(days.items())),
+    )
+
+
+def conversations(tx: Tx, soul: SoulRow, limit: int) -> list[Conversation]:
+    """The conversations that were last added to, the latest first."""
+    live = "FROM events WHERE soul = ? AND live = 1"
+    names: dict[str, None] = {}
+    before = soul.events + 1
+    while len(names) < limit:
+        sql = f"SELECT id, conversation {live} AND id < ? ORDER BY id DESC LIMIT 500"
+        if not (rows := tx.run(sql, soul.key, before)):
+            break
+        names |= {name: None for _, name in rows if name}
+        before = rows[-1][0]
+    found = []
+    for name in list(names)[:limit]:
+        sql = f"SELECT min(time), max(time), count(*) {live} AND conversation = ?"
+        [(started, ended, n)] = tx.run(sql, soul.key, name)
+        found.append(Conversation(name, from_micros(started), from_micros(ended), n))
+    return found
+
+
+def _by_id(selection: Selection) -> str:
+    # Ordered by the bare id, a planner walks the whole log rather than sort a window of time.
+    return "id + 0" if "since" in selection.filters else "id"

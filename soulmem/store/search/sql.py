@@ -1,0 +1,12 @@
+"""The pieces of SQL that the two dialects write differently."""
+
+from collections.abc import Iterable
+
+from soulmem.store.database import Tx, encode
+
+
+def among(tx: Tx, values: Iterable[int] | Iterable[str]) -> tuple[str, object]:
+    """A test for membership, to follow a column's name, and its one parameter."""
+    if tx.dialect == "sqlite":
+        return "IN (SELECT value FROM json_each(?))", encode(list(values))
+    return "= ANY(?)", list(values)

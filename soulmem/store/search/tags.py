@@ -1,0 +1,18 @@
+"""The `event_tags` table. It holds digests, as Postgres cannot index a long text."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+from soulmem.store.database import Tx
+from soulmem.store.souls import SoulRow
+
+
+def digest(text: str) -> int:
+    """A text as a 64-bit integer."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def add(tx: Tx, soul: SoulRow, tags: Iterable[tuple[int, str]]) -> None:
+    """Index tags, each given with its event's id."""
+    if rows := {(soul.key, digest(tag), id) for id, tag in tags}:
+        tx.run_many("INSERT INTO event_tags (soul, tag, id) VALUES (?, ?, ?)", sorted(rows))
