@@ -11,7 +11,7 @@ import mistralrs
 
 from soulmem.core.errors import ContextOverflowError, ProviderError, UsageError
 from soulmem.models.local_files import weights
-from soulmem.models.local_grammar import to_grammar
+from soulmem.models.local_grammar import is_list_of_text, to_grammar
 from soulmem.models.local_prompt import Turn, arrange, describe
 
 # The engine's type stubs do not match its classes.
@@ -63,10 +63,17 @@ class Engine:
             raise self._explain(str(error)) from error
         raise ProviderError(f"{self._name} stopped before its reply was whole. Try again.")
 
-    def _defaults(self, schema: object) -> dict[str, Any]:
+    def _defaults(self, schema: dict[str, Any] | None) -> dict[str, Any]:
         if not self._tiny:
             return {"max_tokens": 4096, "temperature": 0.7, "top_p": 0.95}
-        return {"max_tokens": 256 if schema is None else 4096, "temperature": 0.3, "top_k": 40}
+        careful = {"max_tokens": 4096, "temperature": 0.2, "top_k": 40}
+        if schema is None:
+            return careful | {"max_tokens": 256, "frequency_penalty": 0.3}
+        if is_list_of_text(schema):
+            # After a lone `[`, a tiny model writes `]` or `"]`. The token `["` starts it well.
+            lone = self._runner.tokenize_text("[", False, None)[-1]
+            return careful | {"logit_bias": {lone: -100.0}, "presence_penalty": 1.5}
+        return careful
 
     def _start(self, turns: list[Turn], fields: dict[str, Any]) -> Generator[Any, None, None]:
         try:

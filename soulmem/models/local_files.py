@@ -91,11 +91,15 @@ def _shards(folder: Path) -> set[str]:
 
 def _reporter(progress: Callable[[int, int], None]) -> type:
     class Reporter(tqdm):
+        done = 0
+
         def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs | {"disable": False})
+            super().__init__(*args, **kwargs | {"disable": False})  # type: ignore[no-untyped-call]
 
         def display(self, *args: Any, **kwargs: Any) -> None:
             if self.unit == "B" and self.total:
-                progress(int(self.n), int(self.total))
+                # The hub keeps two counts of bytes, received and written. Show the one ahead.
+                Reporter.done = max(Reporter.done, int(self.n))
+                progress(Reporter.done, max(Reporter.done, int(self.total)))
 
     return Reporter

@@ -29,6 +29,12 @@ def to_grammar(schema: Schema, *, bounded: bool) -> Schema:
     return {**(narrowed or _close(schema)), "x-guidance": _ENGINE_OPTIONS}
 
 
+def is_list_of_text(schema: Schema) -> bool:
+    """Whether the whole reply is a list of strings."""
+    items = schema.get("items")
+    return isinstance(items, dict) and items.get("type") == "string"
+
+
 def _close(node: Any) -> Any:
     if isinstance(node, list):
         return [_close(item) for item in node]
@@ -96,7 +102,7 @@ def _bound_number(node: Schema) -> Schema:
 
 
 def _key_pattern(node: Schema, defs: Schema) -> str:
-    names = node.get("propertyNames", {})
+    names: Any = node.get("propertyNames", {})
     names = defs.get(names.get("$ref", "").rpartition("/")[2], names)
     if "enum" in names:
         return f"^({'|'.join(re.escape(str(name)) for name in names['enum'])})$"

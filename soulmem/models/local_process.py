@@ -46,7 +46,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _environment(),
+            env=_environment(),
             # Out of the terminal's reach, so that Ctrl-C stops a reply and keeps the model.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -153,7 +153,7 @@ class Worker:
         last_words = self._log.read()[-600:].decode(errors="replace").strip()
         return _error(
             f"The process that runs {self._source} ended with status {self._process.poll()}. "
-            f"If memory ran out, use a smaller model. The next request starts it again.\n{last_words}"
+            f"If memory ran out, use a smaller model. The next request restarts it.\n{last_words}"
         )
 
 
@@ -187,6 +187,9 @@ class _DownloadBar(ExitStack):
 
 def _environment() -> dict[str, str]:
     return {
+        # Threads that spin while they wait make the engine many times slower on a busy machine.
+        "CANDLE_BARRIER_POOL_SPIN_LIMIT": "0",
+        **os.environ,
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
         "RUST_LOG": "error",
         "NO_COLOR": "1",
