@@ -6,7 +6,7 @@ from typing import Self
 
 from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory, memory_tool
-from soulmem.core.errors import BlockError
+from soulmem.core.errors import BlockError, UsageError
 
 
 class ChatMemory(CoreMemory):
@@ -30,16 +30,27 @@ class ChatMemory(CoreMemory):
 class TaskMemory(ChatMemory):
     """Chat memory with a queue of tasks that the model works through."""
 
-    def __init__(self, *, persona: str = "", human: str = "", tasks: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        *blocks: Block,
+        persona: str = "",
+        human: str = "",
+        tasks: Sequence[str] = (),
+        template: str | None = None,
+    ) -> None:
+        if isinstance(tasks, str) or not all(isinstance(task, str) for task in tasks):
+            raise UsageError(
+                f'tasks must be a list of text, such as ["Say hi"], not {tasks!r:.80}.'
+            )
         queue = Block("tasks", _encode(tasks), description="Do all of these before you reply.")
-        super().__init__(queue, persona=persona, human=human)
+        super().__init__(queue, *blocks, persona=persona, human=human, template=template)
 
     @property
     def tasks(self) -> list[str]:
         """The queue, next task first."""
         try:
-            tasks = json.loads(self["tasks"].value)
-        except ValueError:
+            tasks = json.loads(self["tasks"].value.strip() or "[]")
+        except (ValueError, RecursionError):
             tasks = None
         if not isinstance(tasks, list):
             raise BlockError('"tasks" is no longer a JSON list. Mend it with core_memory_replace.')

@@ -42,6 +42,7 @@ class CoreMemory(Mapping[str, Block]):
     def __init__(self, *blocks: Block, template: str | None = None) -> None:
         set_fields(self, _blocks=_by_label(blocks), _proposals=(), _template=template)
         if template is not None:
+            set_fields(self, _template=clean_text(template, "template"))
             self.compile()
 
     def __getitem__(self, label: str) -> Block:

@@ -1,20 +1,21 @@
 """A block's fields: its `## heading` sections. The empty field is the whole block."""
 
 import re
+import unicodedata
 
 from soulmem.core.errors import BlockError
 
-_HEADING = re.compile(r"^##[ \t]+(\S[^\n]*)", re.MULTILINE)
+_HEADING = re.compile(r"^\ufeff?##[ \t]+(\S[^\n]*)", re.MULTILINE)
 
 
 def field_name(field: str) -> str:
     """A field as its heading spells it, without the `##`."""
-    return " ".join(field.split()).lstrip("# ")
+    return re.sub(r"\A(?:#+ |##+)+", "", " ".join(field.split()))
 
 
 def same_field(one: str, other: str) -> bool:
-    """Whether two names mean one field. Case and spacing do not count."""
-    return field_name(one).casefold() == field_name(other).casefold()
+    """Whether two names mean one field. Case, spacing and _ for a space do not count."""
+    return _key(field_name(one)) == _key(field_name(other))
 
 
 def read_field(value: str, field: str) -> str:
@@ -22,7 +23,7 @@ def read_field(value: str, field: str) -> str:
     if not field:
         return value
     span = _span(value, field)
-    return value[span[0] : span[1]].lstrip("\r\n").rstrip() if span else ""
+    return re.sub(r"\A(?:\r?\n)+", "", value[span[0] : span[1]]).rstrip() if span else ""
 
 
 def write_field(value: str, field: str, text: str) -> str:
@@ -36,7 +37,8 @@ def write_field(value: str, field: str, text: str) -> str:
         )
     span = _span(value, field)
     if span is None:
-        return f"{value.rstrip()}\n\n## {field}\n{text}".lstrip("\n").rstrip()
+        section = f"## {field}\n{text}".rstrip()
+        return f"{value.rstrip()}\n\n{section}" if value.strip() else section
     head, tail = value[: span[0]], value[span[1] :]
     section = f"{head}\n{text}".rstrip()
     return f"{section}\n\n{tail}" if tail else section
@@ -44,7 +46,13 @@ def write_field(value: str, field: str, text: str) -> str:
 
 def append_line(text: str, addition: str) -> str:
     """`text` with `addition` on a line of its own."""
-    return f"{text}\n{addition}" if text and not text.endswith("\n") else text + addition
+    joined = text and addition and not text.endswith("\n")
+    return f"{text}\n{addition}" if joined else text + addition
+
+
+def _key(field: str) -> list[str]:
+    words = unicodedata.normalize("NFC", field.casefold()).replace("_", " ").split()
+    return [word for word in words if word.strip("#")]
 
 
 def _span(value: str, field: str) -> tuple[int, int] | None:

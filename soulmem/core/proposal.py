@@ -6,10 +6,10 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from soulmem.core.block import Block
-from soulmem.core.errors import ConflictError
+from soulmem.core.errors import ConflictError, UsageError
 from soulmem.core.fields import append_line, read_field, same_field, write_field
 from soulmem.core.frozen import clean_text, reading, set_fields, utc
 
@@ -36,6 +36,11 @@ class Proposal:
     reason: str = ""
 
     def __post_init__(self) -> None:
+        if self.strategy not in get_args(Strategy) or self.status not in get_args(Status):
+            raise UsageError(
+                f"A proposal cannot have the strategy {self.strategy!r} and the status "
+                f"{self.status!r}. Make one with blocks.propose(...)."
+            )
         texts = ("id", "label", "field", "content", "reasoning", "before", "reason")
         cleaned = {name: clean_text(getattr(self, name), name) for name in texts}
         set_fields(self, created=utc(self.created), **cleaned)

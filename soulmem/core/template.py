@@ -14,8 +14,24 @@ from soulmem.core.proposal import Proposal
 if TYPE_CHECKING:
     from jinja2 import Template
 
-DEFAULT_TEMPLATE = """\
-<core_memory>
+_PENDING = """\
+{% for proposal in pending %}
+<proposal for={{ proposal.target | quoted }} status="awaiting the user's approval">
+{{ proposal.content }}
+</proposal>
+{% endfor %}
+"""
+
+_REJECTED = """\
+{% for proposal in rejected %}
+<proposal for={{ proposal.target | quoted }} status="rejected by the user"
+{%- if proposal.reason %} reason={{ proposal.reason | quoted }}{% endif %}>
+{{ proposal.content | truncate(200, true) }}
+</proposal>
+{% endfor %}
+"""
+
+_BLOCKS = """\
 {% for block in blocks %}
 <block label={{ block.label | quoted }} characters="{{ block.value | length }}/{{ block.limit }}"
 {%- if block.edits != "direct" %} edits="{{ block.edits }}"{% endif %}
@@ -23,55 +39,62 @@ DEFAULT_TEMPLATE = """\
 {{ block.value }}
 </block>
 {% endfor %}
-{% for proposal in pending %}
-<proposal for={{ proposal.target | quoted }} status="awaiting the user's approval">
-{{ proposal.content }}
-</proposal>
-{% endfor %}
-{% for proposal in rejected %}
-<proposal for={{ proposal.target | quoted }} status="rejected by the user"
-{%- if proposal.reason %} reason={{ proposal.reason | quoted }}{% endif %}>
-{{ proposal.content }}
-</proposal>
-{% endfor %}
-</core_memory>"""
+"""
 
+DEFAULT_TEMPLATE = f"<core_memory>\n{_BLOCKS}{_PENDING}{_REJECTED}</core_memory>"
 ESCAPED_BRACKET = "&lt;"
-_REJECTIONS_SHOWN = 3
 
 
 def render(template: str, blocks: Sequence[Block], proposals: Sequence[Proposal]) -> str:
     """Fill a template with `blocks`, and with the `pending` and latest `rejected` proposals."""
-    from jinja2 import TemplateError
-
-    tags = set(re.findall(r"</([\w-]+)", template))
-    if re.search(r"</\s*\{\{", template):
-        tags |= {block.label for block in blocks}
+    pending = [p for p in proposals if p.status == "pending"]
+    rejected = [p for p in proposals if p.status == "rejected"]
     try:
-        return _parse(template, frozenset(tags)).render(
-            blocks=blocks,
-            pending=[p for p in proposals if p.status == "pending"],
-            rejected=[p for p in proposals if p.status == "rejected"][-_REJECTIONS_SHOWN:],
+        # A model must learn what became of its proposals, whatever the template leaves out.
+        parts = [template]
+        parts += [_PENDING] if pending and "pending" not in _variables(template) else []
+        parts += [_REJECTED] if rejected and "rejected" not in _variables(template) else []
+        tags = set(re.findall(r"</([\w-]+)", "".join(parts)))
+        if re.search(r"</\s*\{\{", template):
+            tags |= {block.label for block in blocks}
+        first, *rest = (
+            _parse(part, frozenset(tags)).render(blocks=blocks, pending=pending, rejected=rejected)
+            for part in parts
         )
-    except TemplateError as error:
+    except Exception as error:
         raise UsageError(
             f"The blocks' template failed: {error}. It is Jinja, and is given `blocks`, "
             "`pending` and `rejected`."
         ) from error
+    return "\n".join([first, *(text.rstrip() for text in rest)])
+
+
+@lru_cache(maxsize=64)
+def _variables(template: str) -> set[str]:
+    from jinja2 import meta
+
+    environment = _parse(template, frozenset()).environment
+    return meta.find_undeclared_variables(environment.parse(template))
 
 
 @lru_cache(maxsize=64)
 def _parse(template: str, tags: frozenset[str]) -> Template:
     from jinja2 import StrictUndefined
+    from jinja2.filters import do_mark_safe as mark_safe
     from jinja2.sandbox import SandboxedEnvironment
 
     # Only the template's own tags are defused, so a model reads all other text as it was written.
     own_tag = re.compile(rf"<(?=[\s/]*(?:{'|'.join(map(re.escape, tags))})(?![\w-]))", re.I)
 
     def defuse(value: object) -> object:
-        return own_tag.sub(ESCAPED_BRACKET, value) if tags and isinstance(value, str) else value
+        if hasattr(value, "__html__"):
+            return value
+        return mark_safe(own_tag.sub(ESCAPED_BRACKET, str(value)) if tags else str(value))
 
-    # Sandboxed, because a template can arrive in stored data.
-    jinja = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined, finalize=defuse)
+    # Sandboxed, because a template can arrive in stored data. Autoescaping only serves to mark
+    # what the template's own macros wrote: `defuse` takes the place of its escaping.
+    jinja = SandboxedEnvironment(
+        trim_blocks=True, undefined=StrictUndefined, autoescape=True, finalize=defuse
+    )
     jinja.filters["quoted"] = lambda text: '"{}"'.format(" ".join(text.replace('"', "'").split()))
     return jinja.from_string(template)

@@ -26,6 +26,7 @@ _OMITTED = "\n[... omitted ...]\n"
 # All in tokens.
 _PER_RECORD = 4
 _PER_MEDIA = 800
+_FRAME = _PER_RECORD + len(_HEADING) // 4 + 1  # What a summary's record costs when it is empty.
 _LEAST_SUMMARY = 64
 _LEAST_RECORD = 256
 _BATCH = 16_000
@@ -48,11 +49,11 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
     fixed = _size(memory) - _size(records)
     fixed += _tokens(memory.blocks.compile()) if memory.blocks else 0
     # Where what must stay fills the budget, the conversation still needs somewhere to happen.
-    room = max_tokens - fixed if fixed < max_tokens else max(max_tokens // 4, 1)
+    room = max(max_tokens - fixed, min(max_tokens // 4, _LEAST_RECORD))
     if _size(records) > room:
         old, kept = _divide([r for r in records if not _is_summary(r)], room)
-        if old or _tokens(summary) > max(room - _size(kept), _LEAST_SUMMARY):
-            allowed = room - _size(kept) - _size([Memory(Role.SYSTEM, _HEADING)])
+        allowed = max(room - _size(kept) - _FRAME, _LEAST_SUMMARY)
+        if old or _tokens(summary) > allowed:
             memory, summary = await _fold(run, memory, summary, old, allowed, max_tokens)
             record = Memory(Role.SYSTEM, _HEADING + summary, step=_STEP)
             memory = _rebuilt(memory, places, record, kept)
@@ -66,6 +67,7 @@ def _declared(max_tokens: int = 4000) -> None:
 
 
 compact = CognitiveStep(_STEP, _compact, _declared)
+compact.__doc__ = _compact.__doc__
 
 
 def _is_summary(record: Memory) -> bool:
@@ -93,7 +95,7 @@ def _divide(records: list[Memory], room: int) -> tuple[list[Memory], list[Memory
     # Some providers refuse a history that opens with the assistant.
     start = next((cut for cut in cuts if cut >= start and records[cut].role is Role.USER), start)
     kept = records[start:]
-    if _size(kept) <= max(room - _LEAST_SUMMARY, _LEAST_RECORD):
+    if _size(kept) <= max(room - _FRAME - _LEAST_SUMMARY, _LEAST_RECORD):
         return records[:start], kept
     share = max(room // 2, _LEAST_RECORD // 2) // len(kept)
     shortened = [_shortened(record, share) for record in kept]
@@ -101,7 +103,7 @@ def _divide(records: list[Memory], room: int) -> tuple[list[Memory], list[Memory
 
 
 def _cuts(records: Sequence[Memory]) -> list[int]:
-    """The places where the records can be parted with no call on one side and result on the other."""
+    """The places where the records can be parted without parting a call from its result."""
     cuts: list[int] = []
     callers: dict[str | None, int] = {}
     for place, record in enumerate(records):
@@ -142,7 +144,7 @@ async def _fold(
 ) -> tuple[WorkingMemory, str]:
     """Summarize in batches, which halve for as long as the model says that they do not fit."""
     lines = [_clip(_line(r, memory.soul_name), max(budget, 4 * _LEAST_RECORD)) for r in old] or [""]
-    limit, allowed = max(budget, _BATCH), max(allowed, _LEAST_SUMMARY)
+    limit = max(budget, _BATCH)
     while lines:
         count = size = 0
         while count < len(lines) and (not count or size + _tokens(lines[count]) <= limit):
@@ -194,8 +196,6 @@ async def _summarize(
 
 def _line(record: Memory, soul_name: str) -> str:
     speaker = record.name or (soul_name if record.role is Role.ASSISTANT else record.role.value)
-    if record.step == "internal_monologue":
-        speaker += " (thinking privately)"
     # Indented, so that no text can pose as another speaker's line.
     return f"{speaker}: {_text(record)}".replace("\n", "\n  ")
 

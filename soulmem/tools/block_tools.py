@@ -1,7 +1,7 @@
 """The tools that come with a core memory: its `@memory_tool` methods, and `edit_memory_block`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from soulmem.core.block import Block
@@ -17,8 +17,9 @@ from soulmem.core.step import create_cognitive_step
 from soulmem.core.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.signature import signature_of
-from soulmem.tools.tool import Tool, call, spec_of, split
+from soulmem.tools.tool import Tool, call, function_tool, spec_of, split
 
+_OPTIONS = [field.name for field in fields(Options)]
 _WRITERS = (CoreMemory.core_memory_append, CoreMemory.core_memory_replace)
 
 
@@ -34,9 +35,7 @@ def block_tools(blocks: CoreMemory, options: Options) -> Iterator[Tool]:
         elif method is not None:
             yield _method_tool(blocks, name)
     if any(block.edits == "approval" for block in blocks.values()):
-        signature = signature_of(_Proposer(options).edit_memory_block, "edit_memory_block")
-        spec = spec_of("edit_memory_block", signature)
-        tool = Tool(spec, signature, _Proposer(options).edit_memory_block)
+        tool = function_tool("edit_memory_block", _Proposer(options).edit_memory_block)
         yield _for_blocks(tool, "block", blocks, "approval")
 
 
@@ -51,7 +50,7 @@ def _method_tool(blocks: CoreMemory, name: str) -> Tool:
 
 
 def _for_blocks(tool: Tool, parameter: str, blocks: CoreMemory, edits: str) -> Tool:
-    """List the labels that a tool is for in its schema, so a constrained model can name no other."""
+    """List a tool's labels in its schema, so that a constrained model can name no other."""
     labels = [label for label, block in blocks.items() if block.edits == edits]
     schema = thaw(tool.spec.parameters)
     schema["properties"][parameter]["enum"] = labels
@@ -96,8 +95,7 @@ class _Proposer:
         current = read_field(block.value, field_name(field))
         if block.edits == "never" or not current.strip():
             return memory, content
-        step = _merging.with_options()
-        step.options = self._options
+        step = _merging.with_options(**{name: getattr(self._options, name) for name in _OPTIONS})
         room = block.limit - len(block.value) + len(current)
         alone = memory.replace(()).with_blocks(None)
         alone, merged = await step(alone, current, content, room)

@@ -48,25 +48,30 @@ def _check_added(block: Block, before: CoreMemory) -> None:
 
 def _check_proposals(before: CoreMemory, after: CoreMemory) -> None:
     known = {p.id for p in (*before.proposals, *before.settled)}
-    made = [p for p in (*after.settled, *after.proposals) if p.id not in known]
+    open_labels = {p.label for p in after.proposals if p.id not in known}
+    made = [
+        p
+        for p in (*after.settled, *after.proposals)
+        if p.id not in known and p.label in open_labels
+    ]
     standing = [
         old
         for old in before.proposals
         if not any(new.supersedes(old, before.get(old.label)) for new in made)
     ]
-    if [p for p in after.proposals if p.id in known] != standing or _verdicts(after) != _verdicts(
-        before
-    ):
+    still_pending = [p for p in after.proposals if p.id in known]
+    if still_pending != standing or _verdicts(after) != _verdicts(before):
         raise BlockError(
             "Only the user can approve, reject or withdraw a proposal. "
             "Leave it pending, or propose something newer."
         )
     for proposal in after.proposals:
-        block = after.get(proposal.label)
-        if (block is None and proposal.label in before) or (
-            proposal in made and (block is None or block.edits == "never")
-        ):
-            raise BlockError(f'Proposal {proposal.id} needs a block "{proposal.label}" to change.')
+        if proposal.label in before and proposal.label not in after:
+            raise BlockError(
+                f'"{proposal.label}" has a pending proposal. Leave the block in place.'
+            )
+        if proposal.id not in known and after[proposal.label].edits == "never":
+            raise BlockError(f'"{proposal.label}" is read-only and takes no proposals.')
 
 
 def _verdicts(blocks: CoreMemory) -> list[object]:

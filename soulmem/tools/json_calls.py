@@ -18,12 +18,15 @@ from soulmem.tools.monologue import THOUGHT, THOUGHT_SCHEMA
 
 
 class JsonCalls:
-    """Wraps a model so that it takes `Request.tools`. `thought` is what its last reply carried."""
+    """Wraps a model so that it takes `Request.tools`. `thought` is what its last reply carried.
+
+    With `must_call`, the schema allows only a call.
+    """
 
     native_tools = False  # So that past calls and results reach it as text.
 
-    def __init__(self, model: Model, *, monologue: bool) -> None:
-        self._model, self._monologue = model, monologue
+    def __init__(self, model: Model, *, monologue: bool, must_call: bool) -> None:
+        self._model, self._monologue, self._must_call = model, monologue, must_call
         self.thought: object = None
 
     async def complete(self, request: Request) -> Reply:
@@ -45,7 +48,8 @@ class JsonCalls:
             _object({"tool": {"type": "string", "enum": [t.name]}, "arguments": _inlined(t)})
             for t in request.tools
         ]
-        schema = WithJsonSchema({"anyOf": [reply, *calls]} if calls else reply)
+        forms = calls if self._must_call else [reply, *calls]
+        schema = WithJsonSchema({"anyOf": forms} if len(forms) > 1 else forms[0])
         messages = _with_guide(request.messages, _guide(request.tools, self._monologue))
         return replace(request, messages=messages, schema=Annotated[Any, schema], tools=())
 
@@ -142,10 +146,11 @@ _REFERRING = ("$ref", "$defs")
 
 
 def _guide(tools: tuple[ToolSpec, ...], monologue: bool) -> str:
-    thought = f'"{THOUGHT}": "your private thought", ' if monologue else ""
-    lines = [f'To answer the user, write JSON: {{{thought}"reply": "what you say"}}']
+    # No sample text, which a small model would copy as its answer.
+    thought = f'"{THOUGHT}": string, ' if monologue else ""
+    lines = [f'To answer the user, write JSON: {{{thought}"reply": string}}']
     if tools:
-        lines.append('To use a tool first, write: {"tool": "its name", "arguments": {...}}\nTools:')
+        lines.append('To use a tool first, write: {"tool": name, "arguments": {...}}\nTools:')
     for tool in tools:
         arguments = json.dumps(_inlined(tool)["properties"], ensure_ascii=False)
         lines.append(f"- {tool.name}: {tool.description} Arguments: {arguments}")

@@ -32,6 +32,7 @@ async def _use_tools(
     tools: Tools = (),
     max_steps: int = 20,
     monologue: bool = False,
+    first_tool: str | None = None,
     must_reply: bool = False,
     allow_repeats: bool = True,
     json_calls: bool = False,
@@ -47,6 +48,7 @@ async def _use_tools(
         tools: Functions and steps, or a mapping from a tool's name to one.
         max_steps: After this many model calls and their tools, raise `StepLimitError`.
         monologue: Have each call carry a private thought, which is remembered but not streamed.
+        first_tool: The name of a tool that the model must call first.
         must_reply: Offer no tools in the last allowed call, and take no empty reply.
         allow_repeats: If false, a repeated call is not run, and the model must reply next.
         json_calls: Ask for calls as JSON, even of a model that has tool calls of its own.
@@ -56,14 +58,14 @@ async def _use_tools(
     _check(instructions, max_steps, tool_timeout, max_result_chars)
     given = function_tools(tools)
     model = choose_model(run.options.model, memory.model)
-    command = Memory(Role.SYSTEM, instructions) if instructions else None
-    loop = _Loop(run, memory, model, command, monologue, must_reply, allow_repeats)
+    json_calls = json_calls or not has_native_tools(model)
+    loop = _Loop(run, memory, model, instructions, monologue, must_reply, allow_repeats, json_calls)
     for step in range(1, max_steps + 1):
         own = block_tools(loop.memory.blocks, replace(run.options, model=model))
         toolbox = Toolbox([*own, *given], tool_timeout, max_result_chars)
         closing = loop.repeated or (must_reply and step == max_steps)
-        as_json = (json_calls or not has_native_tools(model)) and bool(toolbox.specs or monologue)
-        async with aclosing(loop.ask(toolbox.specs, closing, as_json)) as progress:
+        forced = toolbox.spec(first_tool) if first_tool and step == 1 and not closing else None
+        async with aclosing(loop.ask(toolbox.specs, forced, closing)) as progress:
             async for item in progress:
                 if isinstance(item, str):
                     yield item
@@ -97,41 +99,48 @@ class _Loop:
     run: Run
     memory: WorkingMemory
     model: Model
-    command: Memory | None
+    instructions: str
     monologue: bool
     must_reply: bool
     allow_repeats: bool
+    json_calls: bool
     said: list[str] = field(default_factory=list)
     made: set[str] = field(default_factory=set)
     acted: bool = False
     repeated: bool = False
 
-    def ask(self, specs: tuple[ToolSpec, ...], closing: bool, as_json: bool) -> Progress[Memory]:
+    def ask(
+        self, specs: tuple[ToolSpec, ...], forced: ToolSpec | None, closing: bool
+    ) -> Progress[Memory]:
         """One model call. Its value is the reply's record, and its memory holds the thoughts."""
-        wrapper = JsonCalls(self.model, monologue=self.monologue)
+        wrapper = JsonCalls(self.model, monologue=self.monologue, must_call=forced is not None)
+        order = f"Call the tool {forced.name} now." if forced else ""
 
         async def accept(memory: WorkingMemory, reply: Reply) -> Outcome[Memory]:
-            if closing and reply.tool_calls:
-                raise Retry("No tools are left. Answer the user in words.")
-            silent = not (reply.text or reply.tool_calls or self.said)
-            if silent and (self.must_reply or not self.acted):
-                raise Retry("It is empty. Answer the user.")
             calls = list(reply.tool_calls)
+            if closing and calls:
+                raise Retry("No tools are left. Answer the user in words.")
+            if forced and forced.name not in [call.name for call in calls]:
+                raise Retry(order)
+            if not (reply.text or calls or self.said) and (self.must_reply or not self.acted):
+                raise Retry("It is empty. Answer the user.")
             if self.monologue:
                 taken = [take_thought(call) for call in calls]
                 calls = [call for call, _ in taken]
-                memory += thought_records([wrapper.thought, *(thought for _, thought in taken)])
+                thoughts = [wrapper.thought, *(thought for _, thought in taken)]
+                memory += thought_records(memory.soul_name, thoughts)
             record = record_of(replace(reply, text=reply.text.lstrip()), self.run.name)
             return Outcome(memory, record.replace(tool_calls=calls) if calls else record)
 
-        offered = () if closing else tuple(map(with_thought, specs)) if self.monologue else specs
+        offered = () if closing else (forced,) if forced else specs
+        command = _BREAK.join(filter(None, [self.instructions, order]))
         return ask(
             self.run,
-            wrapper if as_json else self.model,
+            wrapper if self.json_calls and (specs or self.monologue) else self.model,
             self.memory,
             accept,
-            command=self.command,
-            tools=offered,
+            command=Memory(Role.SYSTEM, command) if command else None,
+            tools=tuple(map(with_thought, offered)) if self.monologue else offered,
             text_filter=lambda _: _Paragraph(_BREAK if self.said else ""),
         )
 
@@ -156,7 +165,9 @@ class _Loop:
             calls.append(_sendable(call, ids))
             results.append(toolbox.record(calls[-1], result, self.run.name))
             ids.add(calls[-1].id)
-        self.memory = memory.with_model(own_model) + (record.replace(tool_calls=calls), *results)
+        self.memory = memory.with_model(own_model).concat(
+            [record.replace(tool_calls=calls), *results]
+        )
 
 
 class _Paragraph:

@@ -31,7 +31,9 @@ def take_thought(call: ToolCall) -> tuple[ToolCall, object]:
     return replace(call, arguments=arguments), thought
 
 
-def thought_records(thoughts: list[object]) -> list[Memory]:
+def thought_records(soul_name: str, thoughts: list[object]) -> list[Memory]:
     """A record for each thought. Calls that are made at once often repeat one."""
     texts = dict.fromkeys(str(thought).strip() for thought in thoughts if thought)
-    return [Memory(Role.ASSISTANT, text, step="internal_monologue") for text in texts if text]
+    # Narrated, as the step of this name does it, so that a model does not take it for speech.
+    narrated = (f'{soul_name} thought: "{text}"' for text in texts if text)
+    return [Memory(Role.ASSISTANT, text, step="internal_monologue") for text in narrated]

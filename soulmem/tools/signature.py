@@ -26,9 +26,9 @@ class Signature:
     def __init__(self, function: Callable[..., object], name: str) -> None:
         from docstring_parser import parse
 
-        is_step = isinstance(function, CognitiveStep)
+        is_step = isinstance(getattr(function, "func", function), CognitiveStep)
         source = _source(function)
-        parameters = _parameters(inspect.unwrap(function) if is_step else function, source, name)
+        parameters = _parameters(function, source, name)
         has_memory = bool(parameters) and _is_memory(parameters[0], is_step)
         self.takes_memory = is_step or has_memory
         self._parameters = [p for p in parameters[has_memory:] if _is_offered(p, name)]
@@ -88,7 +88,7 @@ def _source(function: Any) -> Any:
     function = inspect.unwrap(function)
     if isinstance(function, partial):
         return _source(function.func)
-    if inspect.isroutine(function) or not inspect.getdoc(function.__call__):
+    if inspect.isroutine(function) or not function.__call__.__doc__:
         return function
     return function.__call__ if inspect.ismethod(function.__call__) else function
 

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from soulmem.core.content import ToolCall
 from soulmem.core.errors import BlockError, UsageError
 from soulmem.core.memory import Memory, Role
+from soulmem.core.model import ToolSpec
 from soulmem.core.schema import explain
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.guard import check_edit
@@ -41,6 +42,14 @@ class Toolbox:
                 )
         self.specs = tuple(tool.spec for tool in self._tools.values() if tool.offered)
         self._timeout, self._max_chars = timeout, max_chars
+
+    def spec(self, name: str) -> ToolSpec:
+        """The offered tool with this name."""
+        for spec in self.specs:
+            if spec.name == name:
+                return spec
+        names = ", ".join(spec.name for spec in self.specs) or "(there are none)"
+        raise UsageError(f"There is no tool {name!r:.80} to call first. Name one of: {names}.")
 
     async def run(
         self, memory: WorkingMemory, call: ToolCall
