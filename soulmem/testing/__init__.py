@@ -2,7 +2,8 @@
 
 from soulmem.core.content import ToolCall
 from soulmem.core.model import override_model
+from soulmem.testing.clock import FakeClock
 from soulmem.testing.fake import FakeModel, Raw
 from soulmem.testing.recorded import RecordedModel
 
-__all__ = ["FakeModel", "Raw", "RecordedModel", "ToolCall", "override_model"]
+__all__ = ["FakeClock", "FakeModel", "Raw", "RecordedModel", "ToolCall", "override_model"]

@@ -1,0 +1,21 @@
+"""Souls: mental processes whose turns are transactions."""
+
+from soulmem.soul.blueprint import Blueprint
+from soulmem.soul.errors import TurnTimeoutError
+from soulmem.soul.perception import Perception
+from soulmem.soul.reply import Action, TurnReply
+from soulmem.soul.soul import Soul
+from soulmem.soul.stream import ReplyStream
+from soulmem.soul.turn import Transition, Turn
+
+__all__ = [
+    "Action",
+    "Blueprint",
+    "Perception",
+    "ReplyStream",
+    "Soul",
+    "Transition",
+    "Turn",
+    "TurnReply",
+    "TurnTimeoutError",
+]

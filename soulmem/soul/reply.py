@@ -1,0 +1,79 @@
+"""What reaches the client: speech and actions, as they come and as a whole."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from soulmem.core.frozen import EMPTY, clean_text, freeze_mapping, set_fields
+from soulmem.store import events
+from soulmem.store.events import Event
+
+BREAK = "\n\n"
+"""Stands between the things that a soul says in one turn."""
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """Something other than speech that a soul does for its client, such as "smile"."""
+
+    name: str
+    data: Mapping[str, Any] = EMPTY
+
+    def __post_init__(self) -> None:
+        name = clean_text(self.name, "An action's name")
+        set_fields(self, name=name, data=freeze_mapping(self.data, "An action's data"))
+
+
+@dataclass(frozen=True, slots=True)
+class TurnReply:
+    """All that a soul said and emitted in a turn, and the revision that the turn made."""
+
+    revision: int
+    messages: tuple[str, ...] = ()
+    actions: tuple[Action, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The messages, with a blank line between them."""
+        return BREAK.join(self.messages)
+
+    @classmethod
+    def from_events(cls, revision: int, logged: Sequence[Event]) -> Self:
+        """A past reply, from its turn's events."""
+        return cls(
+            revision,
+            tuple(event.text for event in logged if event.type == events.AGENT_MESSAGE),
+            tuple(Action(e.text, e.data) for e in logged if e.type == events.AGENT_ACTION),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Part of a turn's `message`-th message. The break between two belongs to neither."""
+
+    text: str
+    message: int | None
+
+
+class Listener(ABC):
+    """A client that follows a turn as it runs. `delivered` is the speech that it has taken."""
+
+    def __init__(self) -> None:
+        self.delivered: list[Piece] = []
+
+    @abstractmethod
+    async def say(self, piece: Piece) -> None:
+        """Hand over speech, and return once it is in `delivered`."""
+
+    @abstractmethod
+    def emit(self, action: Action) -> None:
+        """Hand over an action, in order with the speech."""
+
+    def messages(self) -> list[str]:
+        """The delivered speech, by message."""
+        texts: dict[int, list[str]] = {}
+        for piece in self.delivered:
+            if piece.message is not None:
+                texts.setdefault(piece.message, []).append(piece.text)
+        return ["".join(pieces) for pieces in texts.values()]

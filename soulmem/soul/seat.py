@@ -1,0 +1,81 @@
+"""`Seat`: a stored soul as one process holds it, with its blueprint, model and newest revision."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from soulmem.core.model import Model
+from soulmem.soul.adoption import open_soul
+from soulmem.store import load, souls
+from soulmem.store.clock import Clock
+from soulmem.store.database import Tx
+from soulmem.store.load import Version
+from soulmem.store.souls import SoulRow
+from soulmem.store.store import Store
+
+if TYPE_CHECKING:
+    from soulmem.soul.blueprint import Blueprint
+
+T = TypeVar("T")
+
+
+class Seat:
+    """Runs transactions on one soul, and keeps `head` so that a turn reads only what is new."""
+
+    head: Version
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        store: Store,
+        soul_id: str,
+        model: Model | str | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self.blueprint = blueprint
+        self.store = store
+        self.engine = store._engine
+        self.soul_id = souls.check_id(soul_id)
+        self.model = blueprint.model if model is None else model
+        self.clock = clock or self.engine.clock
+        self.after_commit: list[Callable[[], Awaitable[object]]] = []
+
+    async def open(self) -> None:
+        """Load the soul. It is created, or brought in line with its blueprint, if need be."""
+        self.head = await self.engine.write(
+            lambda tx: open_soul(tx, self.blueprint, self.soul_id, self.clock.now())
+        )
+
+    async def read(self, work: Callable[[Tx, SoulRow, Version], T]) -> T:
+        """Run `work` on the newest revision."""
+        self._keep(result := await self.engine.read(lambda tx: self._on_head(tx, work)))
+        return result[1]
+
+    async def write(self, work: Callable[[Tx, SoulRow, Version], T]) -> T:
+        """`read` in a writing transaction, for work that makes no revision."""
+        result = await self.engine.write(lambda tx: self._on_head(tx, work), about=self.soul_id)
+        self._keep(result)
+        return result[1]
+
+    async def commit(self, work: Callable[[Tx, SoulRow, Version], Version]) -> Version:
+        """`write` for work that returns the new revision."""
+        version = await self.write(work)
+        self._keep((version, None))
+        for follow_up in self.after_commit:
+            await follow_up()
+        return version
+
+    async def refresh(self) -> None:
+        """Catch up with what others have committed."""
+        await self.read(lambda tx, soul, head: None)
+
+    def _on_head(self, tx: Tx, work: Callable[[Tx, SoulRow, Version], T]) -> tuple[Version, T]:
+        soul = souls.get(tx, self.soul_id)
+        head = load.head(tx, soul, type(self.blueprint.blocks), self.head)
+        return head, work(tx, soul, head)
+
+    def _keep(self, result: tuple[Version, object]) -> None:
+        version = result[0]  # Calls finish in any order, and the head never goes back.
+        if version.uid != self.head.uid or version.revision >= self.head.revision:
+            self.head = version
