@@ -22,20 +22,21 @@ class Plan(Enum):
 
 
 async def respond(memory: WorkingMemory) -> WorkingMemory:
-    memory, thought = await internal_monologue(memory, "What does the visitor want?")
+    mind, thought = await internal_monologue(memory, "What does the visitor want to know?")
     show("thinks", thought)
 
-    memory, plan = await decision(memory, "What will help the visitor most?", Plan)
+    mind, plan = await decision(mind, "What will help the visitor most?", Plan)
     show("decides", plan.value)
 
-    memory, flowers = await brainstorm(memory, "Names of flowers that butterflies love.", count=3)
+    mind, flowers = await brainstorm(mind, "Common names of garden flowers.", count=3)
     show("lists", ", ".join(flowers))
 
     if plan is Plan.SUGGEST:
-        instructions = f"In one sentence, tell the visitor why to plant {flowers[0]}."
+        instructions = f"In one sentence, say why butterflies love {flowers[0]}."
     else:
         instructions = f"Ask the visitor whether their garden has room for {flowers[0]}."
 
+    # Steps never change a memory, so Bobby can speak from the one he had before all that musing.
     async with external_dialog.stream(memory, instructions) as reply:
         show("says", end="")
         async for text in reply:
@@ -53,8 +54,7 @@ async def main() -> None:
     model = os.environ.get("SOULMEM_MODEL") or "local"
     memory = WorkingMemory("Bobby", [Memory("system", PERSONA)], model=model)
     print(f"Visitor says:  {QUESTION}", flush=True)
-    memory = await respond(memory.with_memory(Memory("user", QUESTION)))
-    print(f"\n{memory.usage.calls} model calls, {len(memory)} records in working memory.")
+    await respond(memory.with_memory(Memory("user", QUESTION)))
 
 
 if __name__ == "__main__":

@@ -89,8 +89,10 @@ class Engine:
 
     def _send(self, turns: list[Turn], fields: dict[str, Any]) -> Any:
         try:
+            bias = {int(k): v for k, v in fields.get("logit_bias", {}).items()}
+            fields = fields | {"logit_bias": bias or None}
             request = _engine.ChatCompletionRequest(turns, "default", stream=True, **fields)
-        except (TypeError, OverflowError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise UsageError(
                 f"The local engine does not take these options: {error}. "
                 "`extra` takes sampling fields such as top_p, top_k and stop_seqs."
