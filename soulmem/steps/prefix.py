@@ -8,15 +8,16 @@ _CLOSING = {'"': '"', "“": "”"}
 class StripPrefix:
     """A `TextFilter` that turns `Bobby said: "Hi"` into `Hi`, and leaves all other text alone.
 
-    The verb is "said" unless you give others. The quotes are optional, and a final quote is
-    dropped only if the prefix opened it. A filter reads one reply, so make one for each:
+    The verb is "said" unless you give others. It may be absent, as in `Bobby: Hi`, and so may
+    the quotes: a final quote is dropped only if the prefix opened it. Make a filter for each reply:
     `StepSpec(command, text_filter=lambda memory: StripPrefix(memory.soul_name, "sang"))`.
     """
 
     def __init__(self, soul_name: str, *verbs: str) -> None:
         if not all(isinstance(word, str) for word in (soul_name, *verbs)):
             raise UsageError('Write StripPrefix(memory.soul_name, "said", "whispered").')
-        self._prefixes = [f"{soul_name.strip()} {verb}:" for verb in verbs or ["said"]]
+        name = soul_name.strip()
+        self._prefixes = [f"{name}:", *(f"{name} {verb}:" for verb in verbs or ["said"])]
         self._start = ""
         self._closing = ""
         self._held: list[str] = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast, overload
 
 from pydantic import Field
@@ -52,7 +53,6 @@ def brainstorm(description: str, *, count: int | None = None) -> StepSpec[list[s
     required(description, "The description")
     if count is not None and (type(count) is not int or count < 1):
         raise UsageError(f"count must be a whole number, 1 or more, not {count!r}.")
-    counted = Annotated[list[str], Field(min_length=count, max_length=count)]
 
     def remember(memory: WorkingMemory, ideas: list[str]) -> tuple[Memory, list[str]]:
         listed = "".join(f"\n- {idea}" for idea in ideas)
@@ -60,13 +60,20 @@ def brainstorm(description: str, *, count: int | None = None) -> StepSpec[list[s
 
     return StepSpec(
         lambda memory: paragraphs(
-            f"You are {memory.soul_name}, brainstorming.",
+            f"You are {memory.soul_name}. Brainstorm {count or 'several'} different ideas, "
+            "each of them short, for this:",
             description,
-            f"List {f'exactly {count}' if count else 'your'} ideas, each short and different.",
         ),
-        schema=counted if count else list[str],
+        schema=_ideas(count),
         post_process=remember,
     )
+
+
+@cache
+def _ideas(count: int | None) -> Any:
+    # Unless its schema asks for one idea at least, a small model likes to give none.
+    some = Field(json_schema_extra={"minItems": 1})
+    return Annotated[list[str], Field(min_length=count, max_length=count) if count else some]
 
 
 def _extract(instructions: str, schema: Any) -> StepSpec[Any]:

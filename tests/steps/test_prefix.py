@@ -15,6 +15,8 @@ seeded = settings(deadline=None, max_examples=300, derandomize=True)
         ("\n Bobby said:\n“Hi.” \n", "Hi."),
         ('Bobby said: "She said "no""', 'She said "no"'),
         ('Bobby said: "Cut sho', "Cut sho"),
+        ('Bobby: "Hi."', "Hi."),
+        ("Bobby: Hi.", "Hi."),
         ('Bobby said: I like "tea"', 'I like "tea"'),
         ('Bobby said: "Bobby said: hi"', "Bobby said: hi"),
     ],
@@ -60,7 +62,7 @@ def test_text_is_held_only_while_it_could_be_the_prefix_or_its_closing_quote(pie
         fed, shown = fed + piece, shown + strip.feed(piece)
         if "Bobby said:".startswith(fed.lstrip()):
             assert shown == ""
-        elif not fed.lstrip().startswith("Bobby said:"):
+        elif not fed.lstrip().startswith(("Bobby said:", "Bobby:")):
             assert shown == fed
         elif (rest := fed.partition(":")[2].lstrip()).startswith('"'):
             speech = rest[1:]
