@@ -3,7 +3,7 @@
 A connection belongs to the loop that opened it, and a model may outlive many loops.
 """
 
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -20,7 +20,6 @@ class LoopClients:
 
     def __init__(self) -> None:
         self._clients: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
-        self._closers: list[Callable[[], Awaitable[object]]] = []
         self._making = anyio.Lock()
         self._pool: Any = None
         self._keeper = self._keep()
@@ -34,12 +33,7 @@ class LoopClients:
 
             no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
             self._pool = openai.DefaultAsyncHttpxClient(cookies=no_cookies)
-            self.on_close(self._pool.aclose)
         return self._pool
-
-    def on_close(self, close: Callable[[], Awaitable[object]]) -> None:
-        """Await this when the loop ends."""
-        self._closers.append(close)
 
     async def _keep(self) -> AsyncGenerator[None, None]:
         # The one hook that asyncio and trio both run as they end: closing unfinished generators.
@@ -48,9 +42,11 @@ class LoopClients:
         finally:
             _current.set(None)
             with anyio.CancelScope(shield=True):
-                for close in self._closers:
-                    with suppress(Exception):
-                        await close()
+                if self._pool is not None:
+                    await self._pool.aclose()
+                for client in list(self._clients.values()):
+                    with suppress(Exception):  # Not every provider's client can be closed.
+                        await client.close()
 
 
 _current: RunVar[LoopClients | None] = RunVar("soulmem_clients", None)

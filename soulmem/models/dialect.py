@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from soulmem.core.errors import ProviderError
 from soulmem.core.model import Request
 from soulmem.models.failures import Failure
-from soulmem.models.messages import alternating, as_given
+from soulmem.models.messages import alternating, as_given, nameless
 from soulmem.models.schemas import WireSchema
 
 Roles = Literal["auto", "any", "alternating", "no_system"]
@@ -84,7 +84,7 @@ class Dialect:
             after_tool = "user_after_tool" not in self._dropped
             messages = alternating(records, system=system, user_after_tool=after_tool)
         if "names" in self._dropped:
-            messages = list(map(_without_name, messages))
+            messages = list(map(to_json, nameless(messages)))
         head = to_json(fields | dict(options.extra))[:-1]
         return b"".join((head, response_format, b',"messages":[', b",".join(messages), b"]}"))
 
@@ -100,7 +100,7 @@ class Dialect:
                 return
         unknown = re.search(r"unsupported|not supported|unrecognized|unknown|not permitted", words)
         for name in ("max_tokens", "max_completion_tokens"):
-            if unknown and name in words and name in fields:
+            if unknown and name in words and name in fields and "value" not in words:
                 self._dropped.add(name)
                 return
         form = fields.get("response_format", {}).get("type")
@@ -135,7 +135,3 @@ class Dialect:
             self.is_openai and "max_completion_tokens" not in self._dropped
         )
         return "max_completion_tokens" if new else "max_tokens"
-
-
-def _without_name(message: bytes) -> bytes:
-    return to_json({key: value for key, value in json.loads(message).items() if key != "name"})

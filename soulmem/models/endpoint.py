@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from soulmem.models.clients import LoopClients
 
 _OPENAI = "https://api.openai.com/v1"
+# Headers in which the SDK describes this machine. Each costs time to check and to send.
+_TELEMETRY = ("Lang", "Package-Version", "OS", "Arch", "Runtime", "Runtime-Version", "Async")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,20 +71,21 @@ class Endpoint:
                 f"There is no API key for {self.public_url}. "
                 "Pass api_key=, or for OpenAI itself set OPENAI_API_KEY."
             )
-        withheld: dict[str, Any] = {}
+        withheld = [f"X-Stainless-{name}" for name in _TELEMETRY]
         if not self.ambient:
             lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-            names = [line.partition(":")[0].strip() for line in lines]
-            names += ["OpenAI-Organization", "OpenAI-Project"]
-            withheld = dict.fromkeys(filter(None, names), openai.omit)
-            withheld = {k: v for k, v in withheld.items() if k.lower() != "authorization"}
-            withheld["Authorization"] = f"Bearer {key or 'none'}"
+            withheld += [line.partition(":")[0].strip() for line in lines if ":" in line]
+            withheld += ["OpenAI-Organization", "OpenAI-Project"]
+        headers: dict[str, Any] = {n: openai.omit for n in withheld if n.lower() != "authorization"}
+        if not self.ambient:
+            headers["Authorization"] = f"Bearer {key or 'none'}"
         parts = urlsplit(self.url)
-        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        if login := unquote(parts.netloc.rpartition("@")[0]):  # In the URL, it would be logged.
+            headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         return openai.AsyncOpenAI(
-            base_url=parts._replace(path=path, query="", fragment="").geturl(),
+            base_url=self.public_url.removesuffix("/chat/completions"),
             api_key=key or "none",
-            default_headers=withheld,
+            default_headers=headers,
             default_query=dict(parse_qsl(parts.query)),
             http_client=loop.pool(),
         )

@@ -11,6 +11,7 @@ from typing import Any
 from soulmem.core.errors import (
     AuthError,
     ContextOverflowError,
+    InvalidOutputError,
     ModelError,
     ModelTimeoutError,
     ProviderError,
@@ -18,6 +19,7 @@ from soulmem.core.errors import (
     RefusalError,
     TruncatedError,
 )
+from soulmem.models.secrets import redact
 
 LONGEST_WAIT = 120.0
 
@@ -33,10 +35,12 @@ _PASSING = r"(retry|try again) (in|after)|retrydelay|per[ _-]?min"
 _RATE = r"rate[ _-]?limit|too many requests|resource[ _]exhausted|throttl"
 _KEY = (
     r"(invalid|incorrect|missing|wrong)[ _](x-)?api[ _-]?key|api[ _]key[ _](not valid|invalid|exp)"
-    r"|authentication_error|permission_(error|denied)|unauthenticated|unauthorized"
+    r"|resolve authentication|authentication_error|permission_(error|denied)"
+    r"|unauthenticated|unauthorized"
 )
 _FILTERED = r"content[_ ](filter|policy|management policy)|responsibleaipolicy|was flagged"
 _BUSY = r"overloaded|server_error|api_error|unavailable|timed? ?out|try again"
+_NO_TOOLS = r"not support tools|tools?\W+(use|calling|choice).{0,40}(requires|not supported)"
 _ADVICE: dict[type[ModelError], str] = {
     ContextOverflowError: "Shorten the memory, for example with compact().",
     AuthError: "Check the API key, and the account's quota and billing.",
@@ -70,6 +74,8 @@ class Failure(Exception):
         words = words.encode(errors="replace").decode()
         status = f" (status {self.status})" if self.status else ""
         advice = _ADVICE.get(self.kind, "")
+        if re.search(_NO_TOOLS, words):
+            advice = "Pass native_tools=False to ask for tool calls as JSON instead."
         stop = "." if advice and not words.endswith((".", "!", "?")) else ""
         return self.kind(f"{model!r} failed{status}: {words}{stop} {advice}".rstrip())
 
@@ -93,11 +99,30 @@ def reported(body: Any, status: int | None = None, headers: Any = None) -> Failu
     return failure
 
 
-def unreachable(error: BaseException, *, answering: bool = False) -> Failure:
+def from_sdk(error: BaseException) -> Failure:
+    """The failure behind an exception of any provider's SDK."""
+    response: Any = getattr(error, "response", None)
+    if isinstance(response, dict):  # botocore
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+        return reported(str(error), status)
+    codes = [getattr(error, name, None) for name in ("status_code", "code")]
+    status = next((code for code in codes if isinstance(code, int) and 300 <= code < 600), None)
+    if status is not None:
+        body = None
+        with suppress(Exception):
+            body = response.content
+        headers = getattr(response, "headers", None)
+        return reported(body or getattr(error, "body", None) or str(error), status, headers)
+    if re.search("Connect|Timeout|Protocol|ReadError", type(error).__name__):
+        cause = error.__cause__ or error
+        return unreachable(cause, answering="complete message body" in str(cause))
+    return reported(f"{type(error).__name__}: {error}")
+
+
+def unreachable(error: BaseException, *, answering: bool) -> Failure:
     """The failure for an error of the network, before the server began `answering` or after."""
-    cause = error.__cause__ if error.__cause__ and not answering else error
-    name = type(cause).__name__
-    detail = f"{name}: {cause}" if str(cause) else name
+    name = type(error).__name__
+    detail = f"{name}: {error}" if str(error) else name
     if "Timeout" in name:
         words = f"The server did not answer in time ({detail})."
         return Failure(words, ModelTimeoutError, heals=not answering)
@@ -107,22 +132,7 @@ def unreachable(error: BaseException, *, answering: bool = False) -> Failure:
     if name == "LocalProtocolError":  # Its text quotes the header, which may be a key.
         return Failure("A header holds a character that HTTP forbids. Check headers= and the key.")
     words = f"The server could not be reached ({detail}). Check its address, and that it runs."
-    return Failure(words, heals=True)
-
-
-def redact(text: str, secrets: Iterable[str]) -> str:
-    """Text without the given secrets, or anything shaped like a provider's key."""
-    for secret in secrets:
-        for word in secret.split():
-            if len(word) >= 8:  # Anything shorter is a placeholder, and may be an ordinary word.
-                text = text.replace(word, "[redacted]")
-    return re.sub(r"\b(sk-|gsk_|xai-|AIza)[\w*-]{20,}", "[redacted]", text)
-
-
-def secret_headers(headers: Mapping[str, object]) -> list[str]:
-    """The values of the headers that look as if they carry a credential."""
-    named = re.compile("auth|key|token|secret|cookie|password|signature", re.IGNORECASE)
-    return [v for name, v in headers.items() if isinstance(v, str) and named.search(name)]
+    return Failure(words, heals="CERTIFICATE" not in detail)
 
 
 def _describe(body: Any) -> tuple[str, list[str]]:
@@ -150,6 +160,8 @@ def _classify(text: str, status: int | None) -> tuple[type[ModelError], bool]:
         return AuthError, False
     if says(_OVERFLOW) and not says(_PASSING):
         return ContextOverflowError, False
+    if says("json_validate_failed|tool_use_failed"):  # Groq checks the model's JSON itself.
+        return InvalidOutputError, False
     if says(_FILTERED):
         return RefusalError, False
     if status == 401 or says(_KEY):

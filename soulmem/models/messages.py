@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from soulmem.core.frozen import set_fields
 from soulmem.core.memory import Memory, Role
@@ -58,8 +58,33 @@ def alternating(
     return messages if last is user or last is tool else [*messages, _GO_ON]
 
 
+def nameless(encoded: Sequence[bytes]) -> list[dict[str, Any]]:
+    """Messages for a server that takes no `name`. Several users are told apart in the text."""
+    messages = [from_json(message) for message in encoded]
+    several = len({m["name"] for m in messages if m["role"] == "user" and "name" in m}) > 1
+    for message in messages:
+        name, content = message.pop("name", None), message["content"]
+        if several and name and message["role"] == "user":
+            label = f"{name}: "
+            is_text = isinstance(content, str)
+            message["content"] = label + content if is_text else [_text_part(label), *content]
+    return messages
+
+
+def _text_part(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
+
+
+def _message(record: Memory) -> dict[str, Any]:
+    message = record.to_message()
+    for call, written in zip(record.tool_calls, message.get("tool_calls", ()), strict=True):
+        if call.malformed:  # Many servers parse past arguments, and would refuse the request.
+            written["function"]["arguments"] = to_json({"invalid_json": call.malformed}).decode()
+    return {**record.provider_data, **message}
+
+
 def _encode(record: Memory) -> bytes:
-    encoded = to_json({**record.provider_data, **record.to_message()})
+    encoded = to_json(_message(record))
     set_fields(record, _encoded=encoded)
     return encoded
 
@@ -79,7 +104,7 @@ def _join(role: Role, run: Sequence[Memory]) -> bytes:
     if all(isinstance(part, str) for part in parts):
         content = "\n\n".join(parts)
     else:
-        content = [{"type": "text", "text": p} if isinstance(p, str) else p for p in parts]
+        content = [_text_part(p) if isinstance(p, str) else p for p in parts]
     final = next((record for record in reversed(run) if record.role is role), None)
-    fields = {**final.provider_data, **final.to_message()} if final and not several else {}
+    fields = _message(final) if final and not several else {}
     return to_json(fields | {"role": role.value, "content": content})

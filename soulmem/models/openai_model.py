@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, get_args
+from urllib.parse import quote
 
-import anyio
-
-from soulmem.core.errors import TruncatedError, UsageError
+from soulmem.core.errors import ModelError, UsageError
 from soulmem.core.model import Model, Reply, Request
 from soulmem.models.clients import client_for
 from soulmem.models.dialect import Dialect, Roles, Structured
 from soulmem.models.endpoint import Endpoint
-from soulmem.models.events import EventReader
-from soulmem.models.failures import Failure, reported, secret_headers, unreachable
+from soulmem.models.failures import Failure, from_sdk
 from soulmem.models.guard import check_allowed
-from soulmem.models.replies import ReplyBuilder
-from soulmem.models.schemas import WireSchema, wire_schema
-from soulmem.models.typed_text import Unwrap, check_whole
+from soulmem.models.response import read_response
+from soulmem.models.retries import Items, whole, with_retries
+from soulmem.models.schemas import wire_schema
+from soulmem.models.secrets import checked_headers, credentials
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
-
-_LINGER_SECONDS = 0.25
 
 
 class OpenAIModel(Model):
@@ -74,118 +71,62 @@ class OpenAIModel(Model):
 
     async def complete(self, request: Request) -> Reply:
         """Answer a request, or raise a `ModelError`."""
-        *_, reply = [item async for item in self._answer(request, stream=False)]
-        assert isinstance(reply, Reply)
-        return reply
+        return await whole(await self._answer(request, stream=False))
 
-    def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+    async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         """Yield the text in pieces, then the whole `Reply`."""
-        return self._answer(request, stream=True)
+        async with aclosing(await self._answer(request, stream=True)) as items:
+            async for item in items:
+                yield item
 
-    async def _answer(self, request: Request, stream: bool) -> AsyncGenerator[str | Reply, None]:
-        """Send the request until it succeeds, fails for good, or has shown some of its text."""
+    async def _answer(self, request: Request, stream: bool) -> Items:
         check_allowed(self)
         client = self._client or await client_for(self, self._endpoint.connect)
-        schema = None if request.schema is None else wire_schema(request.schema)
         limit = client.max_retries if self._max_retries is None else self._max_retries
-        body, retries, shown = self._dialect.body(self.name, request, schema, stream), 0, False
-        while True:
-            try:
-                response = await self._send(client, request, body)
-                async with aclosing(self._read(response, schema)) as items:
-                    async for item in items:
-                        shown = stream
-                        yield item
-                return
-            except Failure as caught:
-                failure = caught
-            if shown:
-                break
-            self._dialect.adapt(failure, schema, body)
-            rejected, body = body, self._dialect.body(self.name, request, schema, stream)
-            if body == rejected:
-                if retries == limit or (wait := failure.wait(retries)) is None:
-                    break
-                retries += 1
-                await anyio.sleep(wait)
-        # Raised out here, so that no SDK error, with a key in its text, rides along as context.
-        raise failure.error(self, self._secrets(client, request))
+        return with_retries(_Exchange(self, client, request, stream), limit)
 
-    async def _send(self, client: AsyncOpenAI, request: Request, body: bytes) -> Any:
+
+class _Exchange:
+    def __init__(
+        self, model: OpenAIModel, client: AsyncOpenAI, request: Request, stream: bool
+    ) -> None:
+        self._model, self._client, self._request, self._stream = model, client, request, stream
+        self._schema = None if request.schema is None else wire_schema(request.schema)
+        self._body = self._write()
+
+    def attempt(self) -> Items:
+        notice = self._model._dialect.notice
+        return read_response(self._send, stream=self._stream, schema=self._schema, notice=notice)
+
+    def adapt(self, failure: Failure) -> bool:
+        self._model._dialect.adapt(failure, self._schema, self._body)
+        rejected, self._body = self._body, self._write()
+        return self._body != rejected
+
+    def explain(self, failure: Failure) -> ModelError:
+        secrets = credentials(self._client, self._request.options.headers)
+        return failure.error(self._model, [*secrets, *self._model._endpoint.secrets])
+
+    def _write(self) -> bytes:
+        model = self._model
+        return model._dialect.body(model.name, self._request, self._schema, self._stream)
+
+    async def _send(self) -> Any:
         import httpx2
         import openai
 
-        path = "/chat/completions"
-        if self._is_azure and "/deployments" not in client.base_url.path:
-            from urllib.parse import quote
-
-            path = f"/deployments/{quote(self.name, safe='')}{path}"
+        client, asked, path = self._client, self._request.options, "/chat/completions"
+        if self._model._is_azure and "/deployments" not in client.base_url.path:
+            path = f"/deployments/{quote(self._model.name, safe='')}{path}"
         options: Any = {"max_retries": 0, "security": {"bearer_auth": True}}
-        if request.options.headers:
-            options["headers"] = dict(request.options.headers)
-        if request.options.timeout is not None:
+        if asked.headers:
+            options["headers"] = checked_headers(asked.headers)
+        if asked.timeout is not None:
             options["timeout"] = None  # The step keeps the time, and may allow more than the SDK.
         try:
             # `create` would walk and encode every message again. `post` keeps auth and the pool.
             return await client.post(
-                path, cast_to=httpx2.Response, content=body, options=options, stream=True
+                path, cast_to=httpx2.Response, content=self._body, options=options, stream=True
             )
-        except openai.APIStatusError as error:
-            raise reported(
-                error.response.content, error.status_code, error.response.headers
-            ) from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            raise unreachable(error) from None
-
-    async def _read(
-        self, response: Any, schema: WireSchema | None
-    ) -> AsyncGenerator[str | Reply, None]:
-        events, builder = EventReader(), ReplyBuilder()
-        unwrap = Unwrap() if schema and schema.wrapped else None
-        chunks = response.aiter_bytes()
-        try:
-            ended = False
-            while not ended and not events.done:
-                try:
-                    chunk = await anext(chunks, None)
-                except Exception as error:  # The user's client may bring its own kinds of error.
-                    if not (events.streamed and builder.finish_reason):
-                        raise unreachable(error, answering=True) from None
-                    chunk = None
-                ended = chunk is None
-                for event in events.flush() if ended else events.feed(chunk):
-                    text = builder.add(event)
-                    if text and (text := unwrap.feed(text) if unwrap else text):
-                        yield text
-            if not ended:  # A connection is used again only if its body was read to the end.
-                with anyio.move_on_after(_LINGER_SECONDS), suppress(Exception):
-                    await anext(chunks, None)
-        except Failure as failure:
-            failure.headers = response.headers
-            raise
-        finally:
-            with anyio.CancelScope(shield=True):
-                await chunks.aclose()
-                await response.aclose()
-        reply = _whole_reply(events, builder, response.headers.get("content-type", ""))
-        if schema and not reply.tool_calls and not reply.incomplete:
-            if not builder.finish_reason:
-                check_whole(reply.text)
-            self._dialect.notice(reply.text, schema)
-        yield unwrap.finish(reply) if unwrap else reply
-
-    def _secrets(self, client: AsyncOpenAI, request: Request) -> list[str]:
-        headers = {**client.default_headers, **client.auth_headers, **request.options.headers}
-        return [client.api_key, *self._endpoint.secrets, *secret_headers(headers)]
-
-
-def _whole_reply(events: EventReader, builder: ReplyBuilder, content_type: str) -> Reply:
-    if events.stray and not builder.answered:
-        raise reported(events.stray)
-    streamed = events.streamed or (not builder.answered and "event-stream" in content_type)
-    if streamed and not events.done and not builder.finish_reason:
-        raise Failure("The stream ended before the reply was whole. Try again.", TruncatedError)
-    reply = builder.finish()
-    if not builder.answered and not reply.incomplete and not (streamed and builder.finish_reason):
-        raise Failure("The server's reply holds no answer.")
-    return reply
+        except (openai.OpenAIError, httpx2.HTTPError) as error:
+            raise from_sdk(error) from None

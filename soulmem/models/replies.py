@@ -8,10 +8,11 @@ from soulmem.models.failures import Failure, reported
 from soulmem.models.tool_calls import ToolCallDrafts
 
 _LIMITS = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+_LIMITS |= {"max_output_tokens", "max_len", "max_context"}
 _FILTERS = {"content_filter", "content_filtered", "refusal", "safety", "recitation"}
 _FILTERS |= {"prohibited_content", "blocklist", "spii", "guardrail_intervened", "sensitive"}
 _ABORTS = {"abort", "aborted", "cancelled", "insufficient_system_resource"}
-_ERRORS = {"error", "network_error", "malformed_function_call"}
+_ERRORS = {"error", "failed", "network_error", "malformed_function_call"}
 _REASONING = ("reasoning_content", "reasoning", "reasoning_text")
 _SIGNED = ("extra_content", "reasoning_opaque", "thought_signature")
 _BLOCKS = ("reasoning_details", "thinking_blocks")
@@ -43,7 +44,10 @@ class ReplyBuilder:
     def finish(self) -> Reply:
         """The whole reply, unless the server refused it or gave up on it."""
         calls = self._calls.finish()
-        incomplete = check_finish(self.finish_reason, "".join(self._refusal))
+        incomplete = _check_finish(self.finish_reason, "".join(self._refusal))
+        lost_calls = self.finish_reason == "tool_calls" and not calls and not any(self._text)
+        if lost_calls or not (self.answered or incomplete):
+            raise Failure("The server's reply holds no answer.")
         if not self.finish_reason and any(call.malformed for call in calls):
             raise Failure("The reply ended in the middle of a tool call.", TruncatedError)
         reasoning = "".join(self._reasoning)
@@ -59,7 +63,7 @@ class ReplyBuilder:
         if type(event) is not dict:
             return "".join(map(self._add, event)) if isinstance(event, list) else ""
         if event.get("error"):
-            raise reported(event)
+            raise reported(event["error"] if "choices" in event else event)
         if usage := event.get("usage"):
             self._count(usage)
         choices = event.get("choices")
@@ -79,6 +83,7 @@ class ReplyBuilder:
         if not message and not self.answered and choice.get("message") is not None:
             message, whole = choice["message"], True
         elif not message:
+            self.answered = self.answered or (message is not None and bool(reason))
             return ""
         self.answered = True
         if not _PLAIN.issuperset(message):
@@ -126,7 +131,7 @@ class ReplyBuilder:
         return "".join(answer)
 
 
-def check_finish(reason: str, refusal: str = "") -> bool:
+def _check_finish(reason: str, refusal: str = "") -> bool:
     """Whether a token limit cut the reply. Raises if it ended in any worse way."""
     if refusal or reason.partition(":")[0] in _FILTERS:
         raise Failure(refusal or f"The provider withheld the reply ({reason}).", RefusalError)

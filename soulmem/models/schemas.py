@@ -27,6 +27,7 @@ class WireSchema:
     name: str
     schema: Mapping[str, Any]
     wrapped: bool
+    may_be_object: bool
     response_format: bytes
     instruction: Memory
     has_descriptions: bool
@@ -48,6 +49,8 @@ def _prepare(schema: dict[str, Any]) -> WireSchema:
     schema = _resolve(schema, definitions)
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", schema.get("title", ""))[:64] or "reply"
     wrapped = schema.get("type") != "object"
+    choices = schema.get("anyOf") or schema.get("oneOf") or [schema]
+    may_be_object = any(_resolve(c, definitions).get("type", "object") == "object" for c in choices)
     if wrapped:
         schema = {"type": "object", "properties": {WRAPPER_KEY: schema}, "required": [WRAPPER_KEY]}
     try:
@@ -61,6 +64,7 @@ def _prepare(schema: dict[str, Any]) -> WireSchema:
         name,
         schema,
         wrapped,
+        may_be_object,
         to_json({"type": "json_schema", "json_schema": described}),
         Memory(Role.SYSTEM, instruction),
         '"description": "' in text,
@@ -76,12 +80,12 @@ def _resolve(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
     return node if target is None else target | {k: v for k, v in node.items() if k != "$ref"}
 
 
-def _strict(node: Any, definitions: dict[str, Any], inside: tuple[str, ...]) -> dict[str, Any]:
-    if not isinstance(node, dict) or node.get("$ref") in inside:
+def _strict(given: object, definitions: dict[str, Any], inside: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(given, dict) or given.get("$ref") in inside:
         raise _NotStrict
-    if "$ref" in node:
-        inside = (*inside, node["$ref"])
-    node = dict(_resolve(node, definitions))
+    if "$ref" in given:
+        inside = (*inside, given["$ref"])
+    node = dict(_resolve(given, definitions))
     if node.pop("default", None) is not None or not node.keys() <= _STRICT_KEYWORDS:
         raise _NotStrict
     if "anyOf" in node:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from pydantic_core import from_json
@@ -10,7 +11,7 @@ from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Reply
 from soulmem.models.failures import Failure
-from soulmem.models.schemas import WRAPPER_KEY
+from soulmem.models.schemas import WRAPPER_KEY, WireSchema
 
 _OPENING = re.compile(rf'\s*\{{\s*"{WRAPPER_KEY}"\s*:\s*(?=\S)')
 _MARKS = re.compile(r'[\\"{}\[\],]')
@@ -19,12 +20,13 @@ _MARKS = re.compile(r'[\\"{}\[\],]')
 class Unwrap:
     """Passes on the value inside `{"value": ...}` as it arrives, or a bare value as it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, schema: WireSchema) -> None:
+        self._may_be_object = schema.may_be_object
         self._thinking = SplitReasoning()
         self._tidy = Chain(Clean(), self._thinking, Unfence())
         self._received: list[str] = []
         self._passed: list[str] = []
-        self._read = self._opening
+        self._read: Callable[[str], str] = self._opening
         self._depth = 0
         self._quoted = self._escaped = False
 
@@ -61,11 +63,12 @@ class Unwrap:
         if opening := _OPENING.match(text):
             self._read = self._value
             return self._value(text[opening.end() :])
-        if text.lstrip()[:1] not in ("", "{"):
+        if f'{{"{WRAPPER_KEY}":'.startswith("".join(text.split())):
+            return ""
+        if self._may_be_object or not text.lstrip().startswith("{"):
             self._read = self._bare
             return text
-        if not f'{{"{WRAPPER_KEY}":'.startswith("".join(text.split())):
-            self._read = self._nothing  # Another key came first, so wait for the whole object.
+        self._read = self._nothing  # Another key came first, so wait for the whole object.
         return ""
 
     def _value(self, text: str) -> str:
@@ -95,11 +98,16 @@ class Unwrap:
         return ""
 
 
+def tidied(text: str) -> str:
+    """A whole reply's text without its think block and its fence."""
+    tidy = Chain(Clean(), SplitReasoning(), Unfence())
+    return tidy.feed(text) + tidy.flush()
+
+
 def check_whole(text: str) -> None:
     """With no finish reason to go by, JSON that stops midway was cut, and is not a mistake."""
-    tidy = Chain(Clean(), SplitReasoning(), Unfence())
     try:
-        from_json(tidy.feed(text) + tidy.flush())
+        from_json(tidied(text))
     except ValueError as error:
         if str(error).startswith("EOF"):
             raise Failure("The reply ended before its object was whole.", TruncatedError) from None

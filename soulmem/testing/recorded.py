@@ -11,15 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from soulmem.core.content import ToolCall
-from soulmem.core.errors import InvalidOutputError, UsageError
+from soulmem.core.errors import ContextOverflowError, InvalidOutputError, RefusalError, UsageError
 from soulmem.core.frozen import new_id, reading, thaw
 from soulmem.core.model import Model, Reply, Request, Usage, check_model, has_native_tools
 from soulmem.models import model_from_name
-from soulmem.models.failures import redact, secret_headers
+from soulmem.models.secrets import redact, secret_headers
 
 FORMAT = 1
 
 Json = dict[str, Any]
+
+# Failures that the request itself brings about. A passing one, such as a rate limit, is not kept.
+_ERRORS = {
+    "overflow": ContextOverflowError,
+    "refusal": RefusalError,
+    "invalid_output": InvalidOutputError,
+}
 
 
 class RecordedModel(Model):
@@ -34,7 +41,7 @@ class RecordedModel(Model):
         self._played: Counter[str] = Counter()
         self._exchanges: list[Json] = []
         self._model: Model | None = None
-        if self.path.exists():
+        if self.path.exists() and self.path.stat().st_size:
             self._load()
         elif model is None:
             raise UsageError(f"There is no recording at {self.path}. Pass a model to record one.")
@@ -51,8 +58,10 @@ class RecordedModel(Model):
             return self._replay(request)
         try:
             reply = await self._model.complete(request)
-        except InvalidOutputError as error:
-            self._record(request, error.reply or Reply(), invalid=str(error))
+        except (ContextOverflowError, RefusalError, InvalidOutputError) as error:
+            kind = next(name for name, kind in _ERRORS.items() if isinstance(error, kind))
+            came = getattr(error, "reply", None) or Reply()
+            self._record(request, came, error={"kind": kind, "message": str(error)})
             raise
         self._record(request, reply)
         return reply
@@ -76,7 +85,7 @@ class RecordedModel(Model):
             self._exchanges = list(data["exchanges"])
             for exchange in self._exchanges:
                 _key(dict(exchange["request"]))
-                _to_reply(exchange["reply"])
+                _to_error(exchange, _to_reply(exchange["reply"]))
 
     def _replay(self, request: Request) -> Reply:
         asked = _describe(request)
@@ -95,8 +104,8 @@ class RecordedModel(Model):
         exchange = matches[self._played[key]]
         self._played[key] += 1
         reply = _to_reply(exchange["reply"])
-        if "invalid" in exchange:
-            raise InvalidOutputError(exchange["invalid"], reply)
+        if error := _to_error(exchange, reply):
+            raise error
         return reply
 
     def _diff(self, asked: Json) -> str:
@@ -108,7 +117,7 @@ class RecordedModel(Model):
         ]
         return "\n".join(min(diffs, key=lambda d: sum(x[0] in "+-" for x in d), default=[]))
 
-    def _record(self, request: Request, reply: Reply, **more: str) -> None:
+    def _record(self, request: Request, reply: Reply, **more: Json) -> None:
         written = _without_secrets({"reply": _from_reply(reply), **more}, request)
         self._exchanges.append({"request": _describe(request), **written})
         data = {"format": FORMAT, "native_tools": self.native_tools, "exchanges": self._exchanges}
@@ -184,7 +193,15 @@ def _to_reply(data: Json) -> Reply:
     if not isinstance(data["text"], str):
         raise TypeError("a reply's text must be a string")
     calls = tuple(map(ToolCall.from_dict, data.get("tool_calls", ())))
-    return Reply(**data | {"tool_calls": calls, "usage": Usage(**data.get("usage", {}))})
+    fields: Json = {**data, "tool_calls": calls, "usage": Usage(**data.get("usage", {}))}
+    return Reply(**fields)
+
+
+def _to_error(exchange: Json, reply: Reply) -> Exception | None:
+    if "error" not in exchange:
+        return None
+    kind, message = _ERRORS[exchange["error"]["kind"]], exchange["error"]["message"]
+    return InvalidOutputError(message, reply) if kind is InvalidOutputError else kind(message)
 
 
 def _present(fields: Json) -> Json:
