@@ -23,5 +23,5 @@ test: .venv/.installed
 		echo "Install one, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python3.11" >&2; exit 1; }
 	@echo "Installing soulmem[$(EXTRA)] in $(@D). This happens once."
 	@test -x $(@D)/bin/pip -a -x $(@D)/bin/python || $(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[$(EXTRA)]"
+	@$(@D)/bin/python -m pip install -qq --disable-pip-version-check --editable ".[$(EXTRA)]"
 	@touch $@

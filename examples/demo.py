@@ -22,7 +22,7 @@ class Plan(Enum):
 
 
 async def respond(memory: WorkingMemory) -> WorkingMemory:
-    mind, thought = await internal_monologue(memory, "What does the visitor want to know?")
+    mind, thought = await internal_monologue(memory, "What does the visitor want?")
     show("thinks", thought)
 
     mind, plan = await decision(mind, "What will help the visitor most?", Plan)

@@ -189,12 +189,21 @@ def _environment() -> dict[str, str]:
     return {
         # Threads that spin while they wait make the engine many times slower on a busy machine.
         "CANDLE_BARRIER_POOL_SPIN_LIMIT": "0",
+        **_threads(),
         **os.environ,
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
         "RUST_LOG": "error",
         "NO_COLOR": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
     }
+
+
+def _threads() -> dict[str, str]:
+    """Half the cores where all are taken: the engine's threads move only as fast as the slowest."""
+    cores = os.cpu_count() or 1
+    if not hasattr(os, "getloadavg") or os.getloadavg()[0] < cores:
+        return {}
+    return dict.fromkeys(("CANDLE_NUM_THREADS", "RAYON_NUM_THREADS"), str(max(1, cores // 2)))
 
 
 def _error(message: str) -> Event:

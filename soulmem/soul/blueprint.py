@@ -1,5 +1,6 @@
 """`Blueprint`: a kind of soul, written as plain functions."""
 
+import os
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar, overload
@@ -13,7 +14,7 @@ from soulmem.core.model import Model, check_model
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.agent import standard_agent
 from soulmem.soul.process import Process, ProcessFunction
-from soulmem.soul.runtime import Embedded
+from soulmem.soul.runtime import Embedded, Runtime
 from soulmem.soul.seat import Seat
 from soulmem.soul.soul import Soul
 from soulmem.store.clock import Clock
@@ -116,19 +117,22 @@ class Blueprint:
         *,
         store: Store | Location = None,
         model: Model | str | None = None,
+        git: str | os.PathLike[str] | None = None,
+        workers: bool = False,
         clock: Clock | None = None,
     ) -> AsyncIterator[Soul]:
         """Open a soul, creating it if it is new. `store` is a path, a URL or an open store.
 
         With no store, the soul lives in memory. Its timers and subprocesses run while it is open.
+        `git` is a folder that mirrors its blocks. With `workers`, `soulmem worker` runs its turns.
         """
         check_model(model)
         async with AsyncExitStack() as stack:
             if not isinstance(store, Store):
                 store = await stack.enter_async_context(open_store(store, clock=clock))
-            seat = Seat(self, store, soul_id, model, clock)
+            seat = Seat(self, store, soul_id, model, clock, git)
+            runtime = _on_workers(seat) if workers else Embedded(seat)
             await seat.open()
-            runtime = Embedded(seat)
             soul = Soul(seat, runtime)
             stack.push_async_callback(soul._aclose)
             await runtime.start()
@@ -157,6 +161,12 @@ class Blueprint:
 
     def __repr__(self) -> str:
         return f"<Blueprint {self.name}>"
+
+
+def _on_workers(seat: Seat) -> Runtime:
+    from soulmem.cluster.remote import Remote
+
+    return Remote(seat)
 
 
 def _register(

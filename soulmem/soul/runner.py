@@ -186,9 +186,7 @@ class _Run:
             inbox.settle(tx, soul, id, status, None if version is head else version.revision)
             return version
 
-        with anyio.CancelScope(shield=True):
-            version = await self.seat.commit(fenced)
-        return version
+        return await self.seat.commit(fenced)
 
     def _go_back(self, tx: Tx, soul: SoulRow, head: Version) -> None:
         turn = undo.last_turn(tx, soul)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
+
+import anyio
 
 from soulmem.core.model import Model
 from soulmem.soul.adoption import open_soul
@@ -32,6 +35,7 @@ class Seat:
         soul_id: str,
         model: Model | str | None = None,
         clock: Clock | None = None,
+        git: str | os.PathLike[str] | None = None,
     ) -> None:
         self.blueprint = blueprint
         self.store = store
@@ -39,13 +43,19 @@ class Seat:
         self.soul_id = souls.check_id(soul_id)
         self.model = blueprint.model if model is None else model
         self.clock = clock or self.engine.clock
-        self.after_commit: list[Callable[[], Awaitable[object]]] = []
+        self.git = git
+        self._mirror = None
+        if git is not None:
+            from soulmem.store.git import GitMirror
+
+            self._mirror = GitMirror(git, store, self.soul_id)
 
     async def open(self) -> None:
         """Load the soul. It is created, or brought in line with its blueprint, if need be."""
         self.head = await self.engine.write(
             lambda tx: open_soul(tx, self.blueprint, self.soul_id, self.clock.now())
         )
+        await self.mirror()
 
     async def read(self, work: Callable[[Tx, SoulRow, Version], T]) -> T:
         """Run `work` on the newest revision."""
@@ -60,11 +70,16 @@ class Seat:
 
     async def commit(self, work: Callable[[Tx, SoulRow, Version], Version]) -> Version:
         """`write` for work that returns the new revision."""
-        version = await self.write(work)
-        self._keep((version, None))
-        for follow_up in self.after_commit:
-            await follow_up()
+        with anyio.CancelScope(shield=True):  # A turn that got this far is not thrown away.
+            version = await self.write(work)
+            self._keep((version, None))
+            await self.mirror()
         return version
+
+    async def mirror(self) -> None:
+        """Bring the git mirror up to date, if there is one."""
+        if self._mirror is not None:
+            await self._mirror.catch_up()
 
     async def refresh(self) -> None:
         """Catch up with what others have committed."""

@@ -170,6 +170,10 @@ def _connect(location: Location) -> Database:
         raise UsageError(f"A store is a path, a URL, or None for memory, not {location!r:.80}.")
     if isinstance(location, str):
         location = location.removeprefix("sqlite:///")
+        if re.match(r"postgres(ql)?://", location):
+            from soulmem.store.postgres import Postgres
+
+            return Postgres(location)
         if url := re.match(r"([\w+]+)://", location):
             raise UsageError(f"Cannot open a {url[1]}:// store. Use a file or a postgresql:// URL.")
     return SQLite(None if location is None or location == ":memory:" else Path(location))

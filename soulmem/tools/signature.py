@@ -10,8 +10,7 @@ from types import SimpleNamespace
 from typing import Annotated, Any, get_type_hints
 from weakref import WeakKeyDictionary
 
-from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
-from pydantic.fields import FieldInfo
+from pydantic import PydanticUserError, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from soulmem.core.errors import UsageError
@@ -24,7 +23,9 @@ class Signature:
     """What a model is told of a function. `takes_memory` says that it has a step's shape."""
 
     def __init__(self, function: Callable[..., object], name: str) -> None:
+        # Imported on first use, to keep `import soulmem` quick.
         from docstring_parser import parse
+        from pydantic import create_model
 
         is_step = isinstance(getattr(function, "func", function), CognitiveStep)
         source = _source(function)
@@ -41,13 +42,15 @@ class Signature:
             f"field_{index}": _field(parameter, notes.get(parameter.name))
             for index, parameter in enumerate(self._parameters)
         }
-        self._model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+        self._model = create_model("Arguments", __config__={"extra": "forbid"}, **fields)
         schema = self._model.model_json_schema(schema_generator=_Untitled)
         del schema["title"]
         self.parameters = freeze_mapping(schema, f'The schema of the tool "{name}"')
 
     def bind(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """A model's arguments as the function's own, or a `ValidationError`."""
+        from pydantic.fields import FieldInfo
+
         valid = self._model.model_validate_json(json.dumps(arguments))
         args, kwargs = [], {}
         for parameter, (_, value) in zip(self._parameters, valid, strict=True):
@@ -151,6 +154,8 @@ def _is_offered(parameter: Parameter, tool: str) -> bool:
 
 
 def _field(parameter: Parameter, note: str | None) -> tuple[Any, Any]:
+    from pydantic import Field
+
     kind = Any if parameter.annotation is Parameter.empty else parameter.annotation
     name = parameter.name
     field = Field(alias=name, description=note) if note else Field(alias=name)
