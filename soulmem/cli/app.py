@@ -1,0 +1,75 @@
+"""Gathers the commands, runs them, and turns our errors into a message and an exit code."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import anyio
+import typer
+
+from soulmem.cli import terminal
+from soulmem.cli.chat import chat
+from soulmem.cli.delete import delete
+from soulmem.cli.export import export
+from soulmem.cli.history import history
+from soulmem.cli.import_ import import_
+from soulmem.cli.jobs import jobs
+from soulmem.cli.proposals import proposals
+from soulmem.cli.search import search
+from soulmem.cli.serve import serve
+from soulmem.cli.worker import worker
+from soulmem.core.errors import SoulmemError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def main() -> None:
+    """Run the command that `sys.argv` names."""
+    terminal.prepare()
+    app(prog_name="soulmem")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        terminal.show(f"soulmem {version('soulmem')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _soulmem(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Talk to souls, serve them, and look after their store."""
+
+
+def _register(command: Callable[..., Any]) -> None:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        call = functools.partial(command, **arguments)
+        try:
+            anyio.run(call) if inspect.iscoroutinefunction(command) else call()
+        except (SoulmemError, ExceptionGroup) as raised:
+            error: Exception = raised
+            while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+                error = error.exceptions[0]
+            if not isinstance(error, SoulmemError):
+                raise
+            terminal.complain(error)
+            raise typer.Exit(1) from None
+
+    app.command(command.__name__.rstrip("_"))(run)
+
+
+for _command in (chat, serve, worker, import_, export, history, search, proposals, jobs, delete):
+    _register(_command)

@@ -1,0 +1,64 @@
+"""Finds the blueprint and the model that a command was given."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from soulmem.core.chat_memory import ChatMemory
+from soulmem.core.errors import UsageError
+from soulmem.core.model import Model
+from soulmem.soul import Blueprint
+
+NAME = "Sol"
+PERSONA = f"I am {NAME}, a warm and curious companion. I keep my replies short."
+
+
+def load_blueprint(target: str | None) -> Blueprint:
+    """The blueprint at MODULE:NAME or FILE.py:NAME, or with None, the standard agent.
+
+    The name may be left out where the module has just one blueprint.
+    """
+    if target is None:
+        return Blueprint(NAME, blocks=ChatMemory(persona=PERSONA, human=""), stored_as="standard")
+    where, colon, name = target.rpartition(":")
+    if not colon or name.endswith(".py"):  # The colon may be a drive's.
+        where, name = target, ""
+    members = vars(_import(where))
+    found = {key: value for key, value in members.items() if isinstance(value, Blueprint)}
+    if name in found:
+        return found[name]
+    if not name and len(set(found.values())) == 1:
+        return found.popitem()[1]
+    choices = " or ".join(f"{where}:{key}" for key in found)
+    fix = f"Use {choices}." if found else f'Define one there: {name or "ada"} = Blueprint("Ada").'
+    if name in members:
+        raise UsageError(f"{target} is a {type(members[name]).__name__}, not a Blueprint. {fix}")
+    problem = (
+        f'no blueprint "{name}"' if name else "several blueprints" if found else "no blueprint"
+    )
+    raise UsageError(f"{where} has {problem}. {fix}")
+
+
+def choose_model(blueprint: Blueprint, name: str | None) -> Model | str:
+    """The model that was named, or else the blueprint's, or else the local one."""
+    return name or ("local" if blueprint.model is None else blueprint.model)
+
+
+def _import(where: str) -> ModuleType:
+    folder, name = Path.cwd(), where
+    if where.endswith(".py") and Path(where).is_file():
+        folder, name = Path(where).absolute().parent, Path(where).stem
+    missing = UsageError(
+        f'There is no module "{where}" in {Path.cwd()} or installed. '
+        "Name a blueprint as MODULE:BLUEPRINT, such as tutor:ada for the `ada` in tutor.py."
+    )
+    if not all(name.split(".")):
+        raise missing
+    sys.path[:0] = [str(path) for path in (folder, Path.cwd()) if str(path) not in sys.path]
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            raise missing from error
+        raise  # The module's own import failed, and its author needs the traceback.

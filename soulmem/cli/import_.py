@@ -1,0 +1,8 @@
+"""`soulmem import`."""
+
+from soulmem.core.errors import UsageError
+
+
+async def import_() -> None:
+    """Import."""
+    raise UsageError("This command is not written yet.")

@@ -1,0 +1,58 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DEFAULT_STORE = "soulmem.db"
+DEFAULT_SOUL = "default"
+
+BlueprintArgument = Annotated[
+    str | None,
+    Argument(
+        metavar="[MODULE:BLUEPRINT]",
+        help="A blueprint, found from the current folder. Without one, the standard agent.",
+        show_default=False,
+    ),
+]
+StoreOption = Annotated[
+    str,
+    Option(
+        "--store",
+        envvar="SOULMEM_STORE",
+        metavar="PATH_OR_URL",
+        help="A SQLite file or a postgresql:// URL.",
+    ),
+]
+ModelOption = Annotated[
+    str | None,
+    Option(
+        "--model",
+        envvar="SOULMEM_MODEL",
+        metavar="NAME",
+        help="Such as openai/gpt-4o-mini. Without it, the blueprint's model, or else local.",
+    ),
+]
+SoulOption = Annotated[
+    str | None, Option("--soul", envvar="SOULMEM_SOUL", metavar="ID", help="Which soul.")
+]
+GitOption = Annotated[
+    Path | None,
+    Option(
+        "--git",
+        envvar="SOULMEM_GIT",
+        metavar="FOLDER",
+        help="The git mirror of the blocks, which has a repository for each soul.",
+    ),
+]
+EmbedderOption = Annotated[
+    str | None,
+    Option(
+        "--embedder",
+        envvar="SOULMEM_EMBEDDER",
+        metavar="NAME",
+        help="Search by meaning as well as by words, with this embedder, such as local.",
+    ),
+]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON, an object a line.")]

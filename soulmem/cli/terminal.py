@@ -1,0 +1,81 @@
+"""All that the commands print goes through here, so that text is never markup or an escape."""
+
+import io
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from soulmem.core.errors import SoulmemError
+
+# Control characters but tab and newline, the marks that reorder a line, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def safe(text: object) -> str:
+    """Text with whatever a terminal would obey spelled out, as in `\\x1b`."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r", ""))
+
+
+def show(text: object = "", style: str = "", *, end: str = "\n") -> None:
+    """Print a result. `style` is one of rich's, such as "dim"."""
+    out.print(Text(safe(text), style), end=end, soft_wrap=True)
+
+
+def note(text: object, style: str = "dim") -> None:
+    """Print a remark that is no part of the result, on standard error."""
+    err.print(Text(safe(text), style), soft_wrap=True)
+
+
+def complain(error: Exception) -> None:
+    """Print an error, without a traceback."""
+    kind = "Error" if isinstance(error, SoulmemError) else type(error).__name__
+    note(f"{kind}: {error}", "red")
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in columns. Cells wrap to fit a terminal, and not at all in a pipe."""
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(safe(cell)) for cell in row))
+    width = out.width if out.is_terminal else sys.maxsize
+    for line in out.render_lines(table, out.options.update_width(width), pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        out.print(text, soft_wrap=True)
+
+
+def show_json(data: object) -> None:
+    """Print data as one line of JSON. Times are ISO 8601."""
+    print(json.dumps(data, default=datetime.isoformat))
+
+
+def when(time: datetime | None) -> str:
+    """A time in the local zone, to the minute."""
+    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else ""
+
+
+def prepare() -> None:
+    """Make printing work in any locale, and show the library's warnings."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("soulmem")
+    logger.addHandler(_Notes())
+    logger.propagate = False
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(self.format(record), "yellow" if record.levelno >= logging.WARNING else "dim")
