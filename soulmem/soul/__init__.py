@@ -2,6 +2,8 @@
 
 from soulmem.soul.blueprint import Blueprint
 from soulmem.soul.errors import TurnTimeoutError
+from soulmem.soul.job import Job
+from soulmem.soul.jobs import JobReport
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Action, TurnReply
 from soulmem.soul.soul import Soul
@@ -11,6 +13,8 @@ from soulmem.soul.turn import Transition, Turn
 __all__ = [
     "Action",
     "Blueprint",
+    "Job",
+    "JobReport",
     "Perception",
     "ReplyStream",
     "Soul",

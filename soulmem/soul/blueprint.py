@@ -1,18 +1,23 @@
 """`Blueprint`: a kind of soul, written as plain functions."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from datetime import datetime
 from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
+from soulmem.core.frozen import utc
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, check_model
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.agent import standard_agent
+from soulmem.soul.audit import audited
+from soulmem.soul.job import Job
+from soulmem.soul.jobs import JobReport, JobRunner
 from soulmem.soul.process import Process, ProcessFunction
 from soulmem.soul.runtime import Embedded, Runtime
 from soulmem.soul.seat import Seat
@@ -22,6 +27,7 @@ from soulmem.store.store import Location, Store, open_store
 from soulmem.tools.tool import Tools
 
 F = TypeVar("F", bound=ProcessFunction)
+T = TypeVar("T")
 
 _STANDARD_AGENT = Process("standard_agent", standard_agent)
 
@@ -57,7 +63,7 @@ class Blueprint:
         self.stored_as = stored_as or self.name
         self._processes: dict[str, Process] = {}
         self._subprocesses: dict[str, Process] = {}
-        self._jobs: dict[str, Process] = {}
+        self._jobs: dict[str, Job] = {}
         self._integrator: Process | None = None
 
     @overload
@@ -75,7 +81,7 @@ class Blueprint:
         state: type[BaseModel] | None = None,
     ) -> Any:
         """Register a process. The first one starts. Give a `name` to keep it across a rename."""
-        return _register(self._processes, function, name, state_type=state)
+        return _register(self._processes, Process, function, name, state_type=state)
 
     @overload
     def subprocess(self, function: F, /) -> F: ...
@@ -85,10 +91,10 @@ class Blueprint:
         self, function: ProcessFunction | None = None, /, *, every: int = 1, name: str | None = None
     ) -> Any:
         """Register a function to run after the reply, once in `every` turns."""
-        return _register(self._subprocesses, function, name, every=every)
+        return _register(self._subprocesses, Process, function, name, every=every)
 
     @overload
-    def job(self, function: F, /) -> F: ...
+    def job(self, function: F, /, *, cron: str | None = None, name: str | None = None) -> F: ...
     @overload
     def job(self, /, *, cron: str | None = None, name: str | None = None) -> Callable[[F], F]: ...
     def job(
@@ -100,7 +106,12 @@ class Blueprint:
         name: str | None = None,
     ) -> Any:
         """Register a function to run on every soul: on a `cron` schedule in UTC, or by hand."""
-        return _register(self._jobs, function, name, cron=cron)
+        return _register(self._jobs, Job, function, name, cron=cron)
+
+    @property
+    def jobs(self) -> Mapping[str, Job]:
+        """Its jobs, by name."""
+        return dict(self._jobs)
 
     def integrator(self, function: F, /) -> F:
         """Replace the function that adds a perception to memory.
@@ -128,8 +139,7 @@ class Blueprint:
         """
         check_model(model)
         async with AsyncExitStack() as stack:
-            if not isinstance(store, Store):
-                store = await stack.enter_async_context(open_store(store, clock=clock))
+            store = await stack.enter_async_context(_opened(store, clock))
             seat = Seat(self, store, soul_id, model, clock, git)
             runtime = _on_workers(seat) if workers else Embedded(seat)
             await seat.open()
@@ -137,6 +147,46 @@ class Blueprint:
             stack.push_async_callback(soul._aclose)
             await runtime.start()
             yield soul
+
+    async def run_job(
+        self,
+        name: ProcessFunction | str,
+        *,
+        store: Store | Location,
+        model: Model | str | None = None,
+        souls: Iterable[str] | None = None,
+        concurrency: int = 4,
+        progress: Callable[[JobReport], object] | None = None,
+        at: datetime | None = None,
+        git: str | os.PathLike[str] | None = None,
+        workers: bool = False,
+    ) -> JobReport:
+        """Run a job as one turn of each stored soul, or of these `souls`, `concurrency` at a time.
+
+        A soul's failure is reported and stops no other. After an interruption, calling this again
+        goes on where it stopped. With `at`, it is the run that is scheduled for that time, which
+        each soul has only once. `progress` gets the report so far, at first and after each soul.
+        """
+        job, at = self._job(name), at and utc(at, "at")
+        async with _opened(store) as opened:
+            runner = JobRunner(self, opened, model, git, workers, concurrency)
+            return await runner.run(job, only=souls, at=at, progress=progress)
+
+    async def run_schedule(
+        self,
+        *,
+        store: Store | Location,
+        model: Model | str | None = None,
+        concurrency: int = 4,
+        git: str | os.PathLike[str] | None = None,
+        workers: bool = False,
+    ) -> None:
+        """Run each job whenever its `cron` comes round by the store's clock, until cancelled.
+
+        Any number of processes may do this at once. Times that were missed make one run.
+        """
+        async with _opened(store) as opened:
+            await JobRunner(self, opened, model, git, workers, concurrency).keep_schedule()
 
     def _find_process(self, wanted: ProcessFunction | str) -> Process:
         for process in self._processes.values():
@@ -153,14 +203,25 @@ class Blueprint:
             return next(iter(self._processes.values()), _STANDARD_AGENT)
         return self._find_process(stored or "")
 
+    def _job(self, wanted: ProcessFunction | str) -> Job:
+        for job in self.jobs.values():
+            if wanted in (job.name, job.function):
+                return job
+        known = ", ".join(self.jobs) or "none; add one with @blueprint.job"
+        name = getattr(wanted, "__name__", wanted)
+        raise UsageError(f'{self.name} has no job "{name}". Its jobs: {known}.')
+
     def _find_job(self, name: str) -> Process:
-        if name not in self._jobs:
-            known = ", ".join(self._jobs) or "none; add one with @blueprint.job"
-            raise UsageError(f'{self.name} has no job "{name}". Its jobs: {known}.')
-        return self._jobs[name]
+        return audited(self._job(name))
 
     def __repr__(self) -> str:
         return f"<Blueprint {self.name}>"
+
+
+def _opened(
+    store: Store | Location, clock: Clock | None = None
+) -> AbstractAsyncContextManager[Store]:
+    return nullcontext(store) if isinstance(store, Store) else open_store(store, clock=clock)
 
 
 def _on_workers(seat: Seat) -> Runtime:
@@ -170,15 +231,18 @@ def _on_workers(seat: Seat) -> Runtime:
 
 
 def _register(
-    registry: dict[str, Process], function: ProcessFunction | None, name: str | None, **options: Any
+    registry: dict[str, T],
+    kind: Callable[..., T],
+    function: ProcessFunction | None,
+    name: str | None,
+    **options: Any,
 ) -> Any:
     def register(function: F) -> F:
-        process = Process(
-            name or getattr(function, "__name__", repr(function)), function, **options
-        )
-        if process.name in registry:
-            raise UsageError(f'"{process.name}" is registered twice. Give one another name=.')
-        registry[process.name] = process
+        key = name or getattr(function, "__name__", repr(function))
+        entry = kind(key, function, **options)
+        if key in registry:
+            raise UsageError(f'"{key}" is registered twice. Give one another name=.')
+        registry[key] = entry
         return function
 
     return register if function is None else register(function)

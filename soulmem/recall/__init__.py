@@ -1,0 +1,1 @@
+"""Remembering more than a context holds: summaries, memory tools and insights."""

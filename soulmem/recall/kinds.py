@@ -1,0 +1,10 @@
+"""The types of the events that recall writes and reads."""
+
+from soulmem.store import events
+
+AUDIT = f"{events.NOTE}.audit"
+"""What one run of a job did to a soul."""
+SUMMARY = "memory.summary"
+"""Marks messages as summarized. It commits with the facts that were drawn from them."""
+
+MESSAGES = (events.USER_MESSAGE, events.AGENT_MESSAGE)
