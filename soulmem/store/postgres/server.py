@@ -1,0 +1,142 @@
+"""Connects to a Postgres server, and puts its failures in words that hold no password."""
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from soulmem.core.errors import StoreError, UsageError
+
+T = TypeVar("T")
+
+SCHEMA = "soulmem"
+QUICK_SECONDS = 10
+"""How long the server may take over what needs no work, before it counts as unreachable."""
+SLOW_SECONDS = 120
+"""How long it may take over any statement."""
+
+# With these, each side notices within about 20 s that the other's machine has gone.
+_CLIENT_DEFAULTS = {
+    "connect_timeout": str(QUICK_SECONDS),
+    "keepalives_idle": "10",
+    "keepalives_interval": "3",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "20000",
+    "fallback_application_name": "soulmem",
+}
+_SESSION = f"""
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
+    SET idle_in_transaction_session_timeout = '60s';
+    SET jit = off;
+    SELECT set_config(
+        'search_path',
+        concat_ws(', ', '{SCHEMA}', nullif(current_setting('search_path'), '')),
+        false
+    )
+"""
+
+
+class Connection(psycopg.Connection[tuple[Any, ...]]):
+    """A connection that gives up on a server that stays silent for `patience` seconds."""
+
+    patience: float = QUICK_SECONDS
+
+    def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
+        return super().wait(self._bounded(gen), *args, **kwargs)
+
+    def _bounded(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+        heard = time.monotonic()
+        try:
+            wanted = next(exchange)
+            while True:
+                if ready := (yield wanted):
+                    heard = time.monotonic()
+                elif time.monotonic() - heard > self.patience:
+                    self.pgconn.finish()
+                    raise psycopg.OperationalError(f"no answer in {self.patience:g} s")
+                wanted = exchange.send(ready)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+
+
+class Server:
+    """The database that a URL names. `location` is that URL, fit to be shown."""
+
+    def __init__(self, url: str) -> None:
+        self.parameters = given = _CLIENT_DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
+        user = f"{given['user']}@" if "user" in given else ""
+        port = f":{given['port']}" if "port" in given else ""
+        self.location = (
+            f"postgresql://{user}{given.get('host', '')}{port}/{given.get('dbname', '')}"
+        )
+
+    def connect(self) -> Connection:
+        """A new connection in autocommit, whose parameters are written `$1`."""
+        parameters: dict[str, Any] = self.parameters
+        connection = Connection.connect(
+            autocommit=True, cursor_factory=psycopg.RawCursor, **parameters
+        )
+        try:
+            connection.execute(_SESSION)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Turn the driver's errors into `StoreError`."""
+        try:
+            yield
+        except psycopg.Error as error:
+            cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
+            cause = cause.rpartition(" failed: ")[2].removeprefix("FATAL:").strip().rstrip(".")
+            raise StoreError(f"{self.location}: {cause}. {_advice(error, cause)}") from error
+
+
+def _advice(error: psycopg.Error, cause: str) -> str:
+    match error:
+        case errors.DiskFull():
+            return "The server's disk is full, and nothing was changed. Free some space."
+        case errors.InsufficientPrivilege():
+            return f'The user must own the schema "{SCHEMA}", or be allowed to create it.'
+        case errors.ReadOnlySqlTransaction():
+            return "This is a read-only server or user. Name the primary."
+        case errors.DeadlockDetected() | errors.LockNotAvailable() | errors.QueryCanceled():
+            return "Nothing was changed. Try again."
+        case errors.ProgramLimitExceeded():
+            return "Nothing was changed. Use a shorter id or label."
+    # A refusal to connect has no code, only words.
+    if cause.startswith("database") and cause.endswith("does not exist"):
+        return "Create it with `createdb`, or check its name in the URL."
+    if any(word in cause for word in ("password", "role ", "pg_hba")):
+        return "Check the user and the password in the URL."
+    if "too many" in cause or "connection slots" in cause:
+        return "Raise the server's max_connections, or run fewer processes."
+    if isinstance(error, psycopg.OperationalError | errors.IdleInTransactionSessionTimeout):
+        return "Check that Postgres is running and can be reached from here, then try again."
+    return "Nothing was changed."
+
+
+def _parse(url: str) -> dict[str, str]:
+    try:
+        found = {name: str(value) for name, value in conninfo_to_dict(url).items()}
+    except (psycopg.Error, ValueError):
+        found = None  # The driver's message would quote the URL.
+    # A bare @ or / in a password moves the rest of it into the host, the port or the name.
+    after_host = url.partition("://")[2].partition("/")[2].partition("?")[0]
+    if (
+        found is None
+        or "@" in found.get("host", "") + after_host
+        or not set(found.get("port", "")) <= set("0123456789,")
+    ):
+        raise UsageError(
+            "The store's URL is not valid. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+            "with any @ / % or space in the password percent-encoded (%40 %2F %25 %20)."
+        )
+    return found
