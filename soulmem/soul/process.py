@@ -23,7 +23,6 @@ class Process:
     function: ProcessFunction
     state_type: type[BaseModel] | None = None
     every: int = 1
-    cron: str | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.function) or not _takes_two(self.function):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import anyio
 
@@ -22,6 +23,8 @@ from soulmem.store.database import Tx
 from soulmem.store.engine import POLL_SECONDS
 from soulmem.store.load import Version
 from soulmem.store.souls import SoulRow
+
+T = TypeVar("T")
 
 
 def receive(tx: Tx, soul: SoulRow, perception: Perception, owner: str | None) -> TurnReply | None:
@@ -38,15 +41,17 @@ def receive(tx: Tx, soul: SoulRow, perception: Perception, owner: str | None) ->
 
 
 @contextmanager
-def following_inbox(seat: Seat, update: Callable[[list[inbox.Entry]], object]) -> Iterator[None]:
-    """Call `update` with the pending entries whenever they may have changed."""
+def following(
+    seat: Seat, look: Callable[[Tx, SoulRow], T], update: Callable[[T], object]
+) -> Iterator[None]:
+    """Call `update` with what `look` reads, whenever the soul may have changed."""
 
     async def follow() -> None:
         await anyio.sleep(POLL_SECONDS)  # Most turns are over before anyone else could matter.
         with seat.engine.watch(seat.soul_id) as changed:
             while True:
                 try:
-                    update(await seat.read(lambda tx, soul, head: inbox.pending(tx, soul)))
+                    update(await seat.read(lambda tx, soul, head: look(tx, soul)))
                 except SoulmemError:
                     return  # The commit meets the same trouble, and reports it.
                 await changed.wait()
@@ -146,7 +151,7 @@ class Queue:
         def update(entries: list[inbox.Entry]) -> None:
             self._stored = entries
 
-        with following_inbox(self._seat, update):
+        with following(self._seat, inbox.pending, update):
             return await run_turn(self._seat, claimed, listener, pending)
 
     async def _recover(self, claimed: Claim) -> None:

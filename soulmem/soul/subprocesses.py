@@ -10,7 +10,7 @@ from soulmem.core.frozen import clean_text, freeze_mapping
 from soulmem.soul.errors import describe
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
-from soulmem.soul.queue import following_inbox
+from soulmem.soul.queue import following
 from soulmem.soul.runner import commit_thinking, failure
 from soulmem.soul.seat import Seat
 from soulmem.soul.thinking import Thinking
@@ -42,16 +42,17 @@ async def run_next(seat: Seat, scope: anyio.CancelScope) -> bool:
     reflected = freeze_mapping({**base.mind.reflected, process.name: base.mind.turns}, "reflected")
     perception = Perception(kind="subprocess", action=process.name, time=seat.clock.now())
     thinking = Thinking(seat, replace(base.mind, reflected=reflected), perception)
+    overtaken = partial(_overtaken, base=base)
 
     def succeed(tx: Tx, soul: SoulRow, head: Version) -> Version:
-        if _overtaken(tx, soul, base):
+        if overtaken(tx, soul):
             return head
         return commit_thinking(
             tx, soul, head, base.mind, thinking, Cause("subprocess", seat.clock.now())
         )
 
     def fail(error: Exception, tx: Tx, soul: SoulRow, head: Version) -> Version:
-        if _overtaken(tx, soul, base):
+        if overtaken(tx, soul):
             return head
         reason = clean_text(describe(error))
         detail = {"process": process.name, "error": reason, "steps": thinking.journal.steps}
@@ -59,7 +60,7 @@ async def run_next(seat: Seat, scope: anyio.CancelScope) -> bool:
         return commit(tx, soul, head, replace(head.mind, reflected=reflected), cause)
 
     try:
-        with scope, following_inbox(seat, lambda pending: scope.cancel() if pending else None):
+        with scope, following(seat, overtaken, lambda yes: scope.cancel() if yes else None):
             await thinking.run(process)
         if not scope.cancel_called:
             await seat.commit(succeed)

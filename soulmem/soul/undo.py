@@ -59,25 +59,35 @@ def target(seat: Seat, tx: Tx, soul: SoulRow, head: Version, revision: int | Non
 def rewind(seat: Seat, tx: Tx, soul: SoulRow, head: Version, revision: int | None) -> Version:
     """Commit `target` as a new revision."""
     source = target(seat, tx, soul, head, revision)
+    kept = {"kept": _edits_since(tx, soul, last_turn(tx, soul))} if revision is None else {}
     entry = LogEntry(events.REWOUND, source="user", data={"to": source.revision})
     why = f"Rewound to revision {source.revision}."
-    cause = Cause("rewind", seat.clock.now(), "user", why, entries=[entry])
+    cause = Cause("rewind", seat.clock.now(), "user", why, entries=[entry], detail=kept)
     return commit(tx, soul, head, source.mind, cause, source=source)
 
 
 def _before(tx: Tx, soul: SoulRow, head: Version, turn: LastTurn, now: datetime) -> Version:
     version = earlier(tx, soul, head, turn.parent, now)
     blocks = version.mind.memory.blocks
+    for number in _edits_since(tx, soul, turn):
+        sql = "SELECT kind, detail FROM revisions WHERE soul = ? AND number = ?"
+        ((kind, detail),) = tx.run(sql, soul.key, number)
+        result = load.version(tx, soul, number, type(blocks), head).mind.memory.blocks
+        blocks = _redo(blocks, kind, decode(detail), result)
+    mind = replace(version.mind, memory=version.mind.memory.with_blocks(blocks))
+    return replace(version, mind=mind)
+
+
+def _edits_since(tx: Tx, soul: SoulRow, turn: LastTurn) -> list[int]:
+    """The revisions in which a person edited since a turn, with those that an undo has kept."""
+    numbers: list[int] = []
     for number, kind, detail in tx.run(
         "SELECT number, kind, detail FROM revisions WHERE soul = ? AND number > ? AND live = 1 "
         "ORDER BY number",
         *(soul.key, turn.number),
     ):
-        if kind in edits.KINDS:
-            result = load.version(tx, soul, number, type(blocks), head).mind.memory.blocks
-            blocks = _redo(blocks, kind, decode(detail), result)
-    mind = replace(version.mind, memory=version.mind.memory.with_blocks(blocks))
-    return replace(version, mind=mind)
+        numbers += [number] if kind in edits.KINDS else decode(detail).get("kept", [])
+    return numbers
 
 
 def _redo(blocks: CoreMemory, kind: str, detail: dict[str, Any], result: CoreMemory) -> CoreMemory:

@@ -24,6 +24,12 @@ def get(tx: Tx, id: str) -> Block | None:
     return Block.from_dict(decode(rows[0][0])) if rows else None
 
 
+def owner(tx: Tx, id: str) -> str | None:
+    """The id of the soul that a private block belongs to."""
+    rows = tx.run("SELECT souls.id FROM blocks JOIN souls ON key = soul WHERE blocks.id = ?", id)
+    return rows[0][0] if rows else None
+
+
 def as_owned(blocks: C, soul: SoulRow) -> C:
     """Give each private block the id that its label has in this soul, and in no other."""
     for block in blocks.values() if soul.space == "soul" else ():

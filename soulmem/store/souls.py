@@ -48,12 +48,16 @@ class SoulRow:
 
 @dataclass(frozen=True, slots=True)
 class SoulInfo:
-    """A stored soul, in brief. `revision` is None if it has only a log so far."""
+    """A stored soul, in brief. `revision` is None if it has only a log so far.
+
+    `uid` is random, so it differs for a soul that was deleted and made anew under the same id.
+    """
 
     id: str
     blueprint: str
     revision: int | None
     last_active: datetime | None
+    uid: str
 
 
 _SELECT = f"SELECT {', '.join(f.name for f in fields(SoulRow))} FROM souls"
@@ -101,16 +105,14 @@ def listing(tx: Tx, blueprint: str | None, after: str, limit: int | None) -> lis
     """Souls in the order of their ids."""
     where, params = ("", []) if blueprint is None else (" AND blueprint = ?", [blueprint])
     sql = f"{_SELECT} WHERE space = 'soul' AND id > ?{where} ORDER BY id LIMIT ?"
-    rows = [SoulRow(*row) for row in tx.run(sql, after, *params, limit_of(limit))]
-    return [
-        SoulInfo(
-            soul.id,
-            soul.blueprint,
-            soul.revision if soul.revision >= 0 else None,
-            from_micros(soul.active) if soul.active else None,
-        )
-        for soul in rows
-    ]
+    return [describe(SoulRow(*row)) for row in tx.run(sql, after, *params, limit_of(limit))]
+
+
+def describe(soul: SoulRow) -> SoulInfo:
+    """A row as callers see it."""
+    revision = soul.revision if soul.revision >= 0 else None
+    last_active = from_micros(soul.active) if soul.active else None
+    return SoulInfo(soul.id, soul.blueprint, revision, last_active, soul.uid)
 
 
 def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:

@@ -74,6 +74,16 @@ class Store:
         after = clean_text(after)
         return await self._engine.read(lambda tx: souls.listing(tx, blueprint, after, limit))
 
+    async def describe_soul(self, soul_id: str) -> SoulInfo | None:
+        """One soul in brief, if there is one of that id."""
+        row = await self._engine.read(lambda tx: souls.find(tx, soul_id))
+        return souls.describe(row) if row else None
+
+    async def souls_with_work(self, blueprint: str) -> list[str]:
+        """The souls that need opening, because a timer is due or a perception is waiting."""
+        now = self._engine.clock.now()
+        return await self._engine.read(lambda tx: souls.with_work(tx, blueprint, now))
+
     def event_log(self, soul_id: str) -> EventLog:
         """A soul's event log."""
         return EventLog(self._engine, soul_id)
@@ -83,6 +93,10 @@ class Store:
         if block := await self._engine.read(lambda tx: blocks.get(tx, clean_text(id))):
             return block
         raise BlockError(f"There is no block with the id {id!r}. See soul.memory.blocks[label].id.")
+
+    async def block_owner(self, id: str) -> str | None:
+        """The soul that a block belongs to. None for a shared or an unknown block."""
+        return await self._engine.read(lambda tx: blocks.owner(tx, clean_text(id)))
 
     async def mind(self, soul_id: str, revision: int | None = None) -> Mind:
         """A soul's memory, process, state and timers: now, or at a revision."""
