@@ -13,6 +13,7 @@ from soulmem.core.frozen import new_id
 from soulmem.store.background import Background
 from soulmem.store.clock import Clock
 from soulmem.store.database import Database, Tx
+from soulmem.store.search.meanings import Meanings
 
 T = TypeVar("T")
 
@@ -43,6 +44,7 @@ class Engine:
         self.database = database
         self.clock = clock
         self.background = Background()
+        self.meanings: Meanings | None = None
         self._readers = anyio.CapacityLimiter(database.readers)
         self._writers = anyio.CapacityLimiter(database.writers)
         self._signals: dict[str, set[Signal]] = {}
@@ -60,6 +62,8 @@ class Engine:
         finally:
             for signal in self._signals.get(about, ()) if about else ():
                 signal.set()
+            if about and self.meanings:
+                self.meanings.notice(about)
 
     @contextmanager
     def watch(self, soul_id: str) -> Iterator[Signal]:

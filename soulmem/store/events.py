@@ -97,7 +97,7 @@ def insert(tx: Tx, soul: SoulRow, events: Sequence[Event]) -> None:
             for e in events
         ],
     )
-    index.add(tx, soul, [(e.id, e.type, e.text) for e in events])
+    index.add(tx, soul, events)
     tags.add(tx, soul, [(e.id, tag) for e in events for tag in e.tags])
     soul.update(tx, events=events[-1].id)
 

@@ -12,7 +12,7 @@ from soulmem.store import events, souls
 from soulmem.store.database import Tx
 from soulmem.store.engine import Engine
 from soulmem.store.events import Event
-from soulmem.store.search import listing, ranking
+from soulmem.store.search import listing, ranking, vectors
 from soulmem.store.search.filters import Filters, Selection
 from soulmem.store.search.listing import Conversation, Statistics
 from soulmem.store.search.ranking import Hit
@@ -56,12 +56,29 @@ class EventLog:
     async def search(
         self, query: str, *, limit: int = 10, **filters: Unpack[Filters]
     ) -> builtins.list[Hit]:
-        """The events that best answer a query, best first. Any text is a valid query."""
+        """The events that best answer a query, best first.
+
+        Any text is a valid query. An empty one, or "*", gives the newest events.
+        """
         query, selection = clean_text(query, "A query"), Selection.of(filters)
         most = souls.limit_of(limit)
-        return await self._read(
-            lambda tx, soul: ranking.search(tx, soul, query, selection, most), []
-        )
+        if query.strip() in ("", "*"):
+            return await self._read(lambda tx, soul: ranking.newest(tx, soul, selection, most), [])
+        meaning = await self._meaning_of(query.strip()[: vectors.LONGEST_TEXT])
+
+        def search(tx: Tx, soul: SoulRow) -> builtins.list[Hit]:
+            similarities = vectors.similarities(tx, soul, *meaning) if meaning else {}
+            return ranking.search(tx, soul, query, similarities, selection, most)
+
+        return await self._read(search, [])
+
+    async def embedded(self) -> None:
+        """Wait until the store's embedder, if it has one, has been through this soul's events.
+
+        If the embedder fails, this raises its error, where `search` would go on by words alone.
+        """
+        if self._engine.meanings:
+            await self._engine.meanings.catch_up(self.soul_id)
 
     async def list(
         self, *, limit: int | None = None, newest: bool = False, **filters: Unpack[Filters]
@@ -94,8 +111,14 @@ class EventLog:
         return await self._read(lambda tx, soul: listing.conversations(tx, soul, most), [])
 
     def subscribe(self, **filters: Unpack[Filters]) -> Subscription:
-        """Follow the events that commit after this call, or those `after` an id, with `async for`."""
+        """Follow, with `async for`, the events that commit after this call or `after` an id."""
         return Subscription(self._engine, self.soul_id, Selection.of(filters))
+
+    async def _meaning_of(self, query: str) -> tuple[vectors.Space, vectors.Vector] | None:
+        if self._engine.meanings is None:
+            return None
+        text = await self._read(lambda tx, soul: ranking.without_names(tx, soul, query), "")
+        return await self._engine.meanings.for_search(self.soul_id, text) if text else None
 
     async def _read(self, work: Callable[[Tx, SoulRow], T], nothing: T) -> T:
         def read(tx: Tx) -> T:

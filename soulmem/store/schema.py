@@ -7,13 +7,13 @@ _WORDS = {
     "sqlite": {
         "key": "INTEGER PRIMARY KEY",
         "clustered": "WITHOUT ROWID",
-        "bytes": "BLOB",
+        "vector": "BLOB",
         "bytewise": "",
     },
     "postgres": {
         "key": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         "clustered": "",
-        "bytes": "BYTEA",
+        "vector": "REAL[]",
         "bytewise": 'COLLATE "C"',
     },
 }
@@ -24,7 +24,7 @@ MIGRATIONS: list[str] = [
     CREATE TABLE souls (
         key {key},
         space TEXT NOT NULL,  -- 'soul', or 'saved' for Store.save
-        id TEXT NOT NULL,
+        id TEXT {bytewise} NOT NULL,
         uid TEXT NOT NULL UNIQUE,  -- random, so a soul that is deleted and made anew differs
         blueprint TEXT NOT NULL DEFAULT '',
         revision BIGINT NOT NULL DEFAULT -1,
@@ -71,6 +71,7 @@ MIGRATIONS: list[str] = [
         owner TEXT,
         attempts INTEGER NOT NULL,
         revision BIGINT,
+        sender TEXT,  -- JSON: the client that waits for a worker to run it
         PRIMARY KEY (soul, id)
     );
     CREATE INDEX inbox_pending ON inbox (soul, place) WHERE status = 'pending';
@@ -125,11 +126,16 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (soul, block, term)
     ) {clustered};
 
+    CREATE TABLE embedders (  -- this and the next are described in search/vectors.py
+        key BIGINT PRIMARY KEY,
+        fingerprint TEXT NOT NULL
+    );
+
     CREATE TABLE vectors (
         soul BIGINT NOT NULL,
-        embedder BIGINT NOT NULL,  -- a digest of its name
+        embedder BIGINT NOT NULL,
         id BIGINT NOT NULL,
-        vector {bytes} NOT NULL,
+        vector {vector} NOT NULL,
         PRIMARY KEY (soul, embedder, id)
     );
     """,

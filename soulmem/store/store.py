@@ -20,6 +20,8 @@ from soulmem.store.engine import Engine, in_thread
 from soulmem.store.history import BlockChange, Changes, Revision
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
+from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
+from soulmem.store.search.meanings import Meanings
 from soulmem.store.souls import SoulInfo, SoulRow
 from soulmem.store.sqlite import SQLite
 
@@ -169,11 +171,20 @@ class Store:
 
 @asynccontextmanager
 async def open_store(
-    path_or_url: Location = None, *, clock: Clock | None = None
+    path_or_url: Location = None,
+    embedder: EmbedderLike | None = None,
+    *,
+    clock: Clock | None = None,
 ) -> AsyncIterator[Store]:
-    """Open a SQLite file or a `postgresql://` URL, creating it if need be. None is in memory."""
+    """Open a SQLite file or a `postgresql://` URL, creating it if need be. None is in memory.
+
+    With an `embedder`, search also goes by meaning. It is an `Embedder`, a function from texts to
+    vectors, or a name: "local", "local/HUB_ID_OR_FOLDER", "openai/NAME" or "ollama/NAME".
+    """
+    checked = None if embedder is None else CheckedEmbedder(embedder)
     engine = Engine(await in_thread(lambda: _connect(path_or_url)), clock or SystemClock())
     try:
+        engine.meanings = Meanings(engine, checked) if checked else None
         yield Store(engine)
     finally:
         await engine.aclose()

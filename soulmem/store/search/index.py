@@ -5,23 +5,30 @@ with a character for each occurrence: the event's place in the block. So a commi
 rows of the newest block, however long the history is, and a search reads only its own soul's rows.
 """
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from zlib import crc32
 
-from soulmem.store.database import Tx
+from soulmem.store.database import Row, Tx
 from soulmem.store.search.kinds import Kind, kind_of
+from soulmem.store.search.outline import Outline
 from soulmem.store.search.sql import among
-from soulmem.store.search.terms import terms
+from soulmem.store.search.terms import name_terms, terms
 from soulmem.store.souls import SoulRow
+
+if TYPE_CHECKING:
+    from soulmem.store.events import Event
+
+# No word starts with a space or "@".
+SOURCE = "@"  # Comes before each term of an event's source.
+_KINDS, _LENGTHS, _CONVERSATIONS = " kinds", " lengths", " conversations"  # See `Outline`.
 
 _BLOCK = 512
 _MOST_REPEATS = 8
-_MOST_WORDS = 50_000  # A length is stored as a character, and must stay below the surrogates.
-
-# Two rows of each block have one character for every event. No term starts with a space.
-_KINDS = " kinds"
-_LENGTHS = " lengths"
+_LARGEST = 50_000  # A number is stored as a character, and must stay below the surrogates.
 
 _APPEND = (
     "INSERT INTO postings (soul, block, term, places) {} ON CONFLICT (soul, block, term) "
@@ -29,16 +36,19 @@ _APPEND = (
 )
 
 
-def add(tx: Tx, soul: SoulRow, events: Iterable[tuple[int, str, str]]) -> None:
-    """Index the soul's next events, each given as its id, type and text."""
+def add(tx: Tx, soul: SoulRow, events: Iterable[Event]) -> None:
+    """Index the soul's next events."""
     blocks: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
-    for id, type, text in events:
-        block, offset = divmod(id - 1, _BLOCK)
-        rows, place, found = blocks[block], chr(offset + 1), terms(text)
-        rows[_KINDS] += kind_of(type, text)
-        rows[_LENGTHS] += chr(min(len(found), _MOST_WORDS) + 1)
+    for event in events:
+        block, offset = divmod(event.id - 1, _BLOCK)
+        rows, place, found = blocks[block], chr(offset + 1), terms(event.text)
+        rows[_KINDS] += kind_of(event.type, event.text, event.source)
+        rows[_LENGTHS] += chr(min(len(found), _LARGEST) + 1)
+        rows[_CONVERSATIONS] += chr(crc32(event.conversation.encode()) % _LARGEST + 1)
         for term, count in Counter(found).items():
             rows[term] += place if count == 1 else place * min(count, _MOST_REPEATS)
+        for term in name_terms(event.source) if found else ():
+            rows[SOURCE + term] += place
     for block, rows in blocks.items():
         if tx.dialect == "sqlite":
             sql = _APPEND.format("VALUES (?, ?, ?, ?)")
@@ -48,53 +58,35 @@ def add(tx: Tx, soul: SoulRow, events: Iterable[tuple[int, str, str]]) -> None:
             tx.run(sql, soul.key, block, list(rows), list(rows.values()))
 
 
-@dataclass(frozen=True, slots=True)
-class Outline:
-    """The kind and length of each of a soul's events. Both strings are indexed by id."""
-
-    kinds: str
-    lengths: str
-
-    def length(self, id: int) -> int:
-        """How many words an event has."""
-        return ord(self.lengths[id]) - 1
-
-    def turns(self, id: int, step: int, count: int) -> list[int]:
-        """The ids of up to `count` turns after an event, or before it if `step` is -1."""
-        found: list[int] = []
-        kinds = self.kinds
-        while len(found) < count:
-            id = kinds.find(Kind.SAID, id + 1) if step > 0 else kinds.rfind(Kind.SAID, 0, id)
-            if id < 0:
-                break
-            found.append(id)
-        return found
-
-
 def outline(tx: Tx, soul: SoulRow) -> Outline:
     """A soul's outline, in which what a rewind took back is silent."""
-    columns = {_KINDS: [Kind.SILENT.value], _LENGTHS: [chr(1)]}
-    for _, term, text in sorted(_rows(tx, soul, columns)):
+    columns = {_KINDS: [Kind.SILENT.value], _LENGTHS: [chr(1)], _CONVERSATIONS: [chr(0)]}
+    for _, term, text in sorted(map(tuple, _rows(tx, soul, columns))):
         columns[term].append(text)
     kinds = bytearray("".join(columns[_KINDS]), "ascii")
     for (id,) in tx.run("SELECT id FROM events WHERE soul = ? AND live = 0", soul.key):
         kinds[id] = ord(Kind.SILENT)
-    return Outline(kinds.decode(), "".join(columns[_LENGTHS]))
+    return Outline(kinds.decode(), "".join(columns[_LENGTHS]), "".join(columns[_CONVERSATIONS]))
 
 
-def postings(tx: Tx, soul: SoulRow, wanted: Iterable[str]) -> dict[str, dict[int, int]]:
-    """For each of these terms that the soul has, how often each event holds it."""
+def postings(
+    tx: Tx, soul: SoulRow, wanted: Iterable[str], prefixes: Iterable[str] = ()
+) -> dict[str, dict[int, int]]:
+    """How often each event holds each term that is wanted or has one of the ASCII `prefixes`."""
     found: dict[str, dict[int, int]] = {}
-    for block, term, places in _rows(tx, soul, wanted):
+    for block, term, places in _rows(tx, soul, wanted, prefixes):
         counts, first = found.setdefault(term, {}), block * _BLOCK
-        for place, count in Counter(places).items():
+        for place, count in Counter[str](places).items():
             counts[first + ord(place)] = count
     return found
 
 
-def _rows(tx: Tx, soul: SoulRow, wanted: Iterable[str]) -> list[tuple[int, str, str]]:
+def _rows(tx: Tx, soul: SoulRow, wanted: Iterable[str], prefixes: Iterable[str] = ()) -> list[Row]:
     in_blocks, blocks = among(tx, range(soul.events // _BLOCK + 1))
     in_terms, names = among(tx, wanted)
-    sql = "SELECT block, term, places FROM postings WHERE soul = ?"
-    rows = tx.run(f"{sql} AND block {in_blocks} AND term {in_terms}", soul.key, blocks, names)
-    return [(block, term, places) for block, term, places in rows]
+    select = f"SELECT block, term, places FROM postings WHERE soul = ? AND block {in_blocks}"
+    parts, params = [f"{select} AND term {in_terms}"], [soul.key, blocks, names]
+    for prefix in prefixes:
+        parts.append(f"{select} AND term > ? AND term < ?")
+        params += [soul.key, blocks, prefix, f"{prefix}~"]
+    return tx.run(" UNION ALL ".join(parts), *params)

@@ -7,7 +7,8 @@ class Kind(StrEnum):
     """The index stores these letters, one for each event."""
 
     SAID = "s"  # A turn of a conversation. It is read together with the turns around it.
-    NOTED = "n"  # A fact, a note or an application's event. It stands alone.
+    ASKED = "q"  # A turn with a question, which the next one is likely to answer.
+    NOTED = "n"  # A fact or a note. It stands alone.
     ASIDE = "a"  # A thought, a tool call or bookkeeping. It gives way to the others.
     SILENT = "-"  # It has no text, or a rewind took it back.
 
@@ -16,17 +17,18 @@ _ASIDES = (
     "conversation.agent.thought.",
     "conversation.tool.",
     "memory.block.",
+    "memory.note.audit.",
     "memory.proposal.",
     "soul.",
 )
 
 
-def kind_of(type: str, text: str) -> Kind:
-    """The kind of an event."""
+def kind_of(type: str, text: str, source: str) -> Kind:
+    """The kind of an event. An application's own is a turn if it has a source to have said it."""
     if not text.strip():
         return Kind.SILENT
     if f"{type}.".startswith(_ASIDES):
         return Kind.ASIDE
-    if type.startswith("conversation.") or type.rpartition(".")[2] == "message":
-        return Kind.SAID
+    if type.startswith("conversation.") or (source and not type.startswith("memory.")):
+        return Kind.ASKED if any(mark in text for mark in "?？؟") else Kind.SAID
     return Kind.NOTED

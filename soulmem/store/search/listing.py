@@ -17,7 +17,7 @@ _QUARTER = 15 * 60 * 1_000_000
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
-    """Counts of events. Types and sources come commonest first, hours (0 to 23) and days in order."""
+    """Counts of events: types and sources commonest first, hours (0 to 23) and days in order."""
 
     total: int
     by_type: Mapping[str, int]
@@ -43,6 +43,12 @@ def select(tx: Tx, soul: SoulRow, selection: Selection, limit: int, newest: bool
     sql = f"SELECT {events.COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?"
     found = [events.from_row(row) for row in tx.run(sql, *params, limit)]
     return found[::-1] if newest else found
+
+
+def ids(tx: Tx, soul: SoulRow, selection: Selection) -> list[int]:
+    """The ids of the events that pass, in any order."""
+    where, params = selection.where(tx, soul)
+    return [id for (id,) in tx.run(f"SELECT id FROM events WHERE {where}", *params)]
 
 
 def count(tx: Tx, soul: SoulRow, selection: Selection) -> int:

@@ -9,7 +9,7 @@ import threading
 import unicodedata
 from functools import lru_cache
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 _LONGEST = 48
 
@@ -60,6 +60,13 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """The term for each word of a text."""
     return [_stem(word[:_LONGEST]) for word in words(text)]
+
+
+@lru_cache(maxsize=256)
+def name_terms(name: str) -> frozenset[str]:
+    """The terms by which a query can name a source. One character of several is too little."""
+    found = terms(name[:100])
+    return frozenset([term for term in found if len(term) > 1] or found)
 
 
 @lru_cache(maxsize=8192)

@@ -1,0 +1,41 @@
+"""What ranking knows of English. None of it is stored, so it can change freely."""
+
+# "May" and "will" are not here, as they are also a month and names.
+STOP_WORDS = """
+a about above after again against all also am an and any anything are aren't as at be because been
+before being below between both but by can can't could couldn't did didn't do does doesn't doing
+don't down during each ever few for from further had hadn't has hasn't have haven't having he her
+here hers herself him himself his how i if in into is isn't it its itself just many me might
+more most much must my myself no nor not of off on once only or other our ours ourselves out over
+own same shall she should so some something such than that the their theirs them themselves then
+there these they this those through to too under until up us very was wasn't we were weren't what
+when where whether which while who whom whose why with won't would wouldn't you your yours
+yourself yourselves
+"""
+
+# Forms of one word that a stemmer does not bring together.
+IRREGULAR_FORMS = """
+become became, begin began begun, bite bitten, blow blew blown, break broke broken, bring brought,
+build built, buy bought, catch caught, child children kid, choose chose chosen, come came,
+deal dealt, die died dying death, dig dug, draw drew drawn, dream dreamt, drink drank drunk,
+drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, find found,
+fly flew flown flies, foot feet, forget forgot forgotten, forgive forgave forgiven,
+freeze froze frozen, get got gotten, give gave given, go went gone goes, grow grew grown, hang hung,
+hear heard, hide hid hidden, hold held, keep kept, knife knives, know knew known, lead led,
+learn learnt, leave left, lend lent, lose lost loss, make made, man men, mean meant, meet met,
+mouse mice, pay paid, person people, ride rode ridden, ring rang, run ran, see saw seen,
+seek sought, sell sold, send sent, shake shook, shoot shot, show shown, sing sang sung, sit sat,
+sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, stick stuck,
+swim swam swum, take took taken, teach taught, tear tore torn, think thought, throw threw thrown,
+tooth teeth, understand understood, wake woke woken, wear wore worn, wife wives, win won,
+woman women, write wrote written, mother mom mum, father dad, grandmother grandma,
+grandfather grandpa, favorite favourite fave fav, color colour, photo photograph picture pic
+"""
+
+MONTHS = "january february march april may june july august september october november december"
+
+# Words that say when something happened.
+TIME_WORDS = """
+yesterday today tonight tomorrow ago last next recently since week weekend month year monday
+tuesday wednesday thursday friday saturday sunday
+"""
