@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -11,7 +12,22 @@ from soulmem.core.model import Model
 from soulmem.soul import Blueprint
 
 NAME = "Sol"
-PERSONA = f"I am {NAME}, a warm and curious companion. I keep my replies short."
+STANDARD = "standard"
+"""What stored souls know the standard agent's blueprint by, whatever their names."""
+
+_ROOM = 2000
+
+
+def standard_blueprint(
+    name: str | None = None, persona: str | None = None, limit: int | None = None
+) -> Blueprint:
+    """The standard agent with chat memory. A long persona gets a block that is large enough."""
+    name = name or NAME
+    persona = persona or f"I am {name}, a warm and curious companion. I keep my replies short."
+    blocks = ChatMemory()
+    limit = limit or max(_ROOM, len(persona) + _ROOM // 2)
+    block = replace(blocks["persona"], value=persona, limit=limit)
+    return Blueprint(name, blocks=blocks.with_block(block), stored_as=STANDARD)
 
 
 def load_blueprint(target: str | None) -> Blueprint:
@@ -20,7 +36,7 @@ def load_blueprint(target: str | None) -> Blueprint:
     The name may be left out where the module has just one blueprint.
     """
     if target is None:
-        return Blueprint(NAME, blocks=ChatMemory(persona=PERSONA, human=""), stored_as="standard")
+        return standard_blueprint()
     where, colon, name = target.rpartition(":")
     if not colon or name.endswith(".py"):  # The colon may be a drive's.
         where, name = target, ""

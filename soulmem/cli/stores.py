@@ -10,14 +10,19 @@ from soulmem.store import Store, open_store
 _MOST_LISTED = 20
 
 
+def store_file(location: str) -> Path | None:
+    """The file that a --store names, unless it names a server."""
+    path = location.removeprefix("sqlite:///")
+    return None if "://" in path else Path(path).expanduser()
+
+
 def open_existing(location: str, embedder: str | None = None) -> AbstractAsyncContextManager[Store]:
     """`open_store`, but a file that is not there is an error and is not created."""
-    path = location.removeprefix("sqlite:///")
-    if "://" not in path and not Path(path).expanduser().exists():
+    if (file := store_file(location)) and not (file.is_file() and file.stat().st_size):
         raise UsageError(
-            f"There is no store at {path}. Name one with --store, or start one with soulmem chat."
+            f"There is no store at {file}. Name one with --store, or start one with soulmem chat."
         )
-    return open_store(location, embedder=embedder) if embedder else open_store(location)
+    return open_store(location, embedder=embedder)
 
 
 async def find_soul(store: Store, wanted: str | None) -> str:
@@ -27,8 +32,15 @@ async def find_soul(store: Store, wanted: str | None) -> str:
         return wanted or DEFAULT_SOUL
     if not wanted and len(ids) == 1:
         return ids[0]
-    problem = f"There is no soul {wanted!r} in this store." if wanted else "Say which soul."
-    if not ids:
-        raise UsageError(f"{problem if wanted else ''} The store has no souls yet.".strip())
-    more = f" and {len(ids) - _MOST_LISTED:,} more" if len(ids) > _MOST_LISTED else ""
-    raise UsageError(f"{problem} Pass --soul with one of: {', '.join(ids[:_MOST_LISTED])}{more}.")
+    raise await no_such_soul(store, wanted)
+
+
+async def no_such_soul(store: Store, wanted: str | None) -> UsageError:
+    """The error for a --soul that is wrong or missing. It lists those that there are."""
+    if not (ids := await store.souls(limit=_MOST_LISTED + 1)):
+        return UsageError(f"There is no soul{f' {wanted!r}' if wanted else ''} in this store.")
+    problem = (
+        f"There is no soul {wanted!r} in this store." if wanted else "There are several souls."
+    )
+    more = " and more" if len(ids) > _MOST_LISTED else ""
+    return UsageError(f"{problem} Pass --soul with one of: {', '.join(ids[:_MOST_LISTED])}{more}.")

@@ -15,7 +15,7 @@ from rich.text import Text
 from soulmem.core.errors import SoulmemError
 
 # Control characters but tab and newline, the marks that reorder a line, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -23,7 +23,7 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 def safe(text: object) -> str:
     """Text with whatever a terminal would obey spelled out, as in `\\x1b`."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r", ""))
+    return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r", ""))
 
 
 def show(text: object = "", style: str = "", *, end: str = "\n") -> None:
@@ -36,10 +36,9 @@ def note(text: object, style: str = "dim") -> None:
     err.print(Text(safe(text), style), soft_wrap=True)
 
 
-def complain(error: Exception) -> None:
+def complain(error: SoulmemError) -> None:
     """Print an error, without a traceback."""
-    kind = "Error" if isinstance(error, SoulmemError) else type(error).__name__
-    note(f"{kind}: {error}", "red")
+    note(f"Error: {error}", "red")
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -64,6 +63,11 @@ def show_json(data: object) -> None:
 def when(time: datetime | None) -> str:
     """A time in the local zone, to the minute."""
     return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else ""
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 message" and "1,200 messages"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def prepare() -> None:

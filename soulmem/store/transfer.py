@@ -15,11 +15,14 @@ from soulmem.store import blocks, events, history, inbox, load, souls
 from soulmem.store.commit import Cause, commit, earlier, mark_lineage
 from soulmem.store.database import Tx, decode, encode, from_micros, to_micros
 from soulmem.store.events import Event
+from soulmem.store.export_checks import check_export, checksum
 from soulmem.store.mind import Mind
 from soulmem.store.souls import SoulRow
 
 KIND = "soulmem.soul"
 FORMAT = 1
+
+_WHOLE = "a whole exported soul"
 
 # The tables that are exported as they are, with the type of each column.
 _TABLES: dict[str, dict[str, type]] = {
@@ -39,30 +42,20 @@ _TABLES: dict[str, dict[str, type]] = {
 
 
 def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
-    """All of a soul but the perceptions that are still waiting."""
-    shared = load.head(tx, soul, CoreMemory).mind.memory.blocks if soul.revision >= 0 else {}
-    bodies = tx.run("SELECT body FROM records WHERE soul = ? ORDER BY number", soul.key)
-    return {
-        "kind": KIND,
-        "format": FORMAT,
-        "id": soul.id,
-        "uid": soul.uid,
-        "blueprint": soul.blueprint,
-        "conversation": soul.conversation,
-        "active": from_micros(soul.active).isoformat(),
-        "shared_blocks": {block.id: block.value for block in shared.values() if block.shared},
-        "records": [decode(body) for (body,) in bodies],
-        "events": [_dump_event(event) for event in events.between(tx, soul, 1, soul.events)],
-        "perceptions": [
-            {"id": e.id, "body": e.body, "status": e.status, "revision": e.revision}
-            for e in inbox.settled(tx, soul)
-        ],
-        **{table: _dump_table(tx, soul, table) for table in _TABLES},
-    }
+    """All of a soul but the perceptions that are still waiting, with a checksum."""
+    data = _dump(tx, soul)
+    return data | {"checksum": checksum(data)}
 
 
 def restore(tx: Tx, data: Mapping[str, Any], soul_id: str | None) -> SoulRow:
     """Add what `dump` gave. Data that does not hold together raises, which rolls it all back."""
+    check(data)
+    with reading(_WHOLE):
+        return _restore(tx, data, data["id"] if soul_id is None else soul_id)
+
+
+def check(data: Mapping[str, Any]) -> None:
+    """Refuse what is not a whole export, as far as that shows without a store."""
     if not isinstance(data, Mapping) or data.get("kind") != KIND:
         raise UsageError(f'This is not an exported soul: it should have "kind": "{KIND}".')
     if data.get("format") != FORMAT:
@@ -70,21 +63,15 @@ def restore(tx: Tx, data: Mapping[str, Any], soul_id: str | None) -> SoulRow:
             f"This export has format {data.get('format')!r}, and this soulmem reads format "
             f"{FORMAT}. Upgrade soulmem."
         )
-    with reading("a whole exported soul"):
-        soul = _create(tx, data["id"] if soul_id is None else soul_id)
-        uid = clean_text(data["uid"])
-        if not tx.run("SELECT 1 FROM souls WHERE uid = ?", uid):
-            soul.update(tx, uid=uid)  # Block ids follow from it, so they survive a move.
-        _restore_rows(tx, soul, data)
-        _restore_head(tx, soul, data["shared_blocks"])
-    return soul
+    with reading(_WHOLE):
+        check_export(data)
 
 
 def fork(tx: Tx, source: SoulRow, soul_id: str, revision: int | None, now: datetime) -> None:
     """Copy a soul, and put the copy at a revision with no timers."""
     revision = source.revision if revision is None else revision
     load.check_revision(source, revision)
-    soul = restore(tx, dump(tx, source), soul_id)
+    soul = _restore(tx, _dump(tx, source), soul_id)
     head = load.head(tx, soul, CoreMemory)
     target = earlier(tx, soul, head, revision, now)
     cause = Cause("fork", now, "user", f"Forked from revision {revision}.")
@@ -107,6 +94,38 @@ def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> 
     commit(tx, soul, None, Mind(memory), cause)
 
 
+def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
+    shared = load.head(tx, soul, CoreMemory).mind.memory.blocks if soul.revision >= 0 else {}
+    bodies = tx.run("SELECT body FROM records WHERE soul = ? ORDER BY number", soul.key)
+    return {
+        "kind": KIND,
+        "format": FORMAT,
+        "id": soul.id,
+        "uid": soul.uid,
+        "blueprint": soul.blueprint,
+        "conversation": soul.conversation,
+        "active": from_micros(soul.active).isoformat(),
+        "shared_blocks": {block.id: block.value for block in shared.values() if block.shared},
+        "records": [decode(body) for (body,) in bodies],
+        "events": [_dump_event(event) for event in events.between(tx, soul, 1, soul.events)],
+        "perceptions": [
+            {"id": e.id, "body": e.body, "status": e.status, "revision": e.revision}
+            for e in inbox.settled(tx, soul)
+        ],
+        **{table: _dump_table(tx, soul, table) for table in _TABLES},
+    }
+
+
+def _restore(tx: Tx, data: Mapping[str, Any], soul_id: str) -> SoulRow:
+    soul = _create(tx, soul_id)
+    uid = clean_text(data["uid"])
+    if not tx.run("SELECT 1 FROM souls WHERE uid = ?", uid):
+        soul.update(tx, uid=uid)  # Block ids follow from it, so they survive a move.
+    _restore_rows(tx, soul, data)
+    _restore_head(tx, soul, data["shared_blocks"])
+    return soul
+
+
 def _create(tx: Tx, soul_id: str) -> SoulRow:
     soul = souls.ensure(tx, soul_id)
     if soul.revision >= 0 or soul.events:
@@ -119,8 +138,6 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
     sql = "INSERT INTO records (soul, number, body) VALUES (?, ?, ?)"
     tx.run_many(sql, [(soul.key, number, body) for number, body in enumerate(records, 1)])
     events.insert(tx, soul, [_load_event(id, event) for id, event in enumerate(data["events"], 1)])
-    for number, revision in enumerate(data["revisions"]):
-        _check_revision(number, revision, len(records), soul.events)
     for table, columns in _TABLES.items():
         rows = [
             [_to_cell(row[name], kind) for name, kind in columns.items()] for row in data[table]
@@ -143,18 +160,6 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
             load.check_revision(soul, entry["revision"])
         inbox.put(tx, soul, id, freeze(entry["body"], "A perception"), None)
         inbox.settle(tx, soul, id, "done" if done else "failed", entry["revision"])
-
-
-def _check_revision(number: int, revision: Mapping[str, Any], records: int, last: int) -> None:
-    ranges = revision["delta"][1]
-    if not (
-        revision["number"] == number
-        and -1 <= revision["parent"] < number
-        and 1 <= revision["first_event"] <= revision["last_event"] + 1 <= last + 1
-        and all(kind == "keep" or 1 <= start < stop <= records + 1 for kind, start, stop in ranges)
-        and sum(max(0, stop - start) for _, start, stop in ranges) <= records
-    ):
-        raise ValueError(f"revision {number} is missing, or refers to something that is")
 
 
 def _restore_head(tx: Tx, soul: SoulRow, shared: Mapping[str, str]) -> None:
