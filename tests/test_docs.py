@@ -56,6 +56,9 @@ def test_code_runs(page, tmp_path, monkeypatch):
         for code in blocks(page, "python"):
             if inspect.iscoroutine(result := eval(compiled(code, page), vars(module))):
                 runner.run(result)
+        for label, test in vars(module).items():
+            if label.startswith("test_") and not inspect.signature(test).parameters:
+                runner.run(test()) if inspect.iscoroutinefunction(test) else test()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
