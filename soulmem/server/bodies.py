@@ -1,0 +1,43 @@
+"""What the bodies of requests and responses have in common, and paging."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Query
+from pydantic import BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+LARGEST = 2**62
+
+Limit = Annotated[int, Query(ge=1, le=200, description="How many to return.")]
+Before = Annotated[
+    int | None, Query(ge=0, le=LARGEST, description="The `next` of the page before.")
+]
+
+
+class Input(BaseModel):
+    """A request's body. A misspelt field is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Output(BaseModel):
+    """A response's body, which can be read from the library's own objects."""
+
+    model_config = ConfigDict(
+        from_attributes=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    next: int | str | None = Field(
+        default=None, description="Where the next page starts, if there is one."
+    )
+
+
+def page(found: Sequence[T], limit: int, place: Callable[[T], int | str]) -> Page[T]:
+    """A page from up to `limit + 1` items. The extra one shows that more follow."""
+    items = list(found[:limit])
+    return Page(items=items, next=place(items[-1]) if len(found) > limit else None)

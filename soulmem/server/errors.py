@@ -1,0 +1,99 @@
+"""Every failure as an HTTP answer. All routes use OpenAI's error shape."""
+
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from soulmem.core.errors import BlockError, ConflictError, SoulmemError, StoreError, UsageError
+from soulmem.core.frozen import clean_text
+from soulmem.store.background import logger
+
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+class ErrorDetail(BaseModel):
+    message: str = Field(description="The cause and the way out, for a person.")
+    type: str
+    code: str = Field(description="The cause, for a program, such as `soul_not_found`.")
+    param: str | None = Field(default=None, description="The field at fault.")
+
+
+class ErrorBody(BaseModel):
+    error: ErrorDetail
+
+
+class ApiError(HTTPException):
+    """A refusal or failure that the client is told about."""
+
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        *,
+        param: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(status, clean_text(message), headers)
+        kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+        self.body = ErrorBody(
+            error=ErrorDetail(message=self.detail, type=kind, code=code, param=param)
+        )
+
+    def response(self) -> JSONResponse:
+        """The whole answer."""
+        return JSONResponse(self.body.model_dump(), self.status_code, self.headers)
+
+
+def no_such_soul(soul_id: str) -> ApiError:
+    """The answer for a soul that this server does not have."""
+    message = f"There is no soul {soul_id!r} here. Check the id, or send a message to create it."
+    return ApiError(404, "soul_not_found", message)
+
+
+def handle_errors(app: FastAPI) -> None:
+    """Give every error that a route raises the one shape."""
+
+    async def answer(request: Request, error: Exception) -> JSONResponse:
+        return translate(error).response()
+
+    for kind in (HTTPException, RequestValidationError, SoulmemError, Exception):
+        app.add_exception_handler(kind, answer)
+
+
+def translate(error: Exception) -> ApiError:
+    """What the client is told of an error."""
+    match error:
+        case ApiError():
+            return error
+        case HTTPException():
+            code = {404: "route_not_found", 405: "method_not_allowed"}.get(error.status_code)
+            message = f"{error.detail}. The routes are listed at /docs."
+            return ApiError(
+                error.status_code, code or "invalid_request", message, headers=error.headers
+            )
+        case RequestValidationError():
+            return _invalid(error)
+        case ConflictError():
+            return ApiError(409, "conflict", str(error))
+        case BlockError():
+            return ApiError(400, "block_refused", str(error))
+        case UsageError():
+            return ApiError(400, "invalid_request", str(error))
+        case StoreError():
+            logger.error("%s", error)
+            return ApiError(503, "store_unavailable", "The store failed. See the server's log.")
+    return ApiError(500, "internal_error", "The server failed. See its log.")
+
+
+def _invalid(error: RequestValidationError) -> ApiError:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid" or tuple(first["loc"]) == ("body",):
+        message = "The body must be a JSON object, sent with Content-Type: application/json."
+        return ApiError(400, "invalid_request", message)
+    param = clean_text(".".join(map(str, first["loc"][1:])))[:200]
+    return ApiError(400, "invalid_request", f"{param}: {first['msg']}.", param=param)

@@ -1,0 +1,156 @@
+"""The conversation: send a message, read what was said, undo and regenerate."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from soulmem.core.frozen import new_id
+from soulmem.server import sse
+from soulmem.server.access import Anyone, OwnId, OwnSoul
+from soulmem.server.bodies import Before, Input, Limit, Output, Page, page
+from soulmem.server.errors import ApiError, translate
+from soulmem.server.routes.souls import stored
+from soulmem.server.turns import Item, RunningTurn
+from soulmem.soul import Action, Perception, StartOver, TurnReply
+from soulmem.store import Event, events
+from soulmem.store.souls import check_id
+
+router = APIRouter(prefix="/souls/{soul_id}", tags=["Chat"])
+
+_STREAM = sse.documented(
+    "The reply. With `stream`, server-sent events: `text` with `{text}` and `action` with "
+    "`{name, data}` as they come, then `done` with the reply, or else `error`. "
+    "`start_over` voids what came before it, when a worker died and its turn runs again."
+)
+
+
+class Regenerate(Input):
+    stream: bool = Field(default=False, description="Send the reply as it is spoken.")
+
+
+class NewMessage(Regenerate):
+    content: str | list[dict[str, Any]] = Field(
+        default="", description="Text, or content parts in OpenAI's form.", examples=["Hello!"]
+    )
+    action: str | None = Field(
+        default=None, description="Something that the user did, such as `waved`."
+    )
+    data: dict[str, Any] = Field(default_factory=dict)
+    name: str | None = Field(default=None, description="The speaker.")
+    id: str | None = Field(default=None, description="Send an id again to get its first reply.")
+    conversation: str | None = Field(
+        default=None, description="By default, new after 30 idle minutes."
+    )
+
+
+class EmittedAction(Output):
+    name: str
+    data: dict[str, Any]
+
+
+class Reply(Output):
+    revision: int
+    text: str = Field(description="The messages, with a blank line between them.")
+    messages: list[str]
+    actions: list[EmittedAction]
+
+
+class Message(Output):
+    id: int = Field(description="The id of its event.")
+    role: Literal["user", "assistant"]
+    name: str
+    text: str
+    action: EmittedAction | None = Field(
+        description="Set if the soul did this, and did not say it."
+    )
+    incomplete: bool = Field(description="Whether its turn failed while it was spoken.")
+    time: datetime
+    conversation: str
+    revision: int | None
+
+
+class Committed(Output):
+    revision: int = Field(description="The revision that this made.")
+
+
+@router.get("/messages")
+async def list_messages(
+    caller: Anyone, soul_id: OwnId, before: Before = None, limit: Limit = 50
+) -> Page[Message]:
+    """What both sides said and did, newest first."""
+    await stored(caller.host, soul_id)
+    log = caller.host.store.event_log(soul_id)
+    said = await log.list(types=events.SAID, before=before, limit=limit + 1, newest=True)
+    return page([_message(event) for event in reversed(said)], limit, lambda message: message.id)
+
+
+@router.post("/messages", response_model=Reply, responses=_STREAM)
+async def send_message(
+    caller: Anyone, soul_id: OwnId, body: NewMessage
+) -> TurnReply | StreamingResponse:
+    """Say something to a soul, which is created if it is new.
+
+    The turn runs to its end and is stored even if the client hangs up.
+    """
+    if not body.content and not body.action:
+        message = "There is nothing to send. Give content, or an action."
+        raise ApiError(400, "invalid_request", message, param="content")
+    if body.conversation is not None:
+        check_id(body.conversation, "A conversation's id")
+    fields: dict[str, Any] = body.model_dump(exclude={"stream"}) | {"id": body.id or new_id()}
+    turn = RunningTurn(caller, soul_id, Perception(**fields), streamed=body.stream)
+    return sse.respond(_frames(await turn.batches())) if body.stream else await turn.reply()
+
+
+@router.post("/regenerate", response_model=Reply, responses=_STREAM)
+async def regenerate(
+    caller: Anyone, soul_id: OwnId, body: Regenerate | None = None
+) -> TurnReply | StreamingResponse:
+    """Take back the last turn and run it again, both or neither."""
+    streamed = body is not None and body.stream
+    turn = RunningTurn(caller, soul_id, None, streamed=streamed)
+    return sse.respond(_frames(await turn.batches())) if streamed else await turn.reply()
+
+
+@router.post("/undo")
+async def undo(soul: OwnSoul) -> Committed:
+    """Take back the last turn. Approvals and edits made since are kept."""
+    return Committed(revision=await soul.undo())
+
+
+async def _frames(batches: AsyncIterator[list[Item]]) -> AsyncIterator[str]:
+    async for batch in batches:
+        yield "".join(map(_frame, batch)) or sse.HEARTBEAT
+
+
+def _frame(item: Item) -> str:
+    match item:
+        case str():
+            return sse.frame({"text": item}, "text")
+        case Action():
+            return sse.frame(EmittedAction.model_validate(item), "action")
+        case StartOver():
+            return sse.frame({}, "start_over")
+        case TurnReply():
+            return sse.frame(Reply.model_validate(item), "done")
+    return sse.frame(translate(item).body, "error")
+
+
+def _message(event: Event) -> Message:
+    from_user = event.type.startswith((events.USER_MESSAGE, events.USER_ACTION))
+    acted = event.type == events.AGENT_ACTION
+    return Message(
+        id=event.id,
+        role="user" if from_user else "assistant",
+        name=event.source,
+        text="" if acted else event.text,
+        action=EmittedAction(name=event.text, data=dict(event.data)) if acted else None,
+        incomplete=event.type == events.AGENT_MESSAGE and bool(event.data.get("incomplete")),
+        time=event.time,
+        conversation=event.conversation,
+        revision=event.revision,
+    )

@@ -1,0 +1,90 @@
+"""A soul's events as they commit, for a client that may drop its connection and come back."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import StreamingResponse
+
+from soulmem import store
+from soulmem.core.errors import StoreError
+from soulmem.server import sse
+from soulmem.server.access import Anyone, Caller, OwnId
+from soulmem.server.bodies import LARGEST
+from soulmem.server.routes.events import Event
+from soulmem.server.routes.souls import Soul, stored
+from soulmem.store import SoulInfo, events
+
+router = APIRouter(tags=["Events"])
+
+_LOOK_SECONDS = 1
+_BATCH = 200
+_FOR_END_USERS = (*events.SAID, events.PROPOSAL, events.BLOCK_CHANGED, events.REWOUND)
+
+
+@router.get(
+    "/souls/{soul_id}/feed",
+    response_class=StreamingResponse,
+    responses=sse.documented(
+        "Server-sent events. Each unnamed one is an event of the log, under its id. `soul` gives "
+        "the soul in brief, at first and after each revision. `deleted` ends the feed."
+    ),
+)
+async def follow_events(
+    caller: Anyone,
+    soul_id: OwnId,
+    after: Annotated[
+        int | None, Query(ge=0, le=LARGEST, description="An event's id. By default, from now.")
+    ] = None,
+    last_event_id: Annotated[
+        int | None, Header(ge=0, le=LARGEST, description="Outranks `after`.")
+    ] = None,
+) -> StreamingResponse:
+    """Follow a soul's events. To resume, send the last id that you got as `Last-Event-ID`.
+
+    An end user gets what was said, and bare notice of proposals, block changes and rewinds.
+    """
+    soul = caller.soul or await stored(caller.host, soul_id)
+    start = after if last_event_id is None else last_event_id
+    if start is None:
+        newest = await caller.host.store.event_log(soul_id).list(limit=1, newest=True)
+        start = newest[0].id if newest else 0
+    return sse.respond(_frames(caller, soul, start))
+
+
+async def _frames(caller: Caller, soul: SoulInfo, after: int) -> AsyncIterator[str]:
+    host, log = caller.host, caller.host.store.event_log(soul.id)
+    types = None if caller.is_developer else _FOR_END_USERS
+    # This id gives a client a place to resume from before it has had any event.
+    yield sse.frame(Soul.model_validate(soul), "soul", str(after))
+    written = time.monotonic()
+    with suppress(StoreError):  # The client comes back, and is told then.
+        while not host.stopping:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_SECONDS):
+                    await anext(log.subscribe(after=after, types=types), None)
+            batch = await log.list(after=after, types=types, limit=_BATCH)
+            # Looked up after reading, so that no event of a new soul with this id gets through.
+            now = await host.find(soul.id)
+            if now is None or now.uid != soul.uid:
+                yield sse.frame({"id": soul.id}, "deleted")
+                return
+            text = "".join(sse.frame(_shown(caller, e), id=str(e.id)) for e in batch)
+            if now.revision != soul.revision:
+                text += sse.frame(Soul.model_validate(now), "soul")
+            soul, after = now, batch[-1].id if batch else after
+            if text or time.monotonic() - written > sse.HEARTBEAT_SECONDS:
+                yield text or sse.HEARTBEAT
+                written = time.monotonic()
+
+
+def _shown(caller: Caller, event: store.Event) -> Event:
+    shown = Event.model_validate(event)
+    if not caller.is_developer:
+        shown.tags = []
+        shown.text = event.text if event.type.startswith(events.SAID) else ""
+        shown.data = shown.data if event.type == events.AGENT_ACTION else {}
+    return shown

@@ -1,0 +1,141 @@
+"""Why a soul said what it said: its mind now, its revisions and their steps, and the way back."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path
+from pydantic import Field
+
+from soulmem.server.access import Developer, InspectedSoul
+from soulmem.server.bodies import LARGEST, Before, Input, Limit, Output, Page, page
+from soulmem.server.errors import ApiError
+from soulmem.server.routes.blocks import BlockChange, with_commits
+from soulmem.server.routes.chat import Committed
+from soulmem.server.routes.events import Event
+from soulmem.soul import Soul
+
+router = APIRouter(prefix="/souls/{soul_id}", tags=["Mind and history"])
+
+
+class Timer(Output):
+    key: str
+    process: str
+    due: datetime
+    data: dict[str, Any]
+
+
+class Mind(Output):
+    revision: int
+    process: str | None = Field(description="Null until the first process has run.")
+    previous_process: str | None
+    invocation_count: int
+    state: Any = Field(description="The process's own state.")
+    data: dict[str, Any] = Field(description="The soul's data, across processes.")
+    timers: list[Timer]
+    turns: int
+    records: int = Field(description="How many records its working memory holds.")
+
+
+class Usage(Output):
+    input_tokens: int
+    output_tokens: int
+    calls: int
+
+
+class ToolCall(Output):
+    name: str
+    arguments: dict[str, Any]
+
+
+class Step(Output):
+    name: str
+    command: str
+    reply: str
+    value: Any = Field(description="The step's typed result.")
+    tool_calls: list[ToolCall]
+    usage: Usage
+    seconds: float
+    error: str | None
+
+
+class Record(Output):
+    role: str
+    text: str
+    region: str | None
+    step: str | None = Field(description="The step that made it.")
+    tool_calls: list[ToolCall]
+
+
+class Revision(Output):
+    number: int
+    parent: int | None = Field(description="The one before, or the one that was rewound to.")
+    live: bool = Field(description="False if a rewind took it back.")
+    kind: str = Field(description="Such as `turn`, `timer`, `job`, `edit`, `approve` or `rewind`.")
+    time: datetime
+    process: str | None
+    heard: str
+    said: str
+    usage: Usage
+    error: str | None
+
+
+class Changes(Output):
+    added: list[Record]
+    removed: list[Record]
+    blocks: list[BlockChange]
+
+
+class RevisionDetail(Revision):
+    steps: list[Step]
+    events: list[Event]
+    changes: Changes
+
+
+class Rewind(Input):
+    revision: int = Field(ge=0, le=LARGEST)
+
+
+@router.get("/mind")
+async def get_mind(soul: InspectedSoul) -> Mind:
+    """The process that a soul is in, with its state, data and timers."""
+    counts = {"revision": soul.revision, "records": len(soul.memory)}
+    fields = {name: getattr(soul.mind, name) for name in Mind.model_fields.keys() - counts.keys()}
+    return Mind.model_validate(fields | counts)
+
+
+@router.get("/history")
+async def list_revisions(
+    soul: InspectedSoul, before: Before = None, limit: Limit = 50
+) -> Page[Revision]:
+    """A soul's revisions, newest first, with those that a rewind took back."""
+    found = await soul.history(before=before, limit=limit + 1)
+    return page([Revision.model_validate(r) for r in reversed(found)], limit, lambda r: r.number)
+
+
+@router.get("/history/{revision}")
+async def get_revision(
+    caller: Developer, soul: InspectedSoul, revision: Annotated[int, Path(ge=0)]
+) -> RevisionDetail:
+    """One revision, with its steps, its events and what it changed in memory."""
+    _check_revision(soul, revision)
+    (found,) = await soul.history(before=revision + 1, limit=1)
+    changed = await soul.store.changes(soul.id, revision)
+    changes = Changes.model_validate(changed)
+    changes.blocks = await with_commits(caller.host, soul.id, changed.blocks)
+    fields = {
+        name: getattr(found, name) for name in RevisionDetail.model_fields.keys() - {"changes"}
+    }
+    return RevisionDetail.model_validate(fields | {"changes": changes})
+
+
+@router.post("/rewind")
+async def rewind(soul: InspectedSoul, body: Rewind) -> Committed:
+    """Bring back the whole mind of a revision, as a new revision. Nothing is erased."""
+    _check_revision(soul, body.revision)
+    return Committed(revision=await soul.rewind(body.revision))
+
+
+def _check_revision(soul: Soul, revision: int) -> None:
+    if revision > soul.revision:
+        message = f"There is no revision {revision}. The newest is {soul.revision}."
+        raise ApiError(404, "revision_not_found", message)

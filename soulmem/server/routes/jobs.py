@@ -1,0 +1,72 @@
+"""A blueprint's background jobs: when they are due, and running one by hand."""
+
+import asyncio
+from datetime import UTC, datetime
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from soulmem.server.access import Developer, InPath
+from soulmem.server.bodies import Input, Output, Page
+from soulmem.server.errors import ApiError
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+
+class Job(Output):
+    name: str
+    description: str
+    cron: str | None = Field(description="Null if it runs only by hand.")
+    due: datetime | None = Field(description="When it runs next.")
+
+
+class JobRun(Input):
+    souls: list[str] | None = Field(
+        default=None, description="By default, all.", examples=[["sam"]]
+    )
+
+
+class JobReport(Output):
+    job: str
+    run: str
+    total: int
+    done: list[str]
+    skipped: list[str] = Field(description="The souls that had this run before it was cut short.")
+    failed: dict[str, str] = Field(description="Each failure's error, by soul.")
+
+
+@router.get("")
+async def list_jobs(caller: Developer) -> Page[Job]:
+    """The blueprint's jobs."""
+    now = datetime.now(UTC)
+    return Page(
+        items=[
+            Job(name=job.name, description=job.description, cron=job.cron, due=job.next_time(now))
+            for job in caller.host.blueprint.jobs.values()
+        ]
+    )
+
+
+@router.post("/{name}/run")
+async def run_job(caller: Developer, name: InPath, body: JobRun | None = None) -> JobReport:
+    """Run a job as one turn of each soul, and report. It goes on if the client hangs up."""
+    host = caller.host
+    if name not in host.blueprint.jobs:
+        known = ", ".join(host.blueprint.jobs) or "none"
+        raise ApiError(404, "job_not_found", f"There is no job {name!r:.100}. The jobs: {known}.")
+
+    def give_way(report: object) -> None:
+        if host.stopping:
+            message = "The server is stopping. Run the job again, and it goes on from here."
+            raise ApiError(503, "stopping", message)
+
+    run = host.blueprint.run_job(
+        name,
+        store=host.store,
+        model=host.model,
+        souls=body.souls if body else None,
+        progress=give_way,
+        git=host.git,
+        workers=host.workers,
+    )
+    return JobReport.model_validate(await asyncio.shield(host.start(run)))

@@ -1,0 +1,110 @@
+"""Souls as wholes: list, create, copy, export, delete, and hand to an end user."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+from pydantic_core import to_json
+
+from soulmem.server import tokens
+from soulmem.server.access import Anyone, Developer, InPath, InspectedSoul, OwnId
+from soulmem.server.bodies import LARGEST, Input, Limit, Output, Page, page
+from soulmem.server.errors import ApiError, no_such_soul
+from soulmem.server.host import Host
+from soulmem.store import SoulInfo
+
+router = APIRouter(prefix="/souls", tags=["Souls"])
+
+
+class Soul(Output):
+    id: str
+    revision: int | None = Field(description="The number of its newest revision.")
+    last_active: datetime | None
+
+
+class NewSoul(Input):
+    id: str = Field(examples=["sam"])
+
+
+class Fork(Input):
+    id: str = Field(description="The copy's id.", examples=["sam-2"])
+    revision: int | None = Field(
+        default=None, ge=0, le=LARGEST, description="By default, the newest."
+    )
+
+
+class Token(Output):
+    token: str
+    url: str = Field(description="The page, signed in with this token.")
+
+
+@router.get("")
+async def list_souls(
+    caller: Developer,
+    after: Annotated[str, Query(description="The `next` of the page before.")] = "",
+    limit: Limit = 50,
+) -> Page[Soul]:
+    """The blueprint's souls, in the order of their ids."""
+    host = caller.host
+    found = await host.store.describe_souls(host.blueprint.stored_as, after=after, limit=limit + 1)
+    return page([Soul.model_validate(soul) for soul in found], limit, lambda soul: soul.id)
+
+
+@router.post("", status_code=201)
+async def create_soul(caller: Developer, body: NewSoul) -> Soul:
+    """Create a soul before its first message, which would also create it."""
+    if await caller.host.store.describe_soul(body.id):
+        raise ApiError(409, "conflict", f"There is already a soul {body.id!r}. Use another id.")
+    async with caller.host.soul(body.id, create=True):
+        return Soul.model_validate(await stored(caller.host, body.id))
+
+
+@router.get("/{soul_id}")
+async def get_soul(caller: Anyone, soul_id: OwnId) -> Soul:
+    """One soul, in brief."""
+    return Soul.model_validate(await stored(caller.host, soul_id))
+
+
+@router.delete("/{soul_id}", status_code=204)
+async def delete_soul(caller: Developer, soul_id: InPath) -> None:
+    """Remove a soul for good, with its history, its git mirror and its token."""
+    await caller.host.delete(soul_id)
+
+
+@router.post("/{soul_id}/fork", status_code=201)
+async def fork_soul(caller: Developer, soul: InspectedSoul, body: Fork) -> Soul:
+    """Copy a soul as it is, or as it was at a revision, without its timers."""
+    await soul.fork(body.id, revision=body.revision)
+    return Soul.model_validate(await stored(caller.host, body.id))
+
+
+@router.get("/{soul_id}/export", response_model=dict[str, Any])
+async def export_soul(soul: InspectedSoul) -> Response:
+    """The whole soul with its history, as `soulmem import` reads it."""
+    saved_as = f"attachment; filename*=UTF-8''{quote(soul.id, safe='')}.json"
+    headers = {"Content-Disposition": saved_as}
+    return Response(to_json(await soul.export()), headers=headers, media_type="application/json")
+
+
+@router.post("/{soul_id}/token")
+async def issue_token(caller: Developer, soul_id: InPath, request: Request) -> Token:
+    """A token with which an end user can chat with this soul and settle its proposals.
+
+    It shows no thought and no other soul. It lasts until the soul is deleted or the main token
+    changes.
+    """
+    if (main := request.app.state.token) is None:
+        message = "With no main token, anyone can see everything. Start the server with --token."
+        raise ApiError(409, "token_not_set", message)
+    token = tokens.issue(main, await stored(caller.host, soul_id))
+    home = request.base_url.replace(path=f"{request.scope.get('root_path', '')}/")
+    return Token(token=token, url=f"{home}#token={token}")
+
+
+async def stored(host: Host, soul_id: str) -> SoulInfo:
+    """A soul that must exist."""
+    if soul := await host.find(soul_id):
+        return soul
+    raise no_such_soul(soul_id)

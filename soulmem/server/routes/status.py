@@ -1,0 +1,40 @@
+"""Whether the server is well, and who it takes the caller for."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from soulmem.server.access import Anyone
+from soulmem.server.bodies import Output
+
+router = APIRouter(tags=["Server"])
+
+
+class Health(Output):
+    status: Literal["ok"] = "ok"
+
+
+class Identity(Output):
+    role: Literal["developer", "end_user"]
+    soul: str | None = Field(description="The soul that an end user's token is for.")
+    blueprint: str = Field(description="The blueprint's name.")
+    protected: bool = Field(description="Whether the server has a token.")
+
+
+@router.get("/health")
+async def get_health(request: Request) -> Health:
+    """200 while the store answers, and else 503. It needs no token."""
+    await request.app.state.host.store.souls(limit=1)
+    return Health()
+
+
+@router.get("/me")
+async def get_identity(caller: Anyone, request: Request) -> Identity:
+    """What the caller's token is good for."""
+    return Identity(
+        role="developer" if caller.is_developer else "end_user",
+        soul=caller.soul.id if caller.soul else None,
+        blueprint=caller.host.blueprint.name,
+        protected=request.app.state.token is not None,
+    )

@@ -1,0 +1,50 @@
+// Builds elements. A string child is always text, and nothing here can parse markup.
+
+/** `h("p.note", { title: "Hi", onclick }, "text", node)`. False and null are left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  element.classList.add(...classes);
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, ...rest);
+}
+
+/** Replace an element's children. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+/** Make a container's children these nodes. Those that stay are not moved, so they keep focus. */
+export function arrange(container, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...container.children]) if (!wanted.has(child)) child.remove();
+  let next = container.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else container.insertBefore(node, next);
+  }
+}
+
+/** A function that shows items in a container, rendering only those that have changed. */
+export function keyed(container, render) {
+  let known = new Map();
+  return (items) => {
+    const pairs = items.map((item) => [JSON.stringify(item), item]);
+    known = new Map(pairs.map(([key, item]) => [key, known.get(key) ?? render(item)]));
+    arrange(container, [...known.values()]);
+  };
+}
+
+/** A form that stays on the page. */
+export function form(selector, submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit(event);
+  };
+  return h(`form${selector}`, { onsubmit }, ...children);
+}

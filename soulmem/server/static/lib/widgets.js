@@ -1,0 +1,58 @@
+// The small parts that every view uses: buttons, notices, and empty, loading and error states.
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+
+/** A button that ignores clicks while its action runs, and reports it if that fails. */
+export function button(selector, action, ...children) {
+  const onclick = async () => {
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    try {
+      await action();
+    } catch (error) {
+      toast(error.message, ".bad");
+    } finally {
+      element.ariaBusy = null;
+    }
+  };
+  const element = h(`button${selector}`, { type: "button", onclick }, ...children);
+  return element;
+}
+
+export function iconButton(name, label, action) {
+  return Object.assign(button(".quiet.square", action, icon(name)), { title: label, ariaLabel: label });
+}
+
+export function toast(text, tone = "") {
+  const element = h(`.toast${tone}`, icon(tone ? "alert" : "check"), text);
+  fill(document.querySelector("#toasts"), element);
+  setTimeout(() => element.remove(), tone ? 8000 : 3000);
+}
+
+export const notice = (tone, ...text) => h(`.notice${tone}`, { role: "alert" }, icon("alert"), h("div", text));
+
+export const loading = () => h(".state", { role: "status", "aria-label": "Loading" }, h("span.spinner"));
+
+export const empty = (name, title, text, ...more) =>
+  h(".state", h(".emblem", icon(name)), h("h3", title), h("p", text), more);
+
+export function failed(error, retry) {
+  const state = empty("alert", "That did not load", error.message, button("", retry, "Try again"));
+  state.classList.add("bad");
+  state.role = "alert";
+  return state;
+}
+
+/** Show in `element` what `load` gives, and until then that it is loading or why it failed. */
+export async function show(element, load) {
+  fill(element, loading());
+  try {
+    fill(element, await load());
+  } catch (error) {
+    fill(element, failed(error, () => show(element, load)));
+  }
+}
+
+/** Terms and their values, leaving out those with none. */
+export const facts = (entries) =>
+  h("dl.facts", Object.entries(entries).map(([term, value]) => value && [h("dt", term), h("dd", value)]));

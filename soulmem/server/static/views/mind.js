@@ -1,0 +1,61 @@
+// The mind as it is now: process, state, timers, blocks and jobs. An end user sees only blocks.
+import { get, path, post } from "../lib/api.js";
+import { arrange, fill, h, keyed } from "../lib/dom.js";
+import { count, json, when } from "../lib/format.js";
+import { button, empty, facts, toast } from "../lib/widgets.js";
+import { blockCard } from "./block.js";
+
+export function mind(soul) {
+  const now = h("div");
+  const blocks = h(".stack");
+  const jobs = h("ul.rows");
+  const showJobs = keyed(jobs, (job) => jobRow(soul, job));
+  const jobsPart = h(".stack", { hidden: true }, h("h3.label", "Jobs"), jobs);
+  const none = empty("mind", "No blocks", `${soul.name} keeps no notes in view.`);
+  const cards = new Map();
+
+  async function refresh() {
+    const routes = [`${soul.route}/blocks`, ...(soul.developer ? [`${soul.route}/mind`, "jobs"] : [])];
+    const [held, state, listed] = await Promise.all(routes.map((route) => get(route)));
+    const shown = held.items.map((block) => {
+      if (!cards.has(block.id)) cards.set(block.id, blockCard(soul, block));
+      return cards.get(block.id).update(block);
+    });
+    arrange(blocks, shown.length ? shown : [none]);
+    if (!soul.developer) return;
+    fill(now, summary(state));
+    showJobs(listed.items);
+    jobsPart.hidden = !listed.items.length;
+  }
+
+  const parts = soul.developer ? [now, h("h3.label", "Blocks"), blocks, jobsPart] : blocks;
+  const title = soul.developer ? "Mind" : "Memory";
+  return { name: "mind", title, element: h(".scroller.stack", { tabindex: 0 }, parts), refresh };
+}
+
+function summary({ process, previous_process, state, data, timers, turns, records }) {
+  const from = previous_process && h("span.muted", ` from ${previous_process}`);
+  const timer = ({ key, process, due }) =>
+    h("div", h("code", key), key !== process && ` runs ${process}`, h("span.muted", " due ", when(due)));
+  return h(
+    ".card",
+    facts({
+      Process: process ? [h("span.tag.accent", process), from] : h("span.muted", "None has run yet"),
+      State: state != null && h("pre", json(state)),
+      Data: Object.keys(data).length > 0 && h("pre", json(data)),
+      Timers: timers.length ? timers.map(timer) : h("span.muted", "None"),
+      Context: `${count(records, "record")}, ${count(turns, "turn")}`,
+    }),
+  );
+}
+
+function jobRow(soul, { name, description, due }) {
+  const run = async () => {
+    const { failed } = await post(path`jobs/${name}/run`, { souls: [soul.id] });
+    const [error] = Object.values(failed);
+    toast(error ?? `Ran ${name} on this soul.`, error && ".bad");
+    soul.changed();
+  };
+  const schedule = h(".meta", due ? ["Next ", when(due)] : "Runs by hand");
+  return h("li", h("div", h("code", { title: description }, name), schedule), button(".small", run, "Run now"));
+}

@@ -1,0 +1,113 @@
+"""Runs a client's turn apart from its request, so that hanging up loses nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from soulmem.core.errors import (
+    ContextOverflowError,
+    ModelError,
+    RateLimitError,
+    SoulmemError,
+    UsageError,
+)
+from soulmem.server.access import Caller
+from soulmem.server.errors import ApiError
+from soulmem.server.sse import HEARTBEAT_SECONDS
+from soulmem.soul import Action, Perception, Soul, StartOver, TurnReply
+from soulmem.soul.errors import describe
+from soulmem.store.background import logger
+
+Item = str | Action | StartOver | TurnReply | Exception
+"""What a `ReplyStream` gives, and last of all the reply or what failed."""
+
+_FAILURES: dict[type[Exception], tuple[int, str]] = {
+    RateLimitError: (429, "rate_limit_exceeded"),
+    ContextOverflowError: (400, "context_length_exceeded"),
+    TimeoutError: (504, "timeout"),
+    ModelError: (502, "model_error"),
+}
+
+
+class RunningTurn:
+    """A turn on `perception`, or with None, the last turn once more. It starts at once."""
+
+    def __init__(
+        self, caller: Caller, soul_id: str, perception: Perception | None, *, streamed: bool
+    ) -> None:
+        self._caller, self._soul_id, self._perception = caller, soul_id, perception
+        self._streamed = streamed
+        self._items: list[Item] = []
+        self._arrived = asyncio.Event()
+        caller.host.start(self._run())
+
+    async def reply(self) -> TurnReply:
+        """The committed reply."""
+        while True:
+            for item in await self._take():
+                if isinstance(item, Exception):
+                    raise item
+                if isinstance(item, TurnReply):
+                    return item
+
+    async def batches(self) -> AsyncIterator[list[Item]]:
+        """All that comes, with an empty batch for each long silence.
+
+        A failure before anything else is raised here, while it can still set the HTTP status.
+        """
+        first = await self._take()
+        if first and isinstance(first[0], Exception):
+            raise first[0]
+
+        async def follow(batch: list[Item]) -> AsyncIterator[list[Item]]:
+            yield batch
+            while not (batch and isinstance(batch[-1], TurnReply | Exception)):
+                yield (batch := await self._take())
+
+        return follow(first)
+
+    async def _take(self) -> list[Item]:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HEARTBEAT_SECONDS):
+                await self._arrived.wait()
+        self._arrived.clear()
+        items, self._items = self._items, []
+        return items
+
+    def _put(self, item: Item) -> None:
+        self._items.append(item)
+        self._arrived.set()
+
+    async def _run(self) -> None:
+        create = self._caller.is_developer and self._perception is not None
+        try:
+            async with self._caller.host.soul(self._soul_id, create=create) as soul:
+                try:
+                    self._put(await self._converse(soul))
+                except Exception as error:
+                    self._put(self._explain(error))
+        except Exception as error:
+            self._put(error)
+
+    async def _converse(self, soul: Soul) -> TurnReply:
+        sent = self._perception
+        if not self._streamed:
+            return await (soul.regenerate() if sent is None else soul.send(sent))
+        async with soul.stream_regenerate() if sent is None else soul.stream(sent) as stream:
+            async for item in stream.items():
+                self._put(item)
+            return await stream.result()
+
+    def _explain(self, error: Exception) -> ApiError:
+        trace = None if isinstance(error, SoulmemError) else error
+        logger.error("A turn of %r failed: %s", self._soul_id, describe(error), exc_info=trace)
+        nothing_to_redo = self._perception is None and isinstance(error, UsageError)
+        status, code = next(
+            (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)),
+            (400, "invalid_request") if nothing_to_redo else (500, "turn_failed"),
+        )
+        # An error may quote what the model wrote, and so a thought.
+        name = self._caller.host.blueprint.name
+        message = describe(error) if self._caller.is_developer else f"{name} could not reply."
+        # OpenAI's clients would otherwise repeat a call that has had its retries.
+        return ApiError(status, code, message, headers={"X-Should-Retry": "false"})

@@ -1,0 +1,81 @@
+"""`soulmem serve`, as a process."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+from contextlib import asynccontextmanager
+from subprocess import PIPE
+
+import pytest
+
+from soulmem.store import open_store
+from tests.server.serving import client_of, frames, ok
+
+BLUEPRINT = """
+import asyncio, pathlib
+from soulmem.soul import Blueprint
+
+ada = Blueprint("Ada")
+
+@ada.process
+async def slow(memory, turn):
+    await turn.say("First.")
+    while not pathlib.Path("go").exists():
+        await asyncio.sleep(0.02)
+    await turn.say("Second.")
+    return memory
+"""
+
+
+@asynccontextmanager
+async def command(folder, *args, **env):
+    (folder / "tutor.py").write_text(BLUEPRINT)
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SOULMEM_")}
+    program = [sys.executable, "-c", "from soulmem.cli import main; main()", "serve", "tutor:ada"]
+    process = await asyncio.create_subprocess_exec(
+        *program, *args, cwd=folder, env=inherited | env, stdout=PIPE, stderr=PIPE
+    )
+    try:
+        yield process
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+async def test_signal_ends_feeds_and_lets_a_running_turn_finish(tmp_path, number):
+    async with command(tmp_path, "--port", "0", SOULMEM_TOKEN="secret") as process:
+        url = (await process.stdout.readline()).decode().split()[-1]
+        assert url.startswith("http://127.0.0.1:")
+        body = {"content": "hi", "stream": True}
+        async with (
+            client_of(url, "secret") as api,
+            api.stream("POST", "/souls/sam/messages", json=body) as reply,
+            api.stream("GET", "/souls/sam/feed") as feed,
+        ):
+            assert ok(await api.get("/me"))["protected"]
+            process.send_signal(number)
+            await feed.aread()
+            (tmp_path / "go").touch()
+            assert [frame["event"] async for frame in frames(reply)][-1] == "done"
+        assert await process.wait() == 0
+        assert b"Traceback" not in await process.stderr.read()
+    async with open_store(tmp_path / "soulmem.db") as store:
+        assert (await store.history("sam"))[-1].said == "First.\n\nSecond."
+
+
+async def test_open_address_with_no_token_is_refused_before_anything_is_made(tmp_path):
+    async with command(tmp_path, "--host", "0.0.0.0", "--port", "0") as process:
+        assert await process.wait() == 1
+        assert b"--token" in await process.stderr.read()
+    assert not (tmp_path / "soulmem.db").exists()
+
+
+async def test_port_in_use_is_a_plain_error(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        async with command(tmp_path, "--port", str(taken.getsockname()[1])) as process:
+            assert await process.wait() == 1
+            assert (await process.stderr.read()).startswith(b"Error: Cannot listen")

@@ -1,0 +1,136 @@
+"""Timers, jobs and open souls, while the server runs and when it stops."""
+
+import asyncio
+from datetime import timedelta
+
+from soulmem.server import host
+from soulmem.store import open_store
+from soulmem.testing import FakeClock
+from tests.server.serving import (
+    eventually,
+    frames,
+    items,
+    ok,
+    refusal,
+    say,
+    serving,
+    transcript,
+    tutor,
+    tutor_model,
+)
+from tests.support.souls import Gate, blueprint, until
+
+
+async def test_timer_fires_for_a_soul_that_nobody_opened(location):
+    clock = FakeClock()
+    async with open_store(location, clock=clock) as store:
+        async with tutor().open("sam", store=store, model=tutor_model()) as soul:
+            await soul.send("remind: 60")
+        async with serving(store=store) as api:
+            clock.advance(61)
+            await anext(
+                store.event_log("sam").subscribe(after=3, types="conversation.agent.message")
+            )
+            assert (await transcript(api))[2:] == ["Still there?"]
+
+
+async def test_timer_that_another_process_set_fires_for_an_open_soul():
+    clock = FakeClock()
+    async with open_store(clock=clock) as store, serving(store=store) as api:
+        await say(api, "hi")
+        async with tutor().open("sam", store=store, model=tutor_model()) as soul:
+            await soul.send("remind: 60")
+        clock.advance(61)
+
+        async def nudged():
+            return "Still there?" in await transcript(api)
+
+        await eventually(nudged)
+
+
+async def test_job_runs_on_its_schedule():
+    clock = FakeClock()
+    async with open_store(clock=clock) as store, serving(store=store) as api:
+        await say(api, "hi")
+
+        async def tidied():
+            clock.advance(timedelta(hours=6))
+            return "Tidied." in ok(await api.get("/souls/sam/blocks/human"))["value"]
+
+        await eventually(tidied)
+
+
+async def test_job_is_listed_and_run_by_hand(api):
+    for soul in ("sam", "kim"):
+        await say(api, "hi", soul=soul)
+    (job,) = await items(api, "/jobs")
+    assert (job["name"], job["description"], job["due"][11:16]) == (
+        "tidy",
+        "Tidy the notes.",
+        "03:00",
+    )
+    assert ok(await api.post("/jobs/tidy/run", json={"souls": ["kim"]}))["done"] == ["kim"]
+    assert sorted(ok(await api.post("/jobs/tidy/run"))["done"]) == ["kim", "sam"]
+    assert ok(await api.get("/souls/kim/blocks/human"))["value"] == "Tidied.\nTidied."
+    assert refusal(await api.post("/jobs/nope/run")) == (404, "job_not_found")
+
+
+async def test_idle_soul_is_closed_without_cutting_its_subprocess_short(monkeypatch):
+    monkeypatch.setattr(host, "_IDLE_SECONDS", 0)
+    ada, gate = blueprint(), Gate()
+
+    @ada.subprocess
+    async def reflect(memory, turn):
+        await gate.wait()
+        return memory.with_blocks(memory.blocks.set("human", "Reflected."))
+
+    async with serving(ada) as api:
+        await say(api, "hi")
+        await gate.reached.wait()
+        await until(lambda: not api.app.state.host._guests)
+        gate.open()
+        await eventually(lambda: items(api, "/souls/sam/events", type="memory.block"))
+        assert (await say(api, "again"))["text"] == "re: again"
+
+
+async def test_stopping_waits_for_a_turn_whose_client_has_gone():
+    async with open_store() as store:
+
+        async def slow(memory, turn):
+            await turn.say("First.")
+            await until(lambda: api.app.state.host.stopping)
+            await asyncio.sleep(0.5)
+            await turn.say("Second.")
+            return memory
+
+        body = {"content": "hi", "stream": True}
+        async with (
+            serving(blueprint(slow), store=store) as api,
+            api.stream("POST", "/souls/sam/messages", json=body) as response,
+        ):
+            await anext(frames(response))
+        assert (await store.history("sam"))[-1].said == "First.\n\nSecond."
+
+
+async def test_deleting_a_soul_ends_its_running_turn():
+    gate = Gate()
+
+    async def slow(memory, turn):
+        await gate.wait()
+        return memory
+
+    async with serving(blueprint(slow)) as api:
+        body = {"content": "hi", "stream": True}
+        sending = asyncio.create_task(api.post("/souls/sam/messages", json=body))
+        await gate.reached.wait()
+        assert (await api.delete("/souls/sam")).status_code == 204
+        assert "turn_failed" in (await sending).text
+        assert await items(api, "/souls") == []
+
+
+async def test_health_fails_with_the_store():
+    opening = open_store()
+    async with serving(store=await opening.__aenter__()) as api:
+        ok(await api.get("/health"))
+        await opening.__aexit__(None, None, None)
+        assert refusal(await api.get("/health")) == (503, "store_unavailable")
