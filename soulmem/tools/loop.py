@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 from soulmem.core.ask import Outcome, Progress, Run, ask
 from soulmem.core.content import ToolCall
-from soulmem.core.errors import Retry, StepLimitError, UsageError
+from soulmem.core.errors import ContextOverflowError, Retry, StepLimitError, UsageError
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools
 from soulmem.core.spec import record_of
@@ -18,6 +19,8 @@ from soulmem.tools.json_calls import JsonCalls
 from soulmem.tools.monologue import take_thought, thought_records, with_thought
 from soulmem.tools.tool import Tools, function_tools
 from soulmem.tools.toolbox import Failure, Toolbox
+
+MakeRoom = Callable[[WorkingMemory], Awaitable[WorkingMemory | None]]
 
 _BREAK = "\n\n"
 _REPEATED = Failure("You already made this call.", "Use its result, and reply to the user.")
@@ -38,6 +41,7 @@ async def _use_tools(
     json_calls: bool = False,
     tool_timeout: float | None = 60,
     max_result_chars: int = 8000,
+    on_overflow: MakeRoom | None = None,
 ) -> Progress[str]:
     """Let the model call tools, its blocks' own among them, until it replies.
 
@@ -54,6 +58,8 @@ async def _use_tools(
         json_calls: Ask for calls as JSON, even of a model that has tool calls of its own.
         tool_timeout: The seconds that one tool may take.
         max_result_chars: A longer result is cut.
+        on_overflow: Given a memory that does not fit the model's context, it returns a smaller one
+            to go on with, or None to give up. No tool is run again.
     """
     _check(instructions, max_steps, tool_timeout, max_result_chars)
     given = function_tools(tools)
@@ -65,7 +71,8 @@ async def _use_tools(
         toolbox = Toolbox([*own, *given], tool_timeout, max_result_chars)
         closing = loop.repeated or (must_reply and step == max_steps)
         forced = toolbox.spec(first_tool) if first_tool and step == 1 and not closing else None
-        async with aclosing(loop.ask(toolbox.specs, forced, closing)) as progress:
+        asking = loop.ask_until_it_fits(toolbox.specs, forced, closing, on_overflow)
+        async with aclosing(asking) as progress:
             async for item in progress:
                 if isinstance(item, str):
                     yield item
@@ -108,6 +115,29 @@ class _Loop:
     made: set[str] = field(default_factory=set)
     acted: bool = False
     repeated: bool = False
+
+    async def ask_until_it_fits(
+        self,
+        specs: tuple[ToolSpec, ...],
+        forced: ToolSpec | None,
+        closing: bool,
+        make_room: MakeRoom | None,
+    ) -> Progress[Memory]:
+        """`ask`, and again with a smaller memory after each overflow."""
+        mark = len(self.run.pieces)
+        while True:
+            try:
+                async with aclosing(self.ask(specs, forced, closing)) as progress:
+                    async for item in progress:
+                        yield item
+                return
+            except ContextOverflowError:
+                if make_room is None or self.run.shown > mark:
+                    raise
+                if (smaller := await make_room(self.memory)) is None:
+                    raise
+                del self.run.pieces[mark:]
+                self.memory = smaller
 
     def ask(
         self, specs: tuple[ToolSpec, ...], forced: ToolSpec | None, closing: bool

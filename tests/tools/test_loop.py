@@ -3,6 +3,7 @@ import pytest
 
 from soulmem import (
     ChatMemory,
+    ContextOverflowError,
     InvalidOutputError,
     Memory,
     Reply,
@@ -196,3 +197,21 @@ def test_loop_runs_on_trio():
 
     text, memory, _ = anyio.run(main, backend="trio")
     assert (text, memory.blocks["human"].value) == ("Noted.", "Likes tea")
+
+
+async def test_after_an_overflow_the_loop_goes_on_from_a_smaller_memory():
+    async def drop_the_first(memory):
+        return memory[1:]
+
+    memory = mind(TEA, ContextOverflowError, "Noted.", blocks=ChatMemory(persona="", human=""))
+    memory, reply = await use_tools(memory, max_steps=2, on_overflow=drop_the_first)
+    assert (reply, memory.blocks["human"].value) == ("Noted.", "Likes tea")
+    assert [record.role for record in memory] == ["assistant", "tool", "assistant"]
+
+
+async def test_an_overflow_is_raised_when_no_room_can_be_made():
+    async def give_up(memory):
+        return None
+
+    with pytest.raises(ContextOverflowError):
+        await use_tools(mind(ContextOverflowError, "Never sent."), on_overflow=give_up)
