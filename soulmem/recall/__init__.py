@@ -1,1 +1,19 @@
-"""Remembering more than a context holds: summaries, memory tools and insights."""
+"""Remembering more than a context holds: summaries, memory tools and insights about the user."""
+
+from soulmem.recall.facts import Fact
+from soulmem.recall.honcho import HonchoInsights
+from soulmem.recall.insights import create_query_honcho
+from soulmem.recall.search import recall_relevant
+from soulmem.recall.summaries import DailySummaries
+from soulmem.recall.tools import create_memory_tools
+from soulmem.recall.writing import commit_outbox
+
+__all__ = [
+    "DailySummaries",
+    "Fact",
+    "HonchoInsights",
+    "commit_outbox",
+    "create_memory_tools",
+    "create_query_honcho",
+    "recall_relevant",
+]

@@ -8,3 +8,5 @@ SUMMARY = "memory.summary"
 """Marks messages as summarized. It commits with the facts that were drawn from them."""
 
 MESSAGES = (events.USER_MESSAGE, events.AGENT_MESSAGE)
+BOOKKEEPING = (AUDIT, SUMMARY, events.TOOL_CALL, events.BLOCK_CHANGED, events.PROPOSAL, "soul")
+"""What records the soul's workings, and is nothing that it would recall."""

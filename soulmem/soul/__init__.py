@@ -1,11 +1,12 @@
 """Souls: mental processes whose turns are transactions."""
 
+from soulmem.soul.agent import daily_summaries, standard_agent
 from soulmem.soul.blueprint import Blueprint
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.job import Job
 from soulmem.soul.jobs import JobReport
 from soulmem.soul.perception import Perception
-from soulmem.soul.reply import Action, TurnReply
+from soulmem.soul.reply import Action, StartOver, TurnReply
 from soulmem.soul.soul import Soul
 from soulmem.soul.stream import ReplyStream
 from soulmem.soul.turn import Transition, Turn
@@ -18,8 +19,11 @@ __all__ = [
     "Perception",
     "ReplyStream",
     "Soul",
+    "StartOver",
     "Transition",
     "Turn",
     "TurnReply",
     "TurnTimeoutError",
+    "daily_summaries",
+    "standard_agent",
 ]

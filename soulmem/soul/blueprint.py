@@ -1,7 +1,7 @@
 """`Blueprint`: a kind of soul, written as plain functions."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from datetime import datetime
 from typing import Any, TypeVar, overload
@@ -14,7 +14,8 @@ from soulmem.core.frozen import utc
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, check_model
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.soul.agent import standard_agent
+from soulmem.recall import HonchoInsights
+from soulmem.soul.agent import daily_summaries, pass_on_to_honcho, standard_agent
 from soulmem.soul.audit import audited
 from soulmem.soul.job import Job
 from soulmem.soul.jobs import JobReport, JobRunner
@@ -23,6 +24,7 @@ from soulmem.soul.runtime import Embedded, Runtime
 from soulmem.soul.seat import Seat
 from soulmem.soul.soul import Soul
 from soulmem.store.clock import Clock
+from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import Location, Store, open_store
 from soulmem.tools.tool import Tools
 
@@ -30,14 +32,16 @@ F = TypeVar("F", bound=ProcessFunction)
 T = TypeVar("T")
 
 _STANDARD_AGENT = Process("standard_agent", standard_agent)
+_DAILY_SUMMARIES = Job("daily_summaries", daily_summaries, "5 0 * * *")
 
 
 class Blueprint:
     """What all souls of one kind start with, and the functions that they think with.
 
-    With no process, its souls run the standard agent, which is given `tools`. A turn may take
-    `timeout` seconds and `max_hops` transitions with `now=True`. Stored souls know their blueprint
-    by `stored_as`, which is the name unless you give it.
+    With no process, its souls run the standard agent, which is given `tools` and compacts its
+    memory beyond `context_tokens`. With `honcho`, messages are passed on to it after each turn.
+    A turn may take `timeout` seconds and `max_hops` transitions with `now=True`. Stored souls know
+    their blueprint by `stored_as`, which is the name unless you give it.
     """
 
     def __init__(
@@ -48,16 +52,24 @@ class Blueprint:
         memories: Iterable[MemoryLike] = (),
         tools: Tools = (),
         model: Model | str | None = None,
+        context_tokens: int | None = None,
+        honcho: HonchoInsights | None = None,
         timeout: float | None = 600,
         max_hops: int = 10,
         stored_as: str | None = None,
     ) -> None:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
+        if context_tokens is not None and (type(context_tokens) is not int or context_tokens < 1):
+            raise UsageError(f"context_tokens must be 1 or more, not {context_tokens!r:.80}.")
+        if not isinstance(honcho, HonchoInsights | None):
+            raise UsageError("honcho must be a HonchoInsights. Write HonchoInsights(client).")
         self.name = start.soul_name
         self.blocks = start.blocks
         self.memories = start.memories
-        self.tools = tools
+        self.tools = list(tools) if isinstance(tools, Iterator) else tools
         self.model = model
+        self.context_tokens = context_tokens
+        self.honcho = honcho
         self.timeout = timeout
         self.max_hops = max_hops
         self.stored_as = stored_as or self.name
@@ -65,6 +77,8 @@ class Blueprint:
         self._subprocesses: dict[str, Process] = {}
         self._jobs: dict[str, Job] = {}
         self._integrator: Process | None = None
+        if honcho is not None:
+            self.subprocess(pass_on_to_honcho)
 
     @overload
     def process(self, function: F, /) -> F: ...
@@ -110,8 +124,11 @@ class Blueprint:
 
     @property
     def jobs(self) -> Mapping[str, Job]:
-        """Its jobs, by name."""
-        return dict(self._jobs)
+        """Its jobs, by name. The standard agent has "daily_summaries" without being given it."""
+        standard = not self._processes or any(
+            process.function is standard_agent for process in self._processes.values()
+        )
+        return ({_DAILY_SUMMARIES.name: _DAILY_SUMMARIES} if standard else {}) | self._jobs
 
     def integrator(self, function: F, /) -> F:
         """Replace the function that adds a perception to memory.
@@ -130,16 +147,20 @@ class Blueprint:
         model: Model | str | None = None,
         git: str | os.PathLike[str] | None = None,
         workers: bool = False,
+        embedder: EmbedderLike | None = None,
         clock: Clock | None = None,
     ) -> AsyncIterator[Soul]:
         """Open a soul, creating it if it is new. `store` is a path, a URL or an open store.
 
         With no store, the soul lives in memory. Its timers and subprocesses run while it is open.
         `git` is a folder that mirrors its blocks. With `workers`, `soulmem worker` runs its turns.
+        With an `embedder`, search also goes by meaning.
         """
         check_model(model)
+        if embedder is not None and isinstance(store, Store):
+            raise UsageError("An open store has its own embedder. Pass it to open_store instead.")
         async with AsyncExitStack() as stack:
-            store = await stack.enter_async_context(_opened(store, clock))
+            store = await stack.enter_async_context(_opened(store, clock, embedder))
             seat = Seat(self, store, soul_id, model, clock, git)
             runtime = _on_workers(seat) if workers else Embedded(seat)
             await seat.open()
@@ -219,9 +240,11 @@ class Blueprint:
 
 
 def _opened(
-    store: Store | Location, clock: Clock | None = None
+    store: Store | Location, clock: Clock | None = None, embedder: EmbedderLike | None = None
 ) -> AbstractAsyncContextManager[Store]:
-    return nullcontext(store) if isinstance(store, Store) else open_store(store, clock=clock)
+    if isinstance(store, Store):
+        return nullcontext(store)
+    return open_store(store, clock=clock, embedder=embedder)
 
 
 def _on_workers(seat: Seat) -> Runtime:

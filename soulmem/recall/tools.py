@@ -1,0 +1,226 @@
+"""`create_memory_tools`: a model's way into its own event log, facts and notes."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import clean_text
+from soulmem.core.outbox import LogEntry
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.recall import results
+from soulmem.recall.either_way import AsyncFunction, or_else
+from soulmem.recall.kinds import MESSAGES, SUMMARY
+from soulmem.recall.results import Result, answering, at_most, failure, fitting, stamp
+from soulmem.recall.search import search_layers
+from soulmem.recall.summaries import DailySummaries
+from soulmem.recall.text import clip, excerpt, keywords
+from soulmem.store import events
+from soulmem.store.log import EventLog
+
+_MOST_EVENTS = 20
+_MOST_MATCHES = 1000
+_MOST_MESSAGES = 100
+_PREVIEW = 200
+_LONGEST_NOTE = 4000
+_SAVED = {"saved": True}
+_SPEAKERS = {"user": [events.USER_MESSAGE], "agent": [events.AGENT_MESSAGE], "both": MESSAGES}
+_FACT_KEYS = {"preference": "user_preferences", "topic": "key_topics"}
+_LAYERS = {events.FACT: "summaries", events.NOTE: "archive"}
+
+
+def create_memory_tools(
+    log: EventLog, summaries: DailySummaries | None = None
+) -> dict[str, AsyncFunction]:
+    """The memory tools of one soul, by name. Pass them to `use_tools`, or await them yourself.
+
+    Each gives JSON data of a bounded size, and a failure is `{"error", "suggestion"}`.
+    """
+    if not isinstance(log, EventLog):
+        raise UsageError("create_memory_tools takes store.event_log(soul_id) or turn.events.")
+    if not isinstance(summaries, DailySummaries | None):
+        raise UsageError(f"summaries must be DailySummaries(log) or None, not {summaries!r:.80}.")
+    tools = _MemoryTools(log, summaries)  # Methods, so that each schema is built only once.
+    return {name: getattr(tools, name) for name in vars(_MemoryTools) if not name.startswith("_")}
+
+
+class _MemoryTools:
+    def __init__(self, log: EventLog, summaries: DailySummaries | None) -> None:
+        self._log = log
+        self._summaries = summaries
+
+    @answering
+    async def search_memory(self, query: str, limit: int = 10) -> Result:
+        """Search all that you remember, however old: conversations, facts and your notes.
+
+        Args:
+            query: A question, or words to look for.
+            limit: The most results to give.
+        """
+        found = await search_layers(self._log, query, at_most(limit, _MOST_EVENTS))
+        wanted, size = keywords(query), results.share(len(found))
+        shown = fitting(
+            {
+                "layer": _LAYERS.get(event.type, "events"),
+                "time": stamp(event.time),
+                "type": clip(event.type, results.LONGEST_NAME),
+                "source": clip(event.source, results.LONGEST_NAME),
+                "text": excerpt(event.text, size, wanted),
+            }
+            for event in found
+        )
+        return {"query": clip(query, _PREVIEW), "results": shown}
+
+    @answering
+    async def search_recent_memory(
+        self, hours: float = 24, query: str | None = None, event_type: str | None = None
+    ) -> Result:
+        """Look through your recent events.
+
+        Args:
+            hours: How many hours back to look.
+            query: Words to look for.
+            event_type: Only events of this type, such as "conversation.user.message".
+        """
+        log, types = self._log, event_type or None
+        since, span = results.window(hours, log._engine.clock.now())
+        query = clean_text("" if query is None else query, "query").strip()
+        wanted = keywords(query)
+        if query:
+            hits = await log.search(query, limit=_MOST_MATCHES, since=since, types=types)
+            found = [hit.event for hit in hits]
+            # A search also finds the turns around a match, which here would count as matches.
+            found = [event for event in found if wanted & keywords(event.text)] or found
+            count = len(found)
+        else:
+            found = (await log.list(since=since, types=types, limit=_MOST_EVENTS, newest=True))[
+                ::-1
+            ]
+            count = await log.count(since=since, types=types)
+        shown = fitting(
+            results.heading(event) | {"preview": excerpt(event.text, _PREVIEW, wanted)}
+            for event in found[:_MOST_EVENTS]
+        )
+        return {
+            "total_events": await log.count(since=since),
+            "filtered_events": count,
+            "time_range": span,
+            "events": shown if query else shown[::-1],
+        }
+
+    @answering
+    async def recall_conversation_history(
+        self, limit: int = 10, message_type: Literal["user", "agent", "both"] = "both"
+    ) -> Result:
+        """Read the latest messages of your conversations.
+
+        Args:
+            limit: The most messages to give.
+            message_type: Whose messages. "agent" is you.
+        """
+        if not isinstance(message_type, str) or message_type not in _SPEAKERS:
+            raise UsageError(f"message_type is user, agent or both, not {message_type!r:.40}.")
+        most = at_most(limit, _MOST_MESSAGES)
+        found = await self._log.list(types=_SPEAKERS[message_type], limit=most, newest=True)
+        shown = fitting(
+            {
+                "time": stamp(event.time),
+                "role": "user" if event.type.startswith(events.USER_MESSAGE) else "agent",
+                "content": clip(event.text, results.share(len(found))),
+            }
+            for event in sorted(found, key=lambda event: (event.time, event.id), reverse=True)
+        )
+        return {"message_count": len(shown), "messages": shown[::-1]}
+
+    @answering
+    async def get_memory_statistics(self, hours: float = 24) -> Result:
+        """Count your recent events by type, by source and by hour of the day in UTC.
+
+        Args:
+            hours: How many hours back to count.
+        """
+        since, span = results.window(hours, self._log._engine.clock.now())
+        counts = await self._log.statistics(since=since)
+        by_hour = {f"{hour:02}:00": count for hour, count in counts.by_hour.items()}
+        by_type = results.commonest(counts.by_type)
+        return {
+            "total_events": counts.total,
+            "time_window": span,
+            "event_types": by_type,
+            "sources": results.commonest(counts.by_source),
+            "activity_by_hour": by_hour,
+            "most_active_hour": max(by_hour, key=by_hour.__getitem__, default=None),
+            "most_common_type": next(iter(by_type), None),
+        }
+
+    @answering
+    async def search_memory_by_tags(self, tags: list[str], match_all: bool = False) -> Result:
+        """Find events and notes by their tags.
+
+        Args:
+            tags: The tags to look for.
+            match_all: Whether an event must have all of the tags, or just one.
+        """
+        if not tags or not isinstance(tags, list | tuple | set):
+            raise UsageError(f'tags must be a list such as ["work"], not {tags!r:.40}.')
+        every = tags if match_all else None
+        found = await self._log.list(tags=tags, all_tags=every, limit=_MOST_EVENTS, newest=True)
+        shown = fitting(results.heading(e) | {"data": results.data_of(e)} for e in found[::-1])
+        return {
+            "search_tags": results.names(tags),
+            "match_mode": "all" if match_all else "any",
+            "found_events": await self._log.count(tags=tags, all_tags=every),
+            "events": shown[::-1],
+        }
+
+    @answering
+    async def recall_facts(self, query: str) -> Result:
+        """Recall facts about the user from the summaries of past days.
+
+        Args:
+            query: What to recall, such as "user name" or "food preferences".
+        """
+        query, summaries = clean_text(query, "query"), self._summaries
+        facts = await summaries.facts(query) if summaries else []
+        if not facts and not (summaries and await summaries.log.list(types=SUMMARY, limit=1)):
+            return failure(
+                "Mid-term memory is not available: there are no daily summaries.",
+                "Use search_recent_memory or search_memory instead.",
+            )
+        facts = facts[: len(fitting(fact.text for fact in facts))]
+        found: Result = {}
+        for fact in facts:
+            if fact.kind == "user_name":
+                found.setdefault("user_name", fact.text)
+            else:
+                found.setdefault(_FACT_KEYS.get(fact.kind, "other_facts"), []).append(fact.text)
+        dates = sorted({fact.date.isoformat() for fact in facts})
+        return {"query": clip(query, _PREVIEW), "found_facts": found, "source_dates": dates}
+
+    @answering
+    async def _insert_now(self, content: str, tags: Sequence[str] | None = None) -> Result:
+        note = _note(content, tags, "")
+        await self._log.append(note.type, note.text, tags=note.tags)
+        return dict(_SAVED)
+
+    @or_else(_insert_now)
+    async def archival_memory_insert(
+        self, memory: WorkingMemory, content: str, tags: list[str] | None = None
+    ) -> tuple[WorkingMemory, Result]:
+        """Write a note that is meant to last. search_memory finds it later.
+
+        Args:
+            content: The note, in words that make sense on their own.
+            tags: Tags to file it under.
+        """
+        try:
+            return memory.with_log_entry(_note(content, tags, memory.soul_name)), dict(_SAVED)
+        except UsageError as error:
+            return memory, results.explained(error)
+
+
+def _note(content: str, tags: Sequence[str] | None, source: str) -> LogEntry:
+    if not 0 < (size := len(clean_text(content, "content").strip())) <= _LONGEST_NOTE:
+        raise UsageError(f"A note has 1 to {_LONGEST_NOTE:,} characters, and this has {size:,}.")
+    if not isinstance(tags, Sequence | None):
+        raise UsageError(f'tags must be a list such as ["work"], not {tags!r:.40}.')
+    return LogEntry(events.NOTE, content.strip(), source=source, tags=tags or ())
