@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
@@ -71,7 +72,9 @@ def statistics(tx: Tx, soul: SoulRow | None, selection: Selection, zone: tzinfo)
             quarters[start] += n
     hours, days = Counter[int](), Counter[date]()
     for start, n in quarters.items():
-        local = from_micros(start * _QUARTER).astimezone(zone)
+        local = from_micros(start * _QUARTER)
+        with suppress(OverflowError):  # The first and last days of the calendar stay in UTC.
+            local = local.astimezone(zone)
         hours[local.hour] += n
         days[local.date()] += n
     return Statistics(

@@ -41,7 +41,10 @@ class _Run:
     started: float = field(default_factory=anyio.current_time)
     done: anyio.Event = field(default_factory=anyio.Event)
     stale: bool = True
-    error: Exception | None = None
+    # Only the store's closing ends a run without setting this.
+    error: Exception | None = field(
+        default_factory=lambda: StoreError("The store is closed. Use it inside its `async with`.")
+    )
 
 
 class Meanings:
@@ -79,7 +82,7 @@ class Meanings:
         run = self._start(soul_id)
         with anyio.move_on_after(max(run.started + PATIENCE - anyio.current_time(), PATIENCE / 10)):
             await run.done.wait()
-        if run.error or not (space := self._space):
+        if (run.done.is_set() and run.error) or not (space := self._space):
             return None
         started = anyio.current_time()
         try:
@@ -92,7 +95,7 @@ class Meanings:
 
     def _start(self, soul_id: str) -> _Run:
         if (run := self._runs.get(soul_id)) is None:
-            run = _Run(error=StoreError("The store is closed. Use it inside its `async with`."))
+            run = _Run()
             if self._engine.background.start(partial(self._work, soul_id, run)).done.is_set():
                 run.done.set()
             else:

@@ -1,9 +1,11 @@
 """Ranks a soul's events for a query: by words and meaning, then by who spoke and when."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import accumulate
 
 from soulmem.store.database import Tx
 from soulmem.store.events import Event
@@ -17,7 +19,7 @@ from soulmem.store.search.terms import terms
 from soulmem.store.souls import SoulRow
 
 _TIME_TERMS = terms(english.TIME_WORDS)
-_MOST_MATCHES = 64  # Of a long query's terms, the rarest count.
+_MOST_WORK = 100_000  # A long query's terms count, rarest first, until they match this often.
 
 _MEANING = 0.75  # The weight of meaning, where that of words is 1.
 _NAME = 0.1  # The weight of a source's name as a word: people seldom say their own.
@@ -94,7 +96,9 @@ class _Evidence:
             for term in query.terms
             if (counts := self._live(query.counts(term, postings)))
         ]
-        self._matches = sorted(matches, key=lambda match: len(match[1]))[:_MOST_MATCHES]
+        matches.sort(key=lambda match: len(match[1]))
+        work = list(accumulate(len(counts) for _, counts in matches))
+        self._matches = matches[: bisect(work, _MOST_WORK) + 1]
         self.direct = {id for _, counts in self._matches for id in counts}
         self.direct.update(_ranked(self._similar, 1))
 

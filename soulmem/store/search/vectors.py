@@ -101,7 +101,8 @@ def _same(one: Vector, other: Vector) -> bool:
 
 def _pgvector(tx: Tx) -> str | None:
     # This fails if the database has it already, the server lacks it, or the user may not add it.
-    tx.run("DO $$ BEGIN CREATE EXTENSION vector; EXCEPTION WHEN OTHERS THEN NULL; END $$")
+    create = "CREATE EXTENSION vector SCHEMA public"
+    tx.run(f"DO $$ BEGIN {create}; EXCEPTION WHEN OTHERS THEN NULL; END $$")
     found = tx.run(
         "SELECT extnamespace::regnamespace::text FROM pg_extension "
         "WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')"
