@@ -4,7 +4,7 @@ Each caller runs its own perception when that is the oldest, so the reply stream
 place and the turn sees the caller's context. One whose caller has died is run by the next in line.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -40,11 +40,23 @@ def receive(tx: Tx, soul: SoulRow, perception: Perception, owner: str | None) ->
     return None
 
 
+def waiting_messages(entries: Iterable[inbox.Entry], running: str) -> list[Perception]:
+    """What `turn.pending` shows of the inbox while one of its entries runs."""
+    waiting = (Perception.from_dict(e.id, e.body) for e in entries if e.id != running)
+    return [perception for perception in waiting if perception.kind == "message"]
+
+
 @contextmanager
 def following(
-    seat: Seat, look: Callable[[Tx, SoulRow], T], update: Callable[[T], object]
+    seat: Seat,
+    look: Callable[[Tx, SoulRow], T],
+    update: Callable[[T], object],
+    lost: Callable[[], object] = lambda: None,
 ) -> Iterator[None]:
-    """Call `update` with what `look` reads, whenever the soul may have changed."""
+    """Call `update` with what `look` reads, whenever the soul may have changed.
+
+    If the soul can no longer be read, this calls `lost` and stops.
+    """
 
     async def follow() -> None:
         await anyio.sleep(POLL_SECONDS)  # Most turns are over before anyone else could matter.
@@ -53,6 +65,7 @@ def following(
                 try:
                     update(await seat.read(lambda tx, soul, head: look(tx, soul)))
                 except SoulmemError:
+                    lost()
                     return  # The commit meets the same trouble, and reports it.
                 await changed.wait()
 
@@ -144,7 +157,7 @@ class Queue:
 
     async def _run(self, claimed: Claim, listener: Listener | None) -> TurnReply:
         def pending() -> Sequence[Perception]:
-            found = {e.id: Perception.from_dict(e.id, e.body) for e in self._stored}
+            found = {p.id: p for p in waiting_messages(self._stored, claimed.entry.id)}
             found |= {p.id: p for p in self._callers.values() if p.id not in found}
             return [p for p in found.values() if p.kind == "message" and p.id != claimed.entry.id]
 

@@ -26,6 +26,11 @@ class Action:
 
 
 @dataclass(frozen=True, slots=True)
+class StartOver:
+    """A turn is running again on another worker. Drop all that it has said and emitted so far."""
+
+
+@dataclass(frozen=True, slots=True)
 class TurnReply:
     """All that a soul said and emitted in a turn, and the revision that the turn made."""
 
@@ -69,6 +74,10 @@ class Listener(ABC):
     @abstractmethod
     def emit(self, action: Action) -> None:
         """Hand over an action, in order with the speech."""
+
+    def start_over(self) -> None:
+        """Take back all that was handed over, because the turn is running again."""
+        self.delivered.clear()
 
     def messages(self) -> list[str]:
         """The delivered speech, by message."""

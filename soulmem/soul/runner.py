@@ -28,6 +28,8 @@ from soulmem.store.souls import SoulRow
 
 MAX_ATTEMPTS = 3
 
+OnFailure = Callable[[Tx, SoulRow, BaseException], object]
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -63,14 +65,20 @@ async def run_turn(
     claim: Claim,
     listener: Listener | None = None,
     pending: Callable[[], Sequence[Perception]] = tuple,
+    *,
+    passing: tuple[type[Exception], ...] = (),
+    on_failure: OnFailure | None = None,
 ) -> TurnReply:
     """Run a claimed perception and commit it, or settle it as failed and raise.
 
-    If this is cancelled before anything was delivered, the entry stays pending.
+    If this is cancelled before anything was delivered, the entry stays pending. So it does
+    after a `passing` error. `on_failure` runs in the transaction that settles it as failed.
     """
-    run = _Run(seat, claim)
+    run = _Run(seat, claim, on_failure)
     try:
         return await run.complete(listener, pending)
+    except passing:
+        raise
     except BaseException as error:
         spoken = listener.messages() if listener else []
         if isinstance(error, Exception) or spoken:
@@ -102,7 +110,8 @@ def failure(error: BaseException) -> LogEntry:
 
 
 class _Run:
-    def __init__(self, seat: Seat, claim: Claim) -> None:
+    def __init__(self, seat: Seat, claim: Claim, on_failure: OnFailure | None) -> None:
+        self.on_failure = on_failure
         self.seat = seat
         self.claim = claim
         self.perception = Perception.from_dict(claim.entry.id, claim.entry.body)
@@ -149,6 +158,8 @@ class _Run:
         thinking, name = self.thinking, self.base.memory.soul_name
 
         def work(tx: Tx, soul: SoulRow, head: Version) -> Version:
+            if self.on_failure is not None:
+                self.on_failure(tx, soul, error)
             if not spoken and self._without_timer(head.mind) == head.mind:
                 return head
             head = undo.rewind(self.seat, tx, soul, head, None) if self.regenerating else head

@@ -6,6 +6,7 @@ import anyio
 
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.soul import subprocesses
+from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import OWN_PREFIX, Perception
 from soulmem.soul.queue import Queue
 from soulmem.soul.reply import Listener, TurnReply
@@ -22,7 +23,9 @@ class Runtime(Protocol):
     async def start(self) -> None:
         """Pick up whatever work the soul was left with."""
 
-    async def submit(self, perception: Perception, listener: Listener | None = None) -> TurnReply:
+    async def submit(
+        self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
+    ) -> TurnReply:
         """Store a perception, and return its reply once its turn has committed."""
 
     async def idle(self) -> None:
@@ -36,6 +39,14 @@ def timer_perception(timer: Timer, seat: Seat) -> Perception:
     """What a timer sends. Its id is the timer's, so that it fires once whoever sends it."""
     id = f"{OWN_PREFIX}timer:{timer.id}"
     return Perception(kind="timer", action=timer.key, data=timer.data, id=id, time=seat.clock.now())
+
+
+def too_late(perception: Perception, timeout: float | None) -> TurnTimeoutError:
+    """The error for a reply that took longer than its sender would wait."""
+    return TurnTimeoutError(
+        f"No reply came within {timeout:g} s. Send it again with id={perception.id!r} "
+        "and a longer timeout."
+    )
 
 
 class Embedded:
@@ -52,12 +63,16 @@ class Embedded:
         await self._queue.drain(wait=False)
         self._rouse()
 
-    async def submit(self, perception: Perception, listener: Listener | None = None) -> TurnReply:
+    async def submit(
+        self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
+    ) -> TurnReply:
         self._reflection.cancel()
         try:
-            return await self._queue.submit(perception, listener)
+            with anyio.move_on_after(timeout):
+                return await self._queue.submit(perception, listener)
         finally:
             self._rouse()
+        raise too_late(perception, timeout)
 
     async def idle(self) -> None:
         while True:

@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import anyio
-
 from soulmem.core.block import Block
 from soulmem.core.content import Content
 from soulmem.core.errors import ConflictError, UsageError
 from soulmem.core.frozen import EMPTY, new_id
 from soulmem.core.proposal import Proposal
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import OWN_PREFIX, Kind, Perception
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runtime import Runtime
@@ -232,12 +229,7 @@ class Soul:
         self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
     ) -> TurnReply:
         self._check_open()
-        with anyio.move_on_after(timeout):
-            return await self._runtime.submit(perception, listener)
-        raise TurnTimeoutError(
-            f"No reply came within {timeout:g} s. Send it again with id={perception.id!r} "
-            "and a longer timeout."
-        )
+        return await self._runtime.submit(perception, listener, timeout)
 
     def _check_open(self) -> None:
         if self._closed:

@@ -7,9 +7,11 @@ from typing import Self
 import anyio
 
 from soulmem.core.errors import UsageError
-from soulmem.soul.reply import Action, Listener, Piece, TurnReply
+from soulmem.soul.reply import Action, Listener, Piece, StartOver, TurnReply
 from soulmem.store.background import Background, Job
 from soulmem.store.engine import Signal
+
+Item = str | Action | StartOver
 
 
 class _Handover(Listener):
@@ -19,7 +21,8 @@ class _Handover(Listener):
         super().__init__()
         self.offered = Signal()
         self.used = False
-        self._items: deque[tuple[Piece, anyio.Event] | Action] = deque()
+        self.restarts = 0
+        self._items: deque[tuple[Piece, anyio.Event] | Action | StartOver] = deque()
 
     async def say(self, piece: Piece) -> None:
         offer = (piece, anyio.Event())
@@ -33,6 +36,9 @@ class _Handover(Listener):
     def emit(self, action: Action) -> None:
         self._offer(action)
 
+    def start_over(self) -> None:
+        self._offer(StartOver())
+
     def replay(self, reply: TurnReply) -> None:
         """Offer a reply that was not spoken here, because its id had been answered before."""
         if reply.text:
@@ -40,16 +46,19 @@ class _Handover(Listener):
         for action in reply.actions:
             self._offer(action)
 
-    def take(self) -> str | Action | None:
+    def take(self) -> Item | None:
         """The next item, if one is on offer."""
         item = self._items.popleft() if self._items else None
+        if isinstance(item, StartOver):
+            self.delivered.clear()
+            self.restarts += 1
         if not isinstance(item, tuple):
             return item
         self.delivered.append(item[0])
         item[1].set()
         return item[0].text
 
-    def _offer(self, item: tuple[Piece, anyio.Event] | Action) -> None:
+    def _offer(self, item: tuple[Piece, anyio.Event] | Action | StartOver) -> None:
         self.used = True
         self._items.append(item)
         self.offered.set()
@@ -75,6 +84,11 @@ class ReplyStream:
         """The text that has been read so far."""
         return "".join(piece.text for piece in self._handover.delivered)
 
+    @property
+    def restarts(self) -> int:
+        """How often the speech has started over because a worker was lost. `text` does so too."""
+        return self._handover.restarts
+
     async def __aenter__(self) -> Self:
         self._job = self._job or self._background.start(self._run)
         return self
@@ -91,8 +105,8 @@ class ReplyStream:
             pass
         return item
 
-    def items(self) -> AsyncIterator[str | Action]:
-        """The text and the emitted actions, in the order that they came."""
+    def items(self) -> AsyncIterator[Item]:
+        """The text and the emitted actions as they came, and with workers any `StartOver`."""
         return _Items(self._next)
 
     async def result(self) -> TurnReply:
@@ -112,7 +126,7 @@ class ReplyStream:
         finally:
             self._handover.offered.set()
 
-    async def _next(self) -> str | Action:
+    async def _next(self) -> Item:
         if self._job is None:
             raise UsageError("Read a reply inside `async with soul.stream(...) as stream:`.")
         while (item := self._handover.take()) is None:
@@ -130,11 +144,11 @@ class ReplyStream:
 
 
 class _Items:
-    def __init__(self, next_item: Callable[[], Awaitable[str | Action]]) -> None:
+    def __init__(self, next_item: Callable[[], Awaitable[Item]]) -> None:
         self._next_item = next_item
 
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> str | Action:
+    async def __anext__(self) -> Item:
         return await self._next_item()

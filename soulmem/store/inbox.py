@@ -24,9 +24,13 @@ class Entry:
     owner: str | None
     attempts: int
     revision: int | None
+    sender: dict[str, Any] | None
+    """The client that waits for a worker to run it, if one does."""
 
 
-_SELECT = "SELECT id, place, body, status, owner, attempts, revision FROM inbox WHERE soul = ?"
+_SELECT = (
+    "SELECT id, place, body, status, owner, attempts, revision, sender FROM inbox WHERE soul = ?"
+)
 
 
 def get(tx: Tx, soul: SoulRow, id: str) -> Entry | None:
@@ -51,9 +55,14 @@ def put(tx: Tx, soul: SoulRow, id: str, body: dict[str, Any], owner: str | None)
         "INSERT INTO inbox (soul, id, place, body, status, owner, attempts) "
         "VALUES (?, ?, ?, ?, 'pending', ?, 0) ON CONFLICT (soul, id) DO UPDATE SET "
         "place = excluded.place, body = excluded.body, status = 'pending', "
-        "owner = excluded.owner, attempts = 0",
+        "owner = excluded.owner, attempts = 0, sender = NULL",
         *(soul.key, id, soul.perceptions, encode(body), owner),
     )
+
+
+def set_sender(tx: Tx, soul: SoulRow, id: str, sender: dict[str, Any]) -> None:
+    """Change an entry's `sender`."""
+    tx.run("UPDATE inbox SET sender = ? WHERE soul = ? AND id = ?", encode(sender), soul.key, id)
 
 
 def claim(tx: Tx, soul: SoulRow, id: str, owner: str) -> None:
@@ -81,5 +90,6 @@ def settle(tx: Tx, soul: SoulRow, id: str, status: Status, revision: int | None 
 
 
 def _entry(row: Row) -> Entry:
-    id, place, body, *rest = row
-    return Entry(id, place, decode(body), *rest)
+    id, place, body, status, owner, attempts, revision, sender = row
+    told = None if sender is None else decode(sender)
+    return Entry(id, place, decode(body), status, owner, attempts, revision, told)

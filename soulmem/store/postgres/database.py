@@ -70,7 +70,7 @@ class Postgres:
             connection.execute(f"{announce}COMMIT", prepare=False)
 
     def presence(self) -> str:
-        return self.notices.name
+        return self.server.name
 
     def is_present(self, tx: Tx, name: str) -> bool:
         if not name.isdecimal():

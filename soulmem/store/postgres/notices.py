@@ -3,19 +3,21 @@
 Presence is an advisory lock, which the server releases the moment that the connection ends.
 """
 
-import secrets
 import selectors
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 
 import psycopg
 
+from soulmem.store.database import Tx
 from soulmem.store.postgres.server import Connection, Server
 
 CHANGES = "soulmem"
 """The channel on which each write announces its soul's id."""
+MOST_TEXT = 7800
+"""The bytes of text that fit in one message."""
 
 _MOST_REMEMBERED = 10_000
 _RETRY_SECONDS = 0.25
@@ -26,10 +28,8 @@ class Notices:
     """Listens in a thread of its own, as a listener that does not read holds the server up."""
 
     def __init__(self, server: Server) -> None:
-        self.name = str(secrets.randbits(62))
-        self.on_message: Callable[[str], object] = lambda payload: None
-        """Is called, in that thread, with what is sent to `channel_of(name)`."""
         self._server = server
+        self._expected: dict[str, Callable[[str], object]] = {}
         self._changed: set[str] | None = set()
         self._changing = threading.Lock()
         self._stopping = threading.Event()
@@ -46,6 +46,15 @@ class Notices:
             changed, self._changed = self._changed, set()
         return changed
 
+    @contextmanager
+    def expect(self, topic: str, callback: Callable[[str], object]) -> Iterator[None]:
+        """Have that thread call back with each text that is sent to this process on a topic."""
+        self._expected[topic] = callback
+        try:
+            yield
+        finally:
+            del self._expected[topic]
+
     def close(self) -> None:
         """Stop listening, and end this process's presence."""
         self._stopping.set()
@@ -57,8 +66,8 @@ class Notices:
         connection.add_notify_handler(lambda notice: self._hear(notice.channel, notice.payload))
         try:
             connection.execute(
-                f"SELECT pg_advisory_lock_shared({self.name}); "
-                f"LISTEN {CHANGES}; LISTEN {channel_of(self.name)}"
+                f"SELECT pg_advisory_lock_shared({self._server.name}); "
+                f"LISTEN {CHANGES}; LISTEN {CHANGES}_{self._server.name}"
             )
         except BaseException:
             connection.close()
@@ -89,7 +98,9 @@ class Notices:
 
     def _hear(self, channel: str, payload: str) -> None:
         if channel != CHANGES:
-            self.on_message(payload)
+            topic, _, text = payload.partition(" ")
+            if callback := self._expected.get(topic):
+                callback(text)
             return
         with self._changing:
             if self._changed is not None and len(self._changed) < _MOST_REMEMBERED:
@@ -98,6 +109,9 @@ class Notices:
                 self._changed = None
 
 
-def channel_of(name: str) -> str:
-    """The channel that only the process of this name hears."""
-    return f"{CHANGES}_{name}"
+def send(tx: Tx, messages: Sequence[tuple[str, str, str]]) -> None:
+    """At the commit, send each process name, topic and text. One who is not listening misses it."""
+    channels = [f"{CHANGES}_{name}" for name, _, _ in messages]
+    payloads = [f"{topic} {text}" for _, topic, text in messages]
+    sql = "SELECT pg_notify(c, p) FROM unnest(?::text[], ?::text[]) AS sent (c, p)"
+    tx.run(sql, channels, payloads)

@@ -1,5 +1,6 @@
 """Connects to a Postgres server, and puts its failures in words that hold no password."""
 
+import secrets
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -26,7 +27,6 @@ _CLIENT_DEFAULTS = {
     "keepalives_interval": "3",
     "keepalives_count": "3",
     "tcp_user_timeout": "20000",
-    "fallback_application_name": "soulmem",
 }
 _SESSION = f"""
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3;
@@ -38,6 +38,10 @@ _SESSION = f"""
         false
     )
 """
+
+
+class UnavailableError(StoreError):
+    """The database cannot be used just now, and the same call may work later."""
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
@@ -65,10 +69,16 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
 
 class Server:
-    """The database that a URL names. `location` is that URL, fit to be shown."""
+    """The database that a URL names. `location` is that URL, fit to be shown.
+
+    `name` is random, and ends the application_name of each connection made here.
+    """
 
     def __init__(self, url: str) -> None:
-        self.parameters = given = _CLIENT_DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
+        self.name = str(secrets.randbits(62))
+        given = _CLIENT_DEFAULTS | _parse(url)
+        application = f"{given.get('application_name', 'soulmem'):.40} {self.name}"
+        self.parameters = given | {"client_encoding": "UTF8", "application_name": application}
         user = f"{given['user']}@" if "user" in given else ""
         port = f":{given['port']}" if "port" in given else ""
         self.location = (
@@ -96,7 +106,16 @@ class Server:
         except psycopg.Error as error:
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
             cause = cause.rpartition(" failed: ")[2].removeprefix("FATAL:").strip().rstrip(".")
-            raise StoreError(f"{self.location}: {cause}. {_advice(error, cause)}") from error
+            kind = UnavailableError if _may_pass(error) else StoreError
+            raise kind(f"{self.location}: {cause}. {_advice(error, cause)}") from error
+
+
+def _may_pass(error: psycopg.Error) -> bool:
+    # Lost connections, deadlocks, lack of resources, shutdowns, and a demoted primary.
+    codes = ("08", "40", "53", "55P03", "57", "25P03", "25006")
+    if error.sqlstate is None:
+        return isinstance(error, psycopg.OperationalError)
+    return error.sqlstate.startswith(codes)
 
 
 def _advice(error: psycopg.Error, cause: str) -> str:
@@ -118,7 +137,7 @@ def _advice(error: psycopg.Error, cause: str) -> str:
         return "Check the user and the password in the URL."
     if "too many" in cause or "connection slots" in cause:
         return "Raise the server's max_connections, or run fewer processes."
-    if isinstance(error, psycopg.OperationalError | errors.IdleInTransactionSessionTimeout):
+    if _may_pass(error):
         return "Check that Postgres is running and can be reached from here, then try again."
     return "Nothing was changed."
 

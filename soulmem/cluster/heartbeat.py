@@ -1,0 +1,135 @@
+"""Shows that a worker is alive, and takes over from those that are not.
+
+DBOS runs a lost worker's workflows again when it is told that the worker is lost, but leaves it
+to us to find that out. All times here are the database's, so machines' clocks need not agree.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+import anyio.to_thread
+from dbos import DBOS
+
+from soulmem.cluster.fleet import SCHEMA
+from soulmem.cluster.post import Post
+from soulmem.core.errors import StoreError
+from soulmem.store.background import logger
+from soulmem.store.database import Tx
+from soulmem.store.engine import in_thread
+from soulmem.store.postgres.server import UnavailableError
+
+T = TypeVar("T")
+
+_TABLE_LOCK = int.from_bytes(b"workers")
+
+
+class Heartbeat:
+    """A worker counts as lost after `patience` silent seconds, or sooner if it has disconnected."""
+
+    def __init__(self, post: Post, patience: float) -> None:
+        self._post, self._patience = post, patience
+        self._threads = anyio.CapacityLimiter(3)
+
+    async def announce(self) -> None:
+        """Beat before DBOS takes any work, which would else look orphaned to the others."""
+        await self._transact(lambda tx: self._post.fleet.is_ready(tx) and self._beat(tx))
+
+    async def enlist(self) -> None:
+        """Beat once DBOS is ready. The first worker makes the list, which tells clients so."""
+
+        def create(tx: Tx) -> None:
+            tx.run("SELECT pg_advisory_xact_lock(?)", _TABLE_LOCK)
+            tx.run(
+                "CREATE TABLE IF NOT EXISTS soulmem.workers (name TEXT PRIMARY KEY, "
+                "blueprint TEXT NOT NULL, patience FLOAT8 NOT NULL, seen TIMESTAMPTZ NOT NULL)"
+            )
+
+        await self._transact(create)
+        await self._transact(self._beat)
+
+    async def run(self) -> None:
+        """Beat, and watch the others, until cancelled."""
+        steady = last = anyio.current_time()
+        away = False
+        while True:
+            await anyio.sleep(self._patience / 10)
+            try:
+                silences = await self._transact(self._beat)
+                if away:
+                    logger.warning("The database is back.")
+                # After an outage everyone looks lost, so only silence that was witnessed counts.
+                now = anyio.current_time()
+                steady = now if away or now - last > self._patience / 2 else steady
+                last, away = now, False
+                for name, silence, allowed in silences:
+                    if min(silence, now - steady) > allowed:
+                        await self._take_over(name)
+            except StoreError as error:
+                if not away:
+                    logger.warning("%s Waiting for it.", error)
+                away = True
+
+    async def adopt_orphans(self) -> None:
+        """Take over the workflows of workers that are no longer listed."""
+        sql = (
+            f"SELECT DISTINCT executor_id FROM {SCHEMA}.workflow_status WHERE status = 'PENDING' "
+            "AND application_name = ? AND executor_id NOT IN (SELECT name FROM workers)"
+        )
+        for (name,) in await self._post.read(lambda tx: tx.run(sql, self._post.fleet.application)):
+            await self._take_over(name)
+
+    async def resign(self) -> None:
+        """Leave the list."""
+        await self._transact(lambda tx: _unlist(tx, self._post.name))
+
+    def _beat(self, tx: Tx) -> list[tuple[str, float, float]]:
+        """Beat. Return the workers that are late, with their silence and how long it may be."""
+        post = self._post
+        tx.run(
+            "INSERT INTO workers VALUES (?, ?, ?, now()) "
+            "ON CONFLICT (name) DO UPDATE SET seen = now()",
+            *(post.name, post.fleet.blueprint, self._patience),
+        )
+        late = tx.run(
+            "SELECT name, extract(epoch FROM now() - seen)::float8, patience FROM workers "
+            "WHERE blueprint = ? AND seen < now() - patience / 5 * interval '1 s'",
+            post.fleet.blueprint,
+        )
+        present = post.fleet.database.is_present
+        return [
+            (name, silence, most / (1 if present(tx, name) else 5)) for name, silence, most in late
+        ]
+
+    async def _take_over(self, name: str) -> None:
+        logger.warning("Worker %s is lost. Its turns will run again.", name)
+        # One that is only paused may be in the middle of a transaction, holding a soul's lock.
+        disconnect = (
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND application_name LIKE ?"
+        )
+        try:
+            await self._transact(lambda tx: tx.run(disconnect, f"% {name}"))
+        except UnavailableError:
+            raise
+        except StoreError as error:
+            logger.warning("Its connections stay open until they time out: %s", error)
+        fence = "UPDATE inbox SET owner = NULL WHERE status = 'pending' AND owner LIKE ?"
+        await self._transact(lambda tx: tx.run(fence, f"{name}/%"))
+        await anyio.to_thread.run_sync(
+            DBOS.recover_workflows, [name], abandon_on_cancel=True, limiter=self._threads
+        )
+        await self._transact(lambda tx: _unlist(tx, name))
+
+    async def _transact(self, work: Callable[[Tx], T]) -> T:
+        """Write outside the engine's queue, which may be stuck on a lost worker's locks."""
+
+        def run() -> T:
+            with self._post.fleet.database.transaction(write=True) as tx:
+                return work(tx)
+
+        return await in_thread(run, self._threads)
+
+
+def _unlist(tx: Tx, name: str) -> None:
+    tx.run("DELETE FROM workers WHERE name = ?", name)

@@ -1,0 +1,149 @@
+"""A worker's DBOS: its settings, its queues and its three workflows.
+
+The workflows have no steps. Each is safe to run again from its start, because the store knows
+what has been done, and so DBOS keeps no result that could hold a soul's text.
+"""
+
+import asyncio
+import contextvars
+import math
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+import anyio.to_thread
+import sqlalchemy
+from dbos import DBOS
+from dbos import error as dbos_error
+
+from soulmem.cluster import jobs
+from soulmem.cluster.fleet import JOB, SCHEMA, SWEEP, VISIT
+from soulmem.cluster.heartbeat import Heartbeat
+from soulmem.cluster.post import Post
+from soulmem.cluster.visit import visit
+from soulmem.core.errors import StoreError
+
+_POLL_SECONDS = 0.25
+_SWEEP_SECONDS = 10
+_SWEEP_BATCH = 2000
+# DBOS hands a workflow only to workers of its version. Change it when their arguments change.
+_VERSION = "1"
+
+
+class Workflows:
+    """DBOS runs on threads of its own, and hands each workflow's work to the worker's loop."""
+
+    def __init__(self, post: Post, heartbeat: Heartbeat, concurrency: int) -> None:
+
+        self._post, self._heartbeat, self._concurrency = post, heartbeat, concurrency
+        self._loop, self._context = asyncio.get_running_loop(), contextvars.copy_context()
+        server = post.fleet.database.server
+        self._engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://",
+            connect_args=server.parameters,
+            pool_size=4,
+            max_overflow=2,
+            pool_pre_ping=True,
+        )
+
+    async def launch(self) -> None:
+        """Make or check DBOS's tables, and start to take work."""
+        with self._errors():
+            await anyio.to_thread.run_sync(self._launch)
+
+    def wake(self) -> None:
+        """Look at the queue now, and not at the next poll. Any thread may call this."""
+        with suppress(dbos_error.DBOSException):  # DBOS has not started yet, or has stopped.
+            DBOS.wake_queue(self._post.fleet.souls_queue)
+
+    async def sweep(self) -> None:
+        """Forget finished workflows, and call workers to whatever has slipped through."""
+        post = self._post
+        with anyio.CancelScope() as scope, post.stopping.calls(scope.cancel):
+            with self._errors():
+                await anyio.to_thread.run_sync(_forget_finished, abandon_on_cancel=True)
+            await self._heartbeat.adopt_orphans()
+            until = post.engine.clock.now() + timedelta(seconds=_SWEEP_SECONDS)
+            await post.write(lambda tx: post.fleet.call_for_strays(tx, until))
+            for job in post.blueprint.jobs.values():
+                await post.patiently(partial(jobs.schedule, post, job))
+
+    async def drain(self, seconds: float) -> None:
+        """Take no more work, wait up to some seconds for what is running, and shut DBOS down."""
+
+        def destroy() -> None:
+            DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=math.ceil(seconds))
+            self._engine.dispose()
+
+        await anyio.to_thread.run_sync(destroy, abandon_on_cancel=True)
+
+    def _launch(self) -> None:
+        post, fleet = self._post, self._post.fleet
+        DBOS(
+            config={
+                "name": fleet.application,
+                "application_version": _VERSION,
+                "executor_id": post.name,
+                "system_database_engine": self._engine,
+                "dbos_system_schema": SCHEMA,
+                "use_listen_notify": False,
+                "enable_otlp": False,
+                "log_level": "ERROR",  # It would warn of an outage at every poll.
+            }
+        )
+
+        # The inbox counts a turn's attempts, so DBOS need never give up.
+        @DBOS.workflow(name=VISIT, max_recovery_attempts=None)
+        async def visit_soul(order: list[Any]) -> None:
+            if task := asyncio.current_task():  # Its end frees the soul, and a place here.
+                task.add_done_callback(lambda _: self.wake())
+            await self._hand_over(partial(visit, post, *order))
+
+        @DBOS.workflow(name=JOB, max_recovery_attempts=None)
+        async def run_job(order: list[Any]) -> None:
+            await self._hand_over(partial(jobs.run_job, post, self._concurrency, *order))
+
+        @DBOS.workflow(name=SWEEP)
+        async def sweep(when: datetime, context: None) -> None:
+            await self._hand_over(self.sweep)
+
+        DBOS.launch()
+        DBOS.register_queue(
+            fleet.souls_queue,
+            partition_concurrency=1,
+            worker_concurrency=self._concurrency,
+            polling_interval_sec=_POLL_SECONDS,
+        )
+        DBOS.register_queue(fleet.jobs_queue, partition_concurrency=1)
+        name, cron = f"{fleet.application}-{SWEEP}", f"*/{_SWEEP_SECONDS} * * * * *"
+        DBOS.apply_schedules([{"schedule_name": name, "workflow_fn": sweep, "schedule": cron}])
+
+    async def _hand_over(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run work on the worker's loop and in its context. A failure is logged, and ends here."""
+
+        async def run() -> None:
+            await self._post.background.start(work).done.wait()
+
+        start = partial(asyncio.run_coroutine_threadsafe, run(), self._loop)
+        await asyncio.wrap_future(self._context.copy().run(start))
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        with self._post.fleet.database.server.errors():
+            try:
+                yield
+            except sqlalchemy.exc.DBAPIError as error:
+                raise error.orig or error from None
+            except dbos_error.DBOSException as error:
+                raise StoreError(f'DBOS cannot use its schema "{SCHEMA}": {error}') from error
+
+
+def _forget_finished() -> None:
+    while finished := DBOS.list_workflows(
+        status=["SUCCESS", "ERROR"], limit=_SWEEP_BATCH, load_input=False, load_output=False
+    ):
+        DBOS.delete_workflows([workflow.workflow_id for workflow in finished])
+        if len(finished) < _SWEEP_BATCH:
+            return
