@@ -24,7 +24,7 @@ from soulmem.cli.options import (
 )
 from soulmem.cli.persona import check_fit, read_persona
 from soulmem.cli.session import Session
-from soulmem.cli.terminal import note, show
+from soulmem.cli.terminal import log_handler, note, show
 from soulmem.core import model as models
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
@@ -64,6 +64,7 @@ def chat(
     if model or not blueprint:
         models.choose_model(chosen)  # A wrong name or a missing extra shows before any typing.
     session = Session(loaded if blueprint else None, soul, name, text, thoughts)
+    log_handler.around = session.keyboard.above_prompt
     with (
         observe(session.transcript.show_step),
         start_blocking_portal() as portal,

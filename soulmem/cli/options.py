@@ -11,7 +11,7 @@ DEFAULT_SOUL = "default"
 BlueprintArgument = Annotated[
     str | None,
     Argument(
-        metavar="[MODULE:BLUEPRINT]",
+        metavar="MODULE:BLUEPRINT",
         help="A blueprint, found from the current folder. Without one, the standard agent.",
         show_default=False,
     ),

@@ -14,6 +14,7 @@ from soulmem.cli.persona import give_persona
 from soulmem.cli.slash import SlashCommands
 from soulmem.cli.terminal import complain, counted, note
 from soulmem.cli.transcript import Transcript
+from soulmem.cli.views import words_of
 from soulmem.core.errors import SoulmemError, UsageError
 from soulmem.core.model import Model
 from soulmem.soul import Blueprint, Soul
@@ -62,7 +63,7 @@ class Session:
                 note(f"{blueprint.name}, soul {id!r} in {where}. Type /help for the commands.")
                 for event in recap:
                     heard = event.type in (events.USER_MESSAGE, events.USER_ACTION)
-                    note(f"{'You' if heard else event.source}: {event.text}")
+                    note(f"{'You' if heard else event.source}: {words_of(event)}")
                 if waiting := await self._soul.proposals():
                     note(f"{counted(len(waiting), 'proposal')} waiting: see /proposals.")
             background.start(lambda: self.transcript.follow(self._soul))

@@ -5,7 +5,8 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 
 from rich.console import Console
@@ -76,10 +77,20 @@ def prepare() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("soulmem")
-    logger.addHandler(_Notes())
+    logger.addHandler(log_handler)
     logger.propagate = False
 
 
-class _Notes(logging.Handler):
+class _LogHandler(logging.Handler):
+    around: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Entered for each record, so that a prompt can make way."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(self.format(record), "yellow" if record.levelno >= logging.WARNING else "dim")
+        error = record.exc_info[1] if record.exc_info else None
+        ours = isinstance(error, SoulmemError)  # It explains itself, so it needs no traceback.
+        text = f"{record.getMessage()} {error}" if ours else self.format(record)
+        with self.around():
+            note(text, "yellow" if record.levelno >= logging.WARNING else "dim")
+
+
+log_handler = _LogHandler()

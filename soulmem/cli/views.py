@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from soulmem.cli.terminal import show, show_table, when
 from soulmem.core.block import Block
 from soulmem.core.proposal import Proposal
-from soulmem.store import Revision, events
+from soulmem.store import Event, Revision, events
 
 _POLICIES = {"direct": "", "approval": ", edits need approval", "never": ", read-only"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
@@ -51,10 +51,15 @@ def show_revisions(revisions: Sequence[Revision]) -> None:
     show_table(["Revision", "Time", "Kind", "What happened"], rows)
 
 
+def words_of(event: Event) -> str:
+    """What was said, or an action's name in brackets."""
+    return f"[{event.text}]" if event.type == events.AGENT_ACTION else event.text
+
+
 def _doings(revision: Revision) -> Iterator[str]:
     for event in revision.events:
         if event.type in events.SAID:
-            text = " ".join(event.text.split())
+            text = " ".join(words_of(event).split())
             yield f"{event.source}: {text[:_BRIEF]}{'...' if len(text) > _BRIEF else ''}"
         elif event.type == events.BLOCK_CHANGED:
             yield f"{event.source} changed {event.data.get('label')}"

@@ -22,3 +22,13 @@ def cli(tmp_path, monkeypatch):
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__") if module else "").startswith(str(tmp_path)):
             del sys.modules[name]
+
+
+@pytest.fixture
+def chat(cli):
+    """Pipe lines to `soulmem chat` with the blueprint `ada` of souls.py."""
+
+    def run(*lines, options=()):
+        return cli("chat", "tests.cli.souls:ada", *options, input="\n".join(lines))
+
+    return run
