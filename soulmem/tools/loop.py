@@ -14,7 +14,7 @@ from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_
 from soulmem.core.spec import record_of
 from soulmem.core.step import CognitiveStep
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.tools.block_tools import block_tools
+from soulmem.tools.block_tools import block_tools as tools_of
 from soulmem.tools.json_calls import JsonCalls
 from soulmem.tools.monologue import take_thought, thought_records, with_thought
 from soulmem.tools.tool import Tools, function_tools
@@ -33,6 +33,7 @@ async def _use_tools(
     instructions: str = "",
     *,
     tools: Tools = (),
+    block_tools: bool = True,
     max_steps: int = 20,
     monologue: bool = False,
     first_tool: str | None = None,
@@ -50,6 +51,7 @@ async def _use_tools(
     Args:
         instructions: A command that is sent last in every request, and never stored.
         tools: Functions and steps, or a mapping from a tool's name to one.
+        block_tools: If false, the blocks are shown but their own tools are left out.
         max_steps: After this many model calls and their tools, raise `StepLimitError`.
         monologue: Have each call carry a private thought, which is remembered but not streamed.
         first_tool: The name of a tool that the model must call first.
@@ -67,7 +69,7 @@ async def _use_tools(
     json_calls = json_calls or not has_native_tools(model)
     loop = _Loop(run, memory, model, instructions, monologue, must_reply, allow_repeats, json_calls)
     for step in range(1, max_steps + 1):
-        own = block_tools(loop.memory.blocks, replace(run.options, model=model))
+        own = tools_of(loop.memory.blocks, replace(run.options, model=model)) if block_tools else ()
         toolbox = Toolbox([*own, *given], tool_timeout, max_result_chars)
         closing = loop.repeated or (must_reply and step == max_steps)
         forced = toolbox.spec(first_tool) if first_tool and step == 1 and not closing else None

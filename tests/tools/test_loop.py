@@ -215,3 +215,11 @@ async def test_an_overflow_is_raised_when_no_room_can_be_made():
 
     with pytest.raises(ContextOverflowError):
         await use_tools(mind(ContextOverflowError, "Never sent."), on_overflow=give_up)
+
+
+async def test_the_blocks_own_tools_can_be_left_out():
+    memory = mind(TEA, "Sorry.", blocks=ChatMemory(persona="I am Ada.", human=""))
+    memory, _ = await use_tools(memory, block_tools=False)
+    request = memory.model.requests[0]
+    assert (request.tools, memory.blocks["human"].value) == ((), "")
+    assert "I am Ada." in request.messages[0].text
