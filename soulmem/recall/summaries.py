@@ -1,6 +1,7 @@
 """`DailySummaries`: a soul's mid-term memory, kept as facts in its event log."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, tzinfo
@@ -15,6 +16,7 @@ from soulmem.core.errors import (
     TruncatedError,
     UsageError,
 )
+from soulmem.core.frozen import clean_text
 from soulmem.core.model import Model
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
@@ -34,7 +36,8 @@ from soulmem.store.search.filters import Selection
 _PAGE = 2000
 _LINE = 16  # What a message's number and speaker add to its length.
 _LEAST_PART = 200
-_FILLER = keywords("user fact know remember key")
+_THE_USER = re.compile(r"\buser('s)?(\b|_)", re.IGNORECASE)  # Whom every fact is about.
+_FILLER = keywords("fact know remember key")
 _KINDS_BY_WORDS: list[tuple[FactKind, set[str]]] = [
     ("user_name", keywords("name username called")),
     ("preference", keywords("preference prefer like dislike favorite favourite")),
@@ -64,6 +67,7 @@ class DailySummaries:
 
         A query that matches an outranked fact finds the fact that replaced it.
         """
+        query = _THE_USER.sub("", clean_text(query, "query"))
         wanted = keywords(query) - _FILLER
         found: list[Event] = []
         if wanted:
@@ -73,8 +77,7 @@ class DailySummaries:
             listed = await self.log.list(
                 types=events.FACT, tags=kinds or None, limit=limit, newest=True
             )
-            # "user name" asks for one kind, and not for every fact that has the word "user".
-            found = [e for e in found if wanted & keywords(e.text)] + listed[::-1]
+            found += reversed(listed)
         current = await brought_up_to_date(self.log, found)
         return [Fact.from_event(event) for event in current[:limit]]
 

@@ -11,6 +11,7 @@ from soulmem.store.search.terms import stem, words
 
 _STOP_WORDS = frozenset(words(english.STOP_WORDS))
 _SENTENCE = re.compile(r"[^.!?。！？\n]{1,120}(?![^\s.!?。！？])|[^.!?。！？\n]{1,120}")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # In JSON each takes six characters.
 _LINE_BREAKS = {ord(char): ascii(char)[1:-1] for char in "\x85\u2028\u2029"}
 
 
@@ -20,8 +21,8 @@ def keywords(text: str) -> set[str]:
 
 
 def clip(text: str, size: int) -> str:
-    """The start of a text, in at most `size` characters."""
-    return text if len(text) <= size else text[: size - 1] + "…"
+    """The start of a text, in at most `size` characters and without control characters."""
+    return _CONTROL.sub("\ufffd", text if len(text) <= size else text[: size - 1] + "…")
 
 
 def excerpt(text: str, size: int, wanted: Set[str]) -> str:

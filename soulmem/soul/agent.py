@@ -1,6 +1,7 @@
 """The standard agent, which a blueprint with no process of its own runs, and its chores."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from soulmem.core.errors import ProviderError
 from soulmem.core.model import choose_model
@@ -14,6 +15,7 @@ from soulmem.tools.tool import Tools, function_tools
 
 _CONTEXT_TOKENS = 16_000
 _STARTER_CONTEXT_TOKENS = 600  # On a CPU, each hundred new tokens delay the reply noticeably.
+_STARTER_REPLY = 120  # Tokens. Beyond that it mostly repeats itself.
 
 
 async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
@@ -24,14 +26,12 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     room = Room(blueprint.context_tokens or usual, summarize=not starter)
     memory = await room.keep(memory)
     memory, _ = await recall_relevant(memory, turn.events, region=RECALLED, limit=3)
-    reply = use_tools.stream(
-        memory,
-        tools=blueprint.tools if starter else _tools(memory, turn),
-        max_steps=2 if starter else 20,
-        must_reply=True,
-        allow_repeats=False,
-        on_overflow=room.make,
-    )
+    if starter:  # Offered tools for its memory, it calls one with junk on every message.
+        step = use_tools if blueprint.tools else use_tools.with_options(max_tokens=_STARTER_REPLY)
+        loop = partial(step.stream, tools=blueprint.tools, block_tools=False, max_steps=2)
+    else:
+        loop = partial(use_tools.stream, tools=_tools(memory, turn))
+    reply = loop(memory, must_reply=True, allow_repeats=False, on_overflow=room.make)
     memory, _ = await turn.say(reply)
     return memory.without_regions(RECALLED)
 

@@ -158,7 +158,8 @@ class JobRunner:
                     await self._submit(soul_id, perception)
                     return True
                 except Exception as error:
-                    logger.exception("The job %r failed on soul %r.", perception.action, soul_id)
+                    job = perception.action
+                    logger.exception("Job %r failed on soul %r.", job, soul_id, extra={"job": job})
                     why = clean_text(describe(error))
         return await engine.write(note, about=soul_id)
 
