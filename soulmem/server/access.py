@@ -45,10 +45,22 @@ class Caller:
         return self.is_developer or (block is not None and not block.shared)
 
 
+def host_of(request: Request) -> Host:
+    """The application's host, which its lifespan makes."""
+    host: Host | None = request.app.state.host
+    if host is None:
+        message = (
+            "The application's lifespan has not run. If it is mounted, give its parent "
+            "lifespan=app.router.lifespan_context."
+        )
+        raise ApiError(503, "not_started", message)
+    return host
+
+
 async def _identify(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Caller:
-    host: Host = request.app.state.host
+    host = host_of(request)
     main: str | None = request.app.state.token
     given = bearer.credentials if bearer else ""
     if main is None or tokens.same(given, main):

@@ -86,7 +86,7 @@ def create_app(
         responses={"default": {"model": ErrorBody, "description": "What went wrong."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.token = token
+    app.state.token, app.state.host = token, None
     for module in _ROUTES:
         app.include_router(module.router)
     handle_errors(app)

@@ -1,6 +1,9 @@
 import pytest
 
+from tests.server.browsing import page
 from tests.server.serving import TOKEN, serving
+
+__all__ = ["api", "page"]
 
 
 @pytest.fixture

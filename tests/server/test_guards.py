@@ -101,6 +101,8 @@ async def test_application_can_be_mounted_in_another():
     souls = create_app(tutor(), model=tutor_model(), token=TOKEN)
     site = FastAPI(lifespan=souls.router.lifespan_context)
     site.mount("/ada", souls)
+    async with in_process(site) as early:
+        assert refusal(await early.get("/ada/health")) == (503, "not_started")
     async with site.router.lifespan_context(site), in_process(site, "http://localhost/ada") as api:
         api.headers.update(bearer(TOKEN))
         assert (await say(api, "hi", soul="a%2Fb"))["text"] == "You said hi"

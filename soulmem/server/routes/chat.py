@@ -32,10 +32,11 @@ class Regenerate(Input):
     stream: bool = Field(default=False, description="Send the reply as it is spoken.")
 
 
-class NewMessage(Regenerate):
+class NewMessage(Input):
     content: str | list[dict[str, Any]] = Field(
         default="", description="Text, or content parts in OpenAI's form.", examples=["Hello!"]
     )
+    stream: bool = Field(default=False, description="Send the reply as it is spoken.")
     action: str | None = Field(
         default=None, description="Something that the user did, such as `waved`."
     )

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from soulmem.server.access import Anyone
+from soulmem.server.access import Anyone, host_of
 from soulmem.server.bodies import Output
 
 router = APIRouter(tags=["Server"])
@@ -25,7 +25,7 @@ class Identity(Output):
 @router.get("/health")
 async def get_health(request: Request) -> Health:
     """200 while the store answers, and else 503. It needs no token."""
-    await request.app.state.host.store.souls(limit=1)
+    await host_of(request).store.souls(limit=1)
     return Health()
 
 

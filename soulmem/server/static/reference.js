@@ -7,36 +7,67 @@ import { show } from "./lib/widgets.js";
 show(document.querySelector("main"), async () => page(await get("openapi.json")));
 
 function page({ info, paths, components }) {
-  const resolve = (schema) => (schema.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema);
+  const resolve = (schema) =>
+    schema.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema;
   const operations = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, rest]) => ({ path, method: method.toUpperCase(), ...rest })),
+    Object.entries(methods).map(([method, rest]) => ({
+      path,
+      method: method.toUpperCase(),
+      ...rest,
+    })),
   );
   const groups = Map.groupBy(operations, (one) => one.tags[0]);
   return [
     h("h1", info.title),
     prose(info.description),
-    h(".actions", h("a", { href: "./" }, "Open the inspector"), h("a", { href: "openapi.json" }, "openapi.json")),
-    [...groups].map(([name, group]) => [h("h2", name), h(".operations", group.map((one) => operation(one, resolve)))]),
+    h(
+      ".actions",
+      h("a", { href: "./" }, "Open the inspector"),
+      h("a", { href: "openapi.json" }, "openapi.json"),
+    ),
+    [...groups].map(([name, group]) => [
+      h("h2", name),
+      h(
+        ".operations",
+        group.map((one) => operation(one, resolve)),
+      ),
+    ]),
     h("h2", "Errors"),
     fields(components.schemas.ErrorBody, resolve),
   ];
 }
 
 /** Text in which `backticks` mark code. */
-const prose = (text = "") => h("p.muted", text.split("`").map((part, i) => (i % 2 ? h("code", part) : part)));
+const prose = (text = "") =>
+  h(
+    "p.muted",
+    text.split("`").map((part, i) => (i % 2 ? h("code", part) : part)),
+  );
 
-function operation({ method, path, summary, description, parameters = [], requestBody, responses }, resolve) {
+function operation(
+  { method, path, summary, description, parameters = [], requestBody, responses },
+  resolve,
+) {
   const body = requestBody?.content["application/json"].schema;
   const [status, answer] = Object.entries(responses)[0];
   const returned = answer.content?.["application/json"]?.schema;
-  const parameter = (one) => field(one.name, { ...one.schema, description: one.description }, resolve, one.required, one.in);
+  const parameter = (one) =>
+    field(one.name, { ...one.schema, description: one.description }, resolve, one.required, one.in);
   return h(
     "details",
-    h("summary", h("span.tag", { "data-method": method }, method), h("code", path), h("span.muted", summary)),
+    h(
+      "summary",
+      h("span.tag", { "data-method": method }, method),
+      h("code", path),
+      h("span.muted", summary),
+    ),
     h(
       ".stack",
       prose(description),
-      parameters.length > 0 && [h("h3.label", "Parameters"), h("ul.fields", parameters.map(parameter))],
+      parameters.length > 0 && [
+        h("h3.label", "Parameters"),
+        h("ul.fields", parameters.map(parameter)),
+      ],
       body && [h("h3.label", "Body"), fields(body, resolve, true)],
       h("h3.label", `Response ${status}`),
       answer.description !== "Successful Response" && prose(answer.description),
@@ -50,7 +81,12 @@ function operation({ method, path, summary, description, parameters = [], reques
 /** The object that a schema is, may be, or lists. */
 function objectIn(schema, resolve) {
   const { properties, items, anyOf } = (schema = resolve(schema));
-  return properties ? schema : [items ?? anyOf ?? []].flat().map((one) => objectIn(one, resolve)).find(Boolean);
+  return properties
+    ? schema
+    : [items ?? anyOf ?? []]
+        .flat()
+        .map((one) => objectIn(one, resolve))
+        .find(Boolean);
 }
 
 function fields(schema, resolve, input = false) {
@@ -60,10 +96,19 @@ function fields(schema, resolve, input = false) {
 }
 
 function field(name, schema, resolve, required, where) {
-  const notes = [typeOf(schema, resolve), where && `in the ${where}`, schema.default && `default ${JSON.stringify(schema.default)}`];
+  const notes = [
+    typeOf(schema, resolve),
+    where && `in the ${where}`,
+    schema.default && `default ${JSON.stringify(schema.default)}`,
+  ];
   return h(
     "li",
-    h(".actions", h("code", name), h("span.meta", notes.filter(Boolean).join(" · ")), required && h("span.tag.warn", "required")),
+    h(
+      ".actions",
+      h("code", name),
+      h("span.meta", notes.filter(Boolean).join(" · ")),
+      required && h("span.tag.warn", "required"),
+    ),
     schema.description && prose(schema.description),
     fields(schema, resolve),
   );
@@ -78,10 +123,17 @@ function typeOf(schema, resolve) {
 
 function curl(method, path, parameters, body) {
   const sample = ([name, { examples, type }]) =>
-    examples || body.required?.includes(name) ? [[name, examples?.[0] ?? (type === "integer" ? 1 : name.toUpperCase())]] : [];
-  const data = body && JSON.stringify(Object.fromEntries(Object.entries(body.properties).flatMap(sample)));
-  const query = parameters.filter((one) => one.in === "query" && one.required).map(({ name }) => `?${name}=tea`);
-  const route = path.replace("{soul_id}", "sam").replace(/{(\w+)}/g, (_, name) => name.toUpperCase());
+    examples || body.required?.includes(name)
+      ? [[name, examples?.[0] ?? (type === "integer" ? 1 : name.toUpperCase())]]
+      : [];
+  const data =
+    body && JSON.stringify(Object.fromEntries(Object.entries(body.properties).flatMap(sample)));
+  const query = parameters
+    .filter((one) => one.in === "query" && one.required)
+    .map(({ name }) => `?${name}=tea`);
+  const route = path
+    .replace("{soul_id}", "sam")
+    .replace(/{(\w+)}/g, (_, name) => name.toUpperCase());
   return [
     `curl ${method === "GET" ? "" : `-X ${method} `}'${new URL(`.${route}${query}`, location)}'`,
     '-H "Authorization: Bearer $SOULMEM_TOKEN"',

@@ -34,7 +34,10 @@ export async function request(method, route, { query = {}, body, signal } = {}) 
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  throw new ApiError(error ?? { message: `The server answered ${response.status}.` }, response.status);
+  throw new ApiError(
+    error ?? { message: `The server answered ${response.status}.` },
+    response.status,
+  );
 }
 
 export const get = async (route, query) => (await request("GET", route, { query })).json();

@@ -6,7 +6,11 @@ export function dialog(title, ...content) {
   const element = h(
     "dialog",
     { "aria-label": title, closedby: "any", onclose: () => element.remove() },
-    h("header", h("h2", title), iconButton("close", "Close", () => element.close())),
+    h(
+      "header",
+      h("h2", title),
+      iconButton("close", "Close", () => element.close()),
+    ),
     h(".content", content),
   );
   document.body.append(element);
@@ -20,9 +24,14 @@ export function closeDialogs() {
 
 /** Ask before acting, perhaps for a `field`. If `act` fails, the dialog stays and says why. */
 export function ask({ title, text, field, value = "", verb, danger = false, act }) {
-  const input = field && h("input", { value, required: true, autofocus: true, autocomplete: "off" });
+  const input =
+    field && h("input", { value, required: true, autofocus: true, autocomplete: "off" });
   const problem = h("div");
-  const confirm = h(`button${danger ? ".danger" : ".primary"}`, { autofocus: !field && !danger }, verb);
+  const confirm = h(
+    `button${danger ? ".danger" : ".primary"}`,
+    { autofocus: !field && !danger },
+    verb,
+  );
   const submit = async () => {
     confirm.disabled = true;
     try {
@@ -33,7 +42,11 @@ export function ask({ title, text, field, value = "", verb, danger = false, act 
       confirm.disabled = false;
     }
   };
-  const actions = h(".actions.end", button("", () => element.close(), "Cancel"), confirm);
+  const actions = h(
+    ".actions.end",
+    button("", () => element.close(), "Cancel"),
+    confirm,
+  );
   const parts = [h("p.muted", text), field && h("label", field, input), problem, actions];
   const element = dialog(title, form(".stack", submit, parts));
   element.classList.add("narrow");

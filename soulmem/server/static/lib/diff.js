@@ -8,7 +8,8 @@ const MOST_CELLS = 1_000_000;
 export function diff(before, after) {
   const lines = (text) => (text ? text.split("\n") : []);
   const rows = compare(lines(before), lines(after));
-  const near = (i) => rows.slice(Math.max(0, i - CONTEXT), i + CONTEXT + 1).some(([k]) => k !== "same");
+  const near = (i) =>
+    rows.slice(Math.max(0, i - CONTEXT), i + CONTEXT + 1).some(([k]) => k !== "same");
   const shown = [];
   let skipped = 0;
   const gap = () => skipped > 0 && h(".gap", count(skipped, "unchanged line"));
@@ -24,9 +25,12 @@ function words(rows, i) {
   const [kind, text] = rows[i];
   const first = kind === "del" ? i : i - 1;
   const kinds = [-1, 0, 1, 2].map((step) => rows[first + step]?.[0]);
-  if (kinds[0] === "del" || kinds[1] !== "del" || kinds[2] !== "ins" || kinds[3] === "ins") return text;
+  if (kinds[0] === "del" || kinds[1] !== "del" || kinds[2] !== "ins" || kinds[3] === "ins")
+    return text;
   const [old, fresh] = [first, first + 1].map((n) => rows[n][1].match(/\S+\s*|\s+/g) ?? []);
-  return compare(old, fresh).map(([k, word]) => (k === "same" ? word : k === kind && h("mark", word)));
+  const compared = compare(old, fresh);
+  if (!compared.some(([k]) => k === "same")) return text;
+  return compared.map(([k, word]) => (k === "same" ? word : k === kind && h("mark", word)));
 }
 
 /** Two lists as rows of ["same" | "del" | "ins", item], by their longest common subsequence. */
@@ -48,10 +52,14 @@ function compare(a, b) {
       }
     }
     while (i < x.length && j < y.length) {
-      if (x[i] === y[j]) rows.push(["same", x[i++]]), j++;
+      if (x[i] === y[j]) (rows.push(["same", x[i++]]), j++);
       else if (common[i + 1][j] >= common[i][j + 1]) rows.push(["del", x[i++]]);
       else rows.push(["ins", y[j++]]);
     }
   }
-  return rows.concat(tag("del", x.slice(i)), tag("ins", y.slice(j)), tag("same", a.slice(a.length - tail)));
+  return rows.concat(
+    tag("del", x.slice(i)),
+    tag("ins", y.slice(j)),
+    tag("same", a.slice(a.length - tail)),
+  );
 }

@@ -37,5 +37,9 @@ export function pagedList({ selector, load, key, render, nothing, more = "Show m
     draw();
   }
 
-  return { element: h(".paged", upward ? [edge, list] : [list, edge]), refresh, items: () => items };
+  return {
+    element: h(".paged", upward ? [edge, list] : [list, edge]),
+    refresh,
+    items: () => items,
+  };
 }

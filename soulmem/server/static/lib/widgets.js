@@ -20,7 +20,10 @@ export function button(selector, action, ...children) {
 }
 
 export function iconButton(name, label, action) {
-  return Object.assign(button(".quiet.square", action, icon(name)), { title: label, ariaLabel: label });
+  return Object.assign(button(".quiet.square", action, icon(name)), {
+    title: label,
+    ariaLabel: label,
+  });
 }
 
 export function toast(text, tone = "") {
@@ -29,9 +32,11 @@ export function toast(text, tone = "") {
   setTimeout(() => element.remove(), tone ? 8000 : 3000);
 }
 
-export const notice = (tone, ...text) => h(`.notice${tone}`, { role: "alert" }, icon("alert"), h("div", text));
+export const notice = (tone, ...text) =>
+  h(`.notice${tone}`, { role: "alert" }, icon("alert"), h("div", text));
 
-export const loading = () => h(".state", { role: "status", "aria-label": "Loading" }, h("span.spinner"));
+export const loading = () =>
+  h(".state", { role: "status", "aria-label": "Loading" }, h("span.spinner"));
 
 export const empty = (name, title, text, ...more) =>
   h(".state", h(".emblem", icon(name)), h("h3", title), h("p", text), more);
@@ -49,10 +54,16 @@ export async function show(element, load) {
   try {
     fill(element, await load());
   } catch (error) {
-    fill(element, failed(error, () => show(element, load)));
+    fill(
+      element,
+      failed(error, () => show(element, load)),
+    );
   }
 }
 
 /** Terms and their values, leaving out those with none. */
 export const facts = (entries) =>
-  h("dl.facts", Object.entries(entries).map(([term, value]) => value && [h("dt", term), h("dd", value)]));
+  h(
+    "dl.facts",
+    Object.entries(entries).map(([term, value]) => value && [h("dt", term), h("dd", value)]),
+  );

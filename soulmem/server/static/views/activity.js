@@ -13,14 +13,27 @@ export function activity(soul) {
   async function refresh() {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     // The server may not know a zone by the name that this browser has for it.
-    const load = (type) => get(`${soul.route}/activity`, { type, zone }).catch(() => get(`${soul.route}/activity`, { type }));
+    const load = (type) =>
+      get(`${soul.route}/activity`, { type, zone }).catch(() =>
+        get(`${soul.route}/activity`, { type }),
+      );
     const [said, all] = await Promise.all([load(MESSAGES), load()]);
-    if (!all.total) return fill(element, empty("activity", "No activity yet", "Charts appear with the first message."));
-    const figure = (value, label) => h(".card.figure", h("strong", number(value)), h(".meta", label));
+    if (!all.total)
+      return fill(
+        element,
+        empty("activity", "No activity yet", "Charts appear with the first message."),
+      );
+    const figure = (value, label) =>
+      h(".card.figure", h("strong", number(value)), h(".meta", label));
     const hours = Array.from({ length: 24 }, (_, hour) => [`${hour}:00`, said.by_hour[hour] ?? 0]);
     fill(
       element,
-      h(".figures", figure(said.total, "Messages"), figure(Object.keys(said.by_day).length, "Active days"), figure(all.total, "Events")),
+      h(
+        ".figures",
+        figure(said.total, "Messages"),
+        figure(Object.keys(said.by_day).length, "Active days"),
+        figure(all.total, "Events"),
+      ),
       columns("Messages by day", lastDays(said.by_day)),
       columns("Messages by hour", hours),
       kinds(Object.entries(all.by_type)),
@@ -50,17 +63,27 @@ function columns(title, pairs) {
   const most = Math.max(0, ...pairs.map(([, n]) => n));
   const describe = ([label, n]) => `${label}: ${count(n, "message")}`;
   const column = (pair) => h("div", { title: describe(pair) }, pair[1] > 0 && bar(pair[1] / most));
-  const alternative = pairs.filter(([, n]) => n).map(describe).join("; ");
+  const alternative = pairs
+    .filter(([, n]) => n)
+    .map(describe)
+    .join("; ");
   return h(
     ".card.stack",
     h("header", h("h4", title), h(".spacer"), h(".meta", `Peak ${number(most)}`)),
     h(".columns", { role: "img", "aria-label": `${title}. ${alternative}` }, pairs.map(column)),
-    h(".axis.meta", [0, pairs.length >> 1, -1].map((i) => h("span", pairs.at(i)[0]))),
+    h(
+      ".axis.meta",
+      [0, pairs.length >> 1, -1].map((i) => h("span", pairs.at(i)[0])),
+    ),
   );
 }
 
 function kinds(pairs) {
   const most = Math.max(...pairs.map(([, n]) => n));
-  const row = ([type, n]) => [h("code.clip", type), h("div", bar(n / most)), h("span.meta", number(n))];
+  const row = ([type, n]) => [
+    h("code.clip", type),
+    h("div", bar(n / most)),
+    h("span.meta", number(n)),
+  ];
   return h(".card.stack", h("header", h("h4", "Events by type")), h(".bars", pairs.map(row)));
 }

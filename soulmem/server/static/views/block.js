@@ -14,10 +14,13 @@ export function blockCard(soul, block) {
   const route = soul.route + path`/blocks/${block.label}`;
   const body = h("div");
   const tags = h(".actions");
-  const meter = h("meter", { "aria-label": `Use of ${block.label}` });
+  const meter = h(".meter", { role: "meter", "aria-label": `Use of ${block.label}` });
   const used = h("span");
   const editButton = iconButton("edit", `Edit ${block.label}`, () => edit(block.value));
-  const tools = [iconButton("timeline", `History of ${block.label}`, () => history(route, block.label)), editButton];
+  const tools = [
+    iconButton("timeline", `History of ${block.label}`, () => history(route, block.label)),
+    editButton,
+  ];
   const element = h(
     "article.card.block",
     { "aria-label": block.label },
@@ -29,19 +32,24 @@ export function blockCard(soul, block) {
 
   function measure(text) {
     const size = [...text].length; // The server counts code points.
-    Object.assign(meter, { max: block.limit, value: size });
+    Object.assign(meter, { ariaValueMax: block.limit, ariaValueNow: size });
+    meter.style.setProperty("--share", size / block.limit);
     used.textContent = `${number(size)} / ${number(block.limit)}`;
     element.dataset.use = size > block.limit ? "over" : size > block.limit * 0.85 ? "high" : "low";
   }
 
   function read() {
-    const text = block.value ? h("p.text", { dir: "auto" }, block.value) : h("p.muted", "Nothing yet.");
-    fill(body, block.description && h("p.meta", block.description), text);
+    const parts = block.value.split(/^(## .*)/m).map((part, i) => (i % 2 ? h("b", part) : part));
+    fill(body, block.value ? h("p.text", { dir: "auto" }, parts) : h("p.muted", "Nothing yet."));
     measure(block.value);
   }
 
   function edit(based_on) {
-    const input = h("textarea", { "aria-label": `Text of ${block.label}`, oninput: () => measure(input.value) }, based_on);
+    const input = h(
+      "textarea",
+      { "aria-label": `Text of ${block.label}`, oninput: () => measure(input.value) },
+      based_on,
+    );
     const problem = h("div");
     const close = () => {
       editing = editButton.disabled = false;
@@ -56,7 +64,8 @@ export function blockCard(soul, block) {
       } catch (error) {
         if (error.code !== "conflict") return fill(problem, notice(".bad", error.message));
         const latest = await get(route).catch(() => block);
-        const text = "The block changed while you were editing, as below. Save again to overwrite that.";
+        const text =
+          "The block changed while you were editing, as below. Save again to overwrite that.";
         fill(problem, h(".stack", notice(".warn", text), diff(based_on, latest.value)));
         based_on = latest.value;
       }
@@ -64,9 +73,23 @@ export function blockCard(soul, block) {
     input.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) save();
     });
-    const actions = h(".actions", h("button.primary.small", "Save"), button(".small", close, "Cancel"));
+    const actions = h(
+      ".actions",
+      h("button.primary.small", "Save"),
+      button(".small", close, "Cancel"),
+    );
     editing = editButton.disabled = true;
-    fill(body, form(".stack", save, input, problem, actions));
+    fill(
+      body,
+      form(
+        ".stack",
+        save,
+        block.description && h(".meta", block.description),
+        input,
+        problem,
+        actions,
+      ),
+    );
     input.focus();
   }
 
@@ -74,7 +97,10 @@ export function blockCard(soul, block) {
   function update(latest) {
     const same = body.firstChild && JSON.stringify(latest) === JSON.stringify(block);
     block = latest;
-    fill(tags, [POLICIES[block.edits], block.shared && "shared"].map((text) => text && h("span.tag", text)));
+    fill(
+      tags,
+      [POLICIES[block.edits], block.shared && "shared"].map((text) => text && h("span.tag", text)),
+    );
     if (!editing && !same) read();
     return element;
   }
@@ -84,8 +110,11 @@ export function blockCard(soul, block) {
 
 /** One change to a block, with its git commit if there is a mirror. */
 export function change({ before, after, commit }, ...heading) {
-  const mirrored = commit && h("code.commit", { title: `Git commit ${commit}` }, icon("commit"), commit.slice(0, 7));
-  const text = before || after ? diff(before, after) : h("p.muted", after === null ? "Removed." : "Empty.");
+  const mirrored =
+    commit &&
+    h("code.commit", { title: `Git commit ${commit}` }, icon("commit"), commit.slice(0, 7));
+  const text =
+    before || after ? diff(before, after) : h("p.muted", after === null ? "Removed." : "Empty.");
   return [h(".actions", heading, h(".spacer"), mirrored), text];
 }
 

@@ -35,7 +35,8 @@ export function chat(soul, opening) {
 
   async function send(content) {
     // With the same id, a message whose answer was lost on the way is not taken twice.
-    const id = unsent.content === content ? unsent.id : crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const id =
+      unsent.content === content ? unsent.id : crypto.getRandomValues(new Uint32Array(4)).join("-");
     fill(live, h("li.message.user", h(".bubble", content)));
     unsent = (await speak("messages", { content, id })) ? {} : { content, id };
     if (unsent.id) box.restore(content);
@@ -62,7 +63,9 @@ export function chat(soul, opening) {
     setBusy(true);
     scroller.scrollTop = 0;
     try {
-      const response = await request("POST", `${soul.route}/${route}`, { body: { ...body, stream: true } });
+      const response = await request("POST", `${soul.route}/${route}`, {
+        body: { ...body, stream: true },
+      });
       for await (const { event, data } of events(response)) {
         if (event === "text") text.append(data.text);
         if (event === "start_over") fill(text);

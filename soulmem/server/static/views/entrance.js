@@ -6,7 +6,12 @@ import { button, empty, notice, toast } from "../lib/widgets.js";
 import { composer } from "./composer.js";
 
 export function signIn(refused, retry) {
-  const input = h("input", { type: "password", required: true, autofocus: true });
+  const input = h("input", {
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
+    autofocus: true,
+  });
   const submit = () => {
     setToken(input.value.trim());
     retry();
@@ -38,5 +43,13 @@ export function welcome({ name }, begin) {
 
 export function missing(id) {
   const text = `There is no soul “${id}” here. It may have been deleted.`;
-  return h("main.entrance", empty("search", "No such soul", text, button("", () => go(), "Open another")));
+  return h(
+    "main.entrance",
+    empty(
+      "search",
+      "No such soul",
+      text,
+      button("", () => go(), "Open another"),
+    ),
+  );
 }

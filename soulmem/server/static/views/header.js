@@ -20,7 +20,12 @@ export function header(soul, status) {
     soul.protected && button("", signOut, "Sign out"),
     inspecting && button(".bad", () => remove(soul), "Delete this soul"),
   );
-  const switcher = button(".quiet.switcher", () => pick(soul), h("span", soul.id ?? "Souls"), icon("chevron"));
+  const switcher = button(
+    ".quiet.switcher",
+    () => pick(soul),
+    h("span", soul.id ?? "Souls"),
+    icon("chevron"),
+  );
   switcher.title = "Switch soul";
   return h(
     "header.bar",
@@ -37,8 +42,18 @@ export function header(soul, status) {
 
 function pick(current) {
   const link = ({ id, last_active }) =>
-    h("a", { href: linkTo(id), "aria-current": id === current.id && "true" }, h("span", id), last_active && when(last_active));
-  const from = h("input", { type: "search", placeholder: "Jump to an id", "aria-label": "Jump to an id", autofocus: true });
+    h(
+      "a",
+      { href: linkTo(id), "aria-current": id === current.id && "true" },
+      h("span", id),
+      last_active && when(last_active),
+    );
+  const from = h("input", {
+    type: "search",
+    placeholder: "Jump to an id",
+    "aria-label": "Jump to an id",
+    autofocus: true,
+  });
   const list = pagedList({
     selector: ".souls",
     // `after` leaves out the id itself, so start just below what was typed.
@@ -50,7 +65,10 @@ function pick(current) {
   const holder = h("div");
   const load = () => show(holder, () => list.refresh(true).then(() => list.element));
   from.addEventListener("input", load);
-  dialog("Souls", h(".stack", h(".actions.tight", from, button(".primary", create, "New soul")), holder)).classList.add("narrow");
+  dialog(
+    "Souls",
+    h(".stack", h(".actions.tight", from, button(".primary", create, "New soul")), holder),
+  ).classList.add("narrow");
   load();
 }
 

@@ -12,7 +12,11 @@ export function inbox(soul) {
   const badge = h("span.badge", { hidden: true });
   const waiting = h(".stack");
   const past = h("ul.rows");
-  const none = empty("inbox", "Nothing to approve", `When ${soul.name} wants to remember something that needs a yes, it waits here.`);
+  const none = empty(
+    "inbox",
+    "Nothing to approve",
+    `When ${soul.name} wants to remember something that needs a yes, it waits here.`,
+  );
   const settled = h(".stack", h("h3.label", "Settled"), past);
   const element = h(".scroller.stack", { tabindex: 0 }, none, waiting, settled);
   const showWaiting = keyed(waiting, (proposal) => card(soul, proposal, element));
@@ -40,7 +44,11 @@ function card(soul, proposal, list) {
   async function settle(verb, body) {
     try {
       const { status } = await post(soul.route + path`/proposals/${id}/${verb}`, body);
-      toast(status === "approved" ? `Saved to ${proposal.label}.` : `Rejected. ${soul.name} will be told.`);
+      toast(
+        status === "approved"
+          ? `Saved to ${proposal.label}.`
+          : `Rejected. ${soul.name} will be told.`,
+      );
       list.focus({ preventScroll: true }); // The card is about to go, with the focus in it.
     } finally {
       soul.changed();
@@ -61,20 +69,37 @@ function card(soul, proposal, list) {
       footer.querySelector("button:last-child").focus();
     };
     const label = h("label", `Tell ${soul.name} why`, reason);
-    fill(footer, form(".stack", () => reject.click(), label, h(".actions", reject, button("", cancel, "Cancel"))));
+    fill(
+      footer,
+      form(
+        ".stack",
+        () => reject.click(),
+        label,
+        h(".actions", reject, button("", cancel, "Cancel")),
+      ),
+    );
     reason.focus();
   }
 
   choose();
   // An addition goes after whatever the text has become.
-  const appended = [current, proposal.content].filter(Boolean).join(current.endsWith("\n") ? "" : "\n");
+  const appended = [current, proposal.content]
+    .filter(Boolean)
+    .join(current.endsWith("\n") ? "" : "\n");
   return h(
     "article.card.stack.proposal",
     { "aria-label": `Proposal for ${target(proposal)}` },
-    h("header", h("h4", target(proposal)), stale && h("span.tag.warn", "out of date"), h(".spacer"), h(".meta", when(created))),
+    h(
+      "header",
+      h("h4", target(proposal)),
+      stale && h("span.tag.warn", "out of date"),
+      h(".spacer"),
+      h(".meta", when(created)),
+    ),
     reasoning && h("p.text", { dir: "auto" }, reasoning),
     strategy === "append" ? diff(current, appended) : diff(before, after),
-    obstacle && notice(".warn", obstacle, stale && ` Reject it, and ${soul.name} can propose anew.`),
+    obstacle &&
+      notice(".warn", obstacle, stale && ` Reject it, and ${soul.name} can propose anew.`),
     stale && [h("h5.label", "What changed meanwhile"), diff(before, current)],
     footer,
   );
@@ -83,5 +108,9 @@ function card(soul, proposal, list) {
 function row(proposal) {
   const { status, content, reason } = proposal;
   const detail = h(".meta.text", target(proposal), reason && ` · “${reason}”`);
-  return h("li", h("div", h("p.clip", content || "(cleared)"), detail), h(`span.tag${TONES[status]}`, status));
+  return h(
+    "li",
+    h("div", h("p.clip", content || "(cleared)"), detail),
+    h(`span.tag${TONES[status]}`, status),
+  );
 }

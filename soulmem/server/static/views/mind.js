@@ -15,7 +15,10 @@ export function mind(soul) {
   const cards = new Map();
 
   async function refresh() {
-    const routes = [`${soul.route}/blocks`, ...(soul.developer ? [`${soul.route}/mind`, "jobs"] : [])];
+    const routes = [
+      `${soul.route}/blocks`,
+      ...(soul.developer ? [`${soul.route}/mind`, "jobs"] : []),
+    ];
     const [held, state, listed] = await Promise.all(routes.map((route) => get(route)));
     const shown = held.items.map((block) => {
       if (!cards.has(block.id)) cards.set(block.id, blockCard(soul, block));
@@ -33,16 +36,28 @@ export function mind(soul) {
   return { name: "mind", title, element: h(".scroller.stack", { tabindex: 0 }, parts), refresh };
 }
 
+const fields = (object) =>
+  Object.entries(object).map(([name, value]) =>
+    h("pre", h("span.muted", `${name}: `), json(value)),
+  );
+
 function summary({ process, previous_process, state, data, timers, turns, records }) {
   const from = previous_process && h("span.muted", ` from ${previous_process}`);
   const timer = ({ key, process, due }) =>
-    h("div", h("code", key), key !== process && ` runs ${process}`, h("span.muted", " due ", when(due)));
+    h(
+      "div",
+      h("code", key),
+      key !== process && ` runs ${process}`,
+      h("span.muted", " due ", when(due)),
+    );
   return h(
     ".card",
     facts({
-      Process: process ? [h("span.tag.accent", process), from] : h("span.muted", "None has run yet"),
-      State: state != null && h("pre", json(state)),
-      Data: Object.keys(data).length > 0 && h("pre", json(data)),
+      Process: process
+        ? [h("span.tag.accent", process), from]
+        : h("span.muted", "None has run yet"),
+      State: Object.keys(state ?? {}).length > 0 && fields(state),
+      Data: Object.keys(data).length > 0 && fields(data),
       Timers: timers.length ? timers.map(timer) : h("span.muted", "None"),
       Context: `${count(records, "record")}, ${count(turns, "turn")}`,
     }),
@@ -57,5 +72,9 @@ function jobRow(soul, { name, description, due }) {
     soul.changed();
   };
   const schedule = h(".meta", due ? ["Next ", when(due)] : "Runs by hand");
-  return h("li", h("div", h("code", { title: description }, name), schedule), button(".small", run, "Run now"));
+  return h(
+    "li",
+    h("div", h("code", { title: description }, name), schedule),
+    button(".small", run, "Run now"),
+  );
 }

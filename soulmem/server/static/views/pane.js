@@ -10,7 +10,13 @@ const BREATH = 150;
 export function pane(view) {
   const cover = h(".cover", loading());
   const attributes = { id: `pane-${view.name}`, "aria-label": view.title };
-  const element = h(`section.pane.${view.name}`, attributes, h("h2.heading", view.title), view.element, cover);
+  const element = h(
+    `section.pane.${view.name}`,
+    attributes,
+    h("h2.heading", view.title),
+    view.element,
+    cover,
+  );
   let [stale, afresh, running, loaded] = [true, false, false, false];
 
   async function update() {

@@ -9,6 +9,7 @@ import { button, facts, notice, show, toast } from "../lib/widgets.js";
 import { change } from "./block.js";
 
 const MOST_RECORDS = 30;
+const SHOWN_ELSEWHERE = /^(conversation\.(user|agent\.(message|thought))|memory\.block|soul\.)/;
 
 export function showRevision(element, soul, revision, lead = () => null) {
   show(element, async () => {
@@ -22,11 +23,16 @@ export function openRevision(soul, revision) {
   const text = (words) => words && h("p.text", words);
   dialog(`Revision ${revision}`, holder);
   showRevision(holder, soul, revision, ({ heard, said, process }) =>
-    facts({ Heard: text(heard), Said: text(said), Process: process && h("span.tag.accent", process) }),
+    facts({
+      Heard: text(heard),
+      Said: text(said),
+      Process: process && h("span.tag.accent", process),
+    }),
   );
 }
 
-function detail(soul, { number, steps, changes, error }) {
+function detail(soul, { number, steps, changes, events, error }) {
+  const logged = events.filter(({ type }) => !SHOWN_ELSEWHERE.test(type));
   const { added, removed, blocks } = changes;
   return [
     error && notice(".bad", error),
@@ -34,6 +40,7 @@ function detail(soul, { number, steps, changes, error }) {
     added.length + removed.length + blocks.length > 0 && h("h4.label", "Changed in memory"),
     blocks.map((one) => change(one, h("strong", one.label))),
     added.length + removed.length > 0 && h(".diff", records("del", removed), records("ins", added)),
+    logged.length > 0 && [h("h4.label", "Logged"), logged.map(event)],
     h(
       ".actions",
       button(".small", () => rewind(soul, number), icon("undo"), "Rewind to here"),
@@ -42,19 +49,31 @@ function detail(soul, { number, steps, changes, error }) {
   ];
 }
 
+const event = ({ type, text, data }) =>
+  h("pre", h("span.muted", type), ` ${text || data.label || ""}`);
+
 const call = ({ name, arguments: given }) => `${name}(${json(given)})`;
 
 function step({ name, command, reply, value, tool_calls, usage, seconds: time, error }) {
   const typed = typeof value !== "string" && value !== null;
+  const gist = tool_calls.map(call).join(" ") || (typed ? JSON.stringify(value) : reply);
   const cost = h("span.meta", `${tokens(usage)} · ${seconds(time)}`);
   return h(
     "details.step",
-    h("summary", icon("chevron"), h("code", name), error && h("span.tag.bad", "failed"), h(".spacer"), cost),
+    h(
+      "summary",
+      icon("chevron"),
+      h("code", name),
+      error && h("span.tag.bad", "failed"),
+      h(".spacer"),
+      cost,
+      h("p.clip.muted", gist),
+    ),
     facts({
       Command: command && h("p.text", command),
       Reply: reply && h("p.text", reply),
       Calls: tool_calls.length > 0 && tool_calls.map((one) => h("pre", call(one))),
-      Value: (typed || value) && h("pre", json(value)),
+      Value: (typed || (value && value !== reply)) && h("pre", json(value)),
       Error: error && h("p.text", error),
       Tokens: `${number(usage.input_tokens)} in, ${number(usage.output_tokens)} out, ${count(usage.calls, "call")}`,
     }),
@@ -63,7 +82,11 @@ function step({ name, command, reply, value, tool_calls, usage, seconds: time, e
 
 function records(kind, all) {
   const line = ({ role, text, tool_calls }) =>
-    h(`${kind}.line`, h("b", `${role} `), [text, ...tool_calls.map(({ name }) => `${name}(…)`)].filter(Boolean).join("\n"));
+    h(
+      `${kind}.line`,
+      h("b", `${role} `),
+      [text, ...tool_calls.map(({ name }) => `${name}(…)`)].filter(Boolean).join("\n"),
+    );
   const rest = all.length - MOST_RECORDS;
   return [all.slice(0, MOST_RECORDS).map(line), rest > 0 && h(".gap", count(rest, "more record"))];
 }

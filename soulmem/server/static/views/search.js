@@ -15,15 +15,31 @@ const SCOPES = {
 const EXCERPT = 320;
 
 export function search(soul) {
-  const input = h("input", { type: "search", placeholder: "Search the past", "aria-label": "Search the past" });
-  const scope = h("select", { "aria-label": "What to search", onchange: run }, Object.keys(SCOPES).map((name) => h("option", name)));
-  const results = h("div");
+  const input = h("input", {
+    type: "search",
+    placeholder: "Search the past",
+    "aria-label": "Search the past",
+  });
+  const scope = h(
+    "select",
+    { "aria-label": "What to search", onchange: run },
+    Object.keys(SCOPES).map((name) => h("option", name)),
+  );
+  const results = h(".results");
   let typing;
 
   function run() {
     clearTimeout(typing);
     const [q, type] = [input.value.trim(), SCOPES[scope.value]];
-    if (!q) return fill(results, empty("search", "Search the past", `Find anything that ${soul.name} heard, said, thought or noted.`));
+    if (!q)
+      return fill(
+        results,
+        empty(
+          "search",
+          "Search the past",
+          `Find anything that ${soul.name} heard, said, thought or noted.`,
+        ),
+      );
     const list = pagedList({
       selector: ".hits",
       load: (offset) => get(`${soul.route}/search`, { q, type, offset }),
@@ -49,7 +65,10 @@ function hit(soul, { type, text, source, time, revision }, query) {
   const words = query.match(/[\p{L}\p{N}]{2,}/gu) ?? [];
   const pattern = new RegExp(`(${words.join("|") || "(?!)"})`, "iu");
   const start = Math.max(0, text.search(pattern) - EXCERPT / 4);
-  const excerpt = (start ? "…" : "") + text.slice(start, start + EXCERPT) + (text.length > start + EXCERPT ? "…" : "");
+  const excerpt =
+    (start ? "…" : "") +
+    text.slice(start, start + EXCERPT) +
+    (text.length > start + EXCERPT ? "…" : "");
   const kind = type.split(".").at(-1);
   return h(
     "li.card",
@@ -61,6 +80,10 @@ function hit(soul, { type, text, source, time, revision }, query) {
       h(".spacer"),
       revision != null && button(".link", () => openRevision(soul, revision), `Open #${revision}`),
     ),
-    h("p.text", { dir: "auto" }, excerpt.split(pattern).map((part, i) => (i % 2 ? h("mark", part) : part))),
+    h(
+      "p.text",
+      { dir: "auto" },
+      excerpt.split(pattern).map((part, i) => (i % 2 ? h("mark", part) : part)),
+    ),
   );
 }

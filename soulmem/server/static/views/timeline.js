@@ -6,6 +6,7 @@ import { pagedList } from "../lib/paged.js";
 import { empty } from "../lib/widgets.js";
 import { openRevision, showRevision } from "./revision.js";
 
+const LONG = 50;
 const HEADLINES = {
   approve: () => "A proposal was approved",
   blueprint: () => "The blueprint changed",
@@ -29,10 +30,22 @@ export function timeline(soul) {
     more: "Show older",
   });
   const label = "Go to revision";
-  const wanted = h("input", { type: "number", min: 0, required: true, placeholder: label, "aria-label": label });
+  const wanted = h("input", {
+    type: "number",
+    min: 0,
+    required: true,
+    placeholder: label,
+    "aria-label": label,
+  });
   const jump = form(".jump", () => openRevision(soul, wanted.valueAsNumber), wanted);
-  const element = h(".scroller.stack", list.element, jump);
-  return { name: "timeline", title: "Timeline", element, refresh: list.refresh };
+
+  async function refresh(afresh) {
+    await list.refresh(afresh);
+    jump.hidden = list.items()[0].number < LONG;
+  }
+
+  const element = h(".scroller.stack", jump, list.element);
+  return { name: "timeline", title: "Timeline", element, refresh };
 }
 
 function entry(soul, revision) {
@@ -40,15 +53,25 @@ function entry(soul, revision) {
   const body = h("div");
   const summary = h(
     "summary",
-    h(".actions.tight", h("p.clip.headline", heard || HEADLINES[kind]?.(revision) || "A turn"), h(".meta", when(time))),
+    h(
+      ".actions.tight",
+      h("p.clip.headline", heard || HEADLINES[kind]?.(revision) || "A turn"),
+      h(".meta", when(time)),
+    ),
     said && h("p.clip.muted", said),
     h(
       ".meta",
-      [`#${number}`, kind === "turn" && process, usage.calls > 0 && tokens(usage)].filter(Boolean).join(" · "),
+      [`#${number}`, kind === "turn" && process, usage.calls > 0 && tokens(usage)]
+        .filter(Boolean)
+        .join(" · "),
       error && h("span.tag.bad", "failed"),
       !live && h("span.tag", "taken back"),
     ),
   );
   const ontoggle = () => body.firstChild || showRevision(body, soul, number);
-  return h("li", { "data-kind": kind, "data-live": String(live) }, h("details", { ontoggle }, summary, body));
+  return h(
+    "li",
+    { "data-kind": kind, "data-live": String(live) },
+    h("details", { ontoggle }, summary, body),
+  );
 }

@@ -55,7 +55,9 @@ export function workspace(session, opening) {
   function step(event) {
     const shown = tabs.filter((tab) => !tab.hidden);
     const at = shown.indexOf(document.activeElement);
-    const to = { ArrowLeft: at - 1, ArrowRight: (at + 1) % shown.length, Home: 0, End: -1 }[event.key];
+    const to = { ArrowLeft: at - 1, ArrowRight: (at + 1) % shown.length, Home: 0, End: -1 }[
+      event.key
+    ];
     if (to === undefined) return;
     shown.at(to).focus();
     shown.at(to).click();
@@ -68,10 +70,12 @@ export function workspace(session, opening) {
 
   follow(`${soul.route}/feed`, soul.signal, {
     onEvent: (event) => changed(event.type === "soul.rewound"),
-    onLive: (live) => fill(status, h(live ? "span.live" : "span.lost", live ? "Live" : "Reconnecting")),
+    onLive: (live) =>
+      fill(status, h(live ? "span.live" : "span.lost", live ? "Live" : "Reconnecting")),
     onGone: () => soul.signal.aborted || soul.restart(),
   });
-  for (const query of [WIDE, MEDIUM]) query.addEventListener("change", layOut, { signal: soul.signal });
+  for (const query of [WIDE, MEDIUM])
+    query.addEventListener("change", layOut, { signal: soul.signal });
   layOut();
   const [talk, ...others] = panes.map((one) => one.element);
   return [header(soul, status), h("main.workspace", talk, strip, others)];

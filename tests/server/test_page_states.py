@@ -1,0 +1,82 @@
+"""The page for an end user, on a phone, by keyboard, and when things go wrong."""
+
+from playwright.async_api import expect
+
+from soulmem import ProviderError
+from soulmem.testing import FakeModel
+from tests.server.browsing import block, bubbles, chat, click, open_tab, visit, write
+from tests.server.serving import THOUGHT, TOKEN, ok, say, serving
+
+
+async def test_end_user_on_a_phone_sees_chat_blocks_and_inbox_only(page, api):
+    await say(api, "x" * 300)
+    await page.set_viewport_size({"width": 360, "height": 640})
+    await page.goto(ok(await api.post("/souls/sam/token"))["url"])
+    await chat(page, "note: Likes tea")
+    await expect(page.get_by_role("tab")).to_have_text(["Chat", "Inbox1", "Memory"])
+    assert await page.evaluate("document.documentElement.scrollWidth") == 360
+    await open_tab(page, "Inbox")
+    await click(page, "Approve")
+    await open_tab(page, "Memory")
+    await expect(block(page, "student")).to_contain_text("Likes tea")
+    await expect(page.locator(".block h4")).to_have_text(["persona", "human", "student"])
+    await expect(page.locator(".block button")).to_have_count(0)
+    assert THOUGHT not in await page.content()
+    await api.delete("/souls/sam")
+    await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+async def test_keyboard_alone_signs_in_chats_and_approves(page, api):
+    async def enter(text):
+        await page.keyboard.type(text)
+        await page.keyboard.press("Enter")
+
+    await say(api, "hi")
+    await page.goto(str(api.base_url))
+    await expect(page.get_by_label("Token")).to_be_focused()
+    await enter("wrong")
+    await expect(page.get_by_role("alert")).to_have_text("That token is not valid.")
+    await enter(TOKEN)
+    await expect(bubbles(page)).to_have_count(2)
+    await enter("note: Likes tea")
+    await expect(bubbles(page)).to_have_count(4)
+    await expect(page.locator(".proposal")).to_be_visible()
+    await expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    for key in ["Tab"] * 4 + ["ArrowRight"]:
+        await page.keyboard.press(key)
+    await expect(page.get_by_role("tabpanel", name="Timeline")).to_be_visible()
+    for key in ["ArrowLeft", "Tab", "Tab", "Enter"]:
+        await page.keyboard.press(key)
+    await expect(block(page, "student")).to_contain_text("Likes tea")
+
+
+async def test_theme_follows_the_system_until_it_is_chosen(page, api):
+    light, dark = "rgb(247, 247, 249)", "rgb(18, 18, 22)"
+    await page.emulate_media(color_scheme="dark")
+    await visit(page, api)
+    await expect(page.locator("body")).to_have_css("background-color", dark)
+    await click(page, "Light or dark")
+    await page.reload()
+    await expect(page.locator("body")).to_have_css("background-color", light)
+
+
+async def test_failed_turn_says_why_and_gives_the_text_back(page):
+    async with serving(model=FakeModel([ProviderError("The provider is down.")])) as api:
+        await visit(page, api)
+        await write(page, "A long and careful message")
+        await expect(page.get_by_role("alert")).to_contain_text("The provider is down.")
+        await expect(page.get_by_label("Message Ada")).to_have_value("A long and careful message")
+
+
+async def test_page_catches_up_after_its_connection_was_lost(page, api):
+    await say(api, "hi")
+    await page.route("**/sam/feed*", lambda route: route.abort())
+    await page.route("**/proposals*", lambda route: route.abort())
+    await visit(page, api)
+    await expect(page.get_by_text("Reconnecting")).to_be_visible()
+    await expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    await say(api, "note: Likes tea")
+    await page.unroute_all()
+    await expect(bubbles(page)).to_have_count(4)
+    await expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    await expect(page.get_by_text("Live", exact=True)).to_be_visible()
