@@ -1,5 +1,6 @@
 """Going back: to any revision, or to before the last turn with a person's edits kept."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -11,16 +12,17 @@ from soulmem.soul.adoption import conform
 from soulmem.soul.perception import Perception
 from soulmem.soul.seat import Seat
 from soulmem.store import edits, events, inbox, load
-from soulmem.store.blocks import changed
-from soulmem.store.commit import Cause, commit, earlier
+from soulmem.store.blocks import changed, with_shared
+from soulmem.store.commit import Cause, block_values, commit, earlier
 from soulmem.store.database import Tx, decode
 from soulmem.store.load import Version
+from soulmem.store.merge import merge_text
 from soulmem.store.souls import SoulRow
 
 
 @dataclass(frozen=True, slots=True)
 class LastTurn:
-    """The newest turn that a client started and that no rewind has taken back."""
+    """The newest live turn that a client started. Input that was dropped in silence is none."""
 
     number: int
     parent: int
@@ -37,9 +39,11 @@ class LastTurn:
 def last_turn(tx: Tx, soul: SoulRow) -> LastTurn:
     """The turn that undo and regenerate take back."""
     rows = tx.run(
-        "SELECT number, parent, detail FROM revisions "
-        "WHERE soul = ? AND kind = 'turn' AND live = 1 ORDER BY number DESC LIMIT 1",
-        soul.key,
+        "SELECT number, parent, detail FROM revisions AS r "
+        "WHERE soul = ? AND kind = 'turn' AND live = 1 AND EXISTS (SELECT 1 FROM events AS e "
+        "WHERE e.soul = r.soul AND id BETWEEN first_event AND last_event AND type IN (?, ?, ?)) "
+        "ORDER BY number DESC LIMIT 1",
+        *(soul.key, events.USER_MESSAGE, events.USER_ACTION, events.AGENT_MESSAGE),
     )
     if not rows:
         raise UsageError(f"Soul {soul.id!r} has no turn to take back. Send it a message first.")
@@ -53,7 +57,10 @@ def target(seat: Seat, tx: Tx, soul: SoulRow, head: Version, revision: int | Non
         version = _before(tx, soul, head, last_turn(tx, soul), now)
     else:
         version = earlier(tx, soul, head, revision, now)
-    return replace(version, mind=conform(seat.blueprint, version.mind))
+    mind = conform(seat.blueprint, version.mind)
+    # A block that has been shared since would otherwise bring an old value to every soul.
+    memory = mind.memory.with_blocks(with_shared(tx, soul, mind.memory.blocks))
+    return replace(version, mind=replace(mind, memory=memory))
 
 
 def rewind(seat: Seat, tx: Tx, soul: SoulRow, head: Version, revision: int | None) -> Version:
@@ -73,7 +80,8 @@ def _before(tx: Tx, soul: SoulRow, head: Version, turn: LastTurn, now: datetime)
         sql = "SELECT kind, detail FROM revisions WHERE soul = ? AND number = ?"
         ((kind, detail),) = tx.run(sql, soul.key, number)
         result = load.version(tx, soul, number, type(blocks), head).mind.memory.blocks
-        blocks = _redo(blocks, kind, decode(detail), result)
+        seen = block_values(load.stored_form(tx, soul, number - 1)[0])
+        blocks = _redo(blocks, kind, decode(detail), seen, result)
     mind = replace(version.mind, memory=version.mind.memory.with_blocks(blocks))
     return replace(version, mind=mind)
 
@@ -90,17 +98,20 @@ def _edits_since(tx: Tx, soul: SoulRow, turn: LastTurn) -> list[int]:
     return numbers
 
 
-def _redo(blocks: CoreMemory, kind: str, detail: dict[str, Any], result: CoreMemory) -> CoreMemory:
-    """Make a person's edit again on other blocks. `result` is what it made the first time."""
+def _redo(
+    blocks: CoreMemory, kind: str, detail: dict[str, Any], seen: dict[str, str], result: CoreMemory
+) -> CoreMemory:
+    """Make a person's edit again on other blocks. The first time, it turned `seen` to `result`."""
     label = detail["label"]
     proposal = next((p for p in result.settled if p.id == detail.get("proposal")), None)
     if kind != "reject" and not result[label].shared:
-        block = changed(blocks.get(label, result[label]), value=result[label].value)
-        try:
-            if proposal is not None:
-                block = blocks[label].with_value(proposal.apply(blocks[label].value))
-        except (BlockError, ConflictError):
-            pass  # It rests on what is being taken back, so the text that the person saw stands.
+        # If the edit rests on what is being taken back, the text that the person saw stands.
+        made = result[label].value
+        block = changed(blocks.get(label, result[label]), value=made)
+        with suppress(BlockError, ConflictError):
+            old = blocks[label].value
+            new = proposal.apply(old) if proposal else merge_text(seen[label], made, old)
+            block = block if new is None else blocks[label].with_value(new)
         blocks = blocks.with_block(block)
     if proposal is None:
         return blocks

@@ -85,11 +85,17 @@ def commit(
 
 
 def earlier(tx: Tx, soul: SoulRow, head: Version, revision: int, now: datetime) -> Version:
-    """A revision as a rewind brings it back: shared blocks as they are, and no overdue timer."""
+    """A revision as a rewind brings it back: with shared blocks as they are now.
+
+    It has no timer that is overdue, or that belongs to the soul which this one was forked from.
+    """
     target = load.version(tx, soul, revision, type(head.mind.memory.blocks), head)
     memory = target.mind.memory
     memory = memory.with_blocks(blocks.with_shared(tx, soul, memory.blocks))
     timers = tuple(replace(timer, id=new_id()) for timer in target.mind.timers if timer.due > now)
+    forked = "SELECT 1 FROM revisions WHERE soul = ? AND number > ? AND kind = 'fork' LIMIT 1"
+    if timers and tx.run(forked, soul.key, revision):
+        timers = ()
     return replace(target, mind=replace(target.mind, memory=memory, timers=timers))
 
 

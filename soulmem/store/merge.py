@@ -9,13 +9,11 @@ from soulmem.core.errors import BlockError, ConflictError
 from soulmem.store.blocks import changed
 
 
-def merge_blocks(
-    base: CoreMemory, ours: CoreMemory, theirs: CoreMemory, *, keep_losers: bool = True
-) -> CoreMemory:
+def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> CoreMemory:
     """Both sides' changes to `base`.
 
     Where they clash in a shared block, this raises `ConflictError`. In a private one the other
-    side is a person, who wins; with `keep_losers`, our text becomes a proposal.
+    side is a person, who wins, and our text becomes a proposal.
     """
     if theirs == base:
         return ours
@@ -43,7 +41,7 @@ def merge_blocks(
     data["blocks"] = [block.to_dict() for block in blocks]
     data["proposals"] = [proposal.to_dict() for proposal in proposals.values()]
     merged = type(ours).from_dict(data)
-    for block in losers if keep_losers else ():
+    for block in losers:
         why = "I wrote this while the block was being edited, and the two edits overlap."
         with suppress(BlockError):  # A block that takes no proposals.
             merged, _ = merged.propose(block.label, block.value, strategy="replace", reasoning=why)

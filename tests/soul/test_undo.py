@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from soulmem import ConflictError, UsageError
+from soulmem import Block, ConflictError, UsageError
 from soulmem.store import open_store
 from soulmem.testing import FakeClock
 from tests.support.souls import blueprint, logged, note_and_echo, texts, value
@@ -138,3 +138,54 @@ async def test_export_from_sqlite_imports_whole(location):
             assert await copy.send("again", id="m1") == reply
             await copy.rewind(2)
             assert texts(copy)[-1] == "re: chess"
+
+
+async def test_edit_beside_a_turns_note_does_not_keep_that_note(location):
+    async with blueprint(note_and_echo).open(store=location) as soul:
+        await soul.send("tea")
+        await soul.send("chess")
+        await soul.edit_block("human", "Name: Sam\ntea\nchess")
+        await soul.regenerate()
+        assert value(soul, "human") == "Name: Sam\ntea\nchess"
+        await soul.edit_block("human", "Name: Sam\ngreen tea\nchess")
+        await soul.undo()
+        assert value(soul, "human") == "Name: Sam\ngreen tea"
+        await soul.undo()  # The second edit rests on this turn's note, and still it stands.
+        assert value(soul, "human").startswith("Name: Sam\ngreen tea")
+
+
+async def test_regenerate_passes_over_input_that_was_dropped(location):
+    ada = blueprint()
+
+    @ada.integrator
+    async def ignore_actions(memory, turn):
+        return None if turn.perception.action else memory.with_memory(turn.perception.to_memory())
+
+    async with ada.open(store=location) as soul:
+        await soul.send("hi")
+        await soul.send(action="typing")
+        assert (await soul.regenerate()).text == "re: hi"
+        assert texts(soul) == ["hi", "re: hi"]
+
+
+async def test_rewind_to_before_a_block_was_shared_leaves_it_alone(location):
+    async with blueprint().open(store=location) as soul:
+        reply = await soul.send("hi")
+    news = Block("news", "No news.", shared=True, id="news")
+    async with blueprint(None, news).open(store=location) as soul:
+        await soul.edit_block("news", "We have moved.")
+        await soul.rewind(reply.revision)
+        assert value(soul, "news") == (await soul.store.get_block("news")).value == "We have moved."
+
+
+async def test_fork_that_goes_back_gets_none_of_the_originals_timers(location):
+    ada = busy_blueprint()
+    async with ada.open("sam", store=location) as soul:
+        await soul.send("tea")
+        await soul.send("chess")
+        await soul.fork("twin")
+        async with ada.open("twin", store=soul.store) as twin:
+            reply = await twin.regenerate()
+            await twin.send("more")
+            await twin.rewind(reply.revision)
+            assert [timer.key for timer in twin.mind.timers] == ["chess"]
