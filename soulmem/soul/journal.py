@@ -34,10 +34,11 @@ class Journal:
         """Note an entry, in order with all else that happens."""
         self._entries.append((utc(None), entry))
 
-    def said(self, text: str) -> None:
-        """Note a whole message."""
+    def said(self, text: str, *, incomplete: bool = False) -> None:
+        """Note a message."""
         self.messages.append(text)
-        self.log(LogEntry(events.AGENT_MESSAGE, text, source=self.soul_name))
+        data = {"incomplete": True} if incomplete else {}
+        self.log(LogEntry(events.AGENT_MESSAGE, text, source=self.soul_name, data=data))
 
     def emitted(self, action: Action) -> None:
         """Note an action."""
@@ -109,6 +110,8 @@ def _thought(record: Memory, soul_name: str) -> str:
 def _as_json(value: object) -> Any:
     if isinstance(value, Memory):
         return value.text
+    if isinstance(value, Iterator):  # Reading it would leave the process an empty one.
+        return repr(value)
     try:
         return freeze(to_jsonable_python(value, fallback=repr), "value")
     except ValueError:

@@ -38,7 +38,8 @@ class Process:
         if self.state_type is None:
             return None
         try:
-            return self.state_type.model_validate_json(encode({} if stored is None else stored))
+            text = encode({} if stored is None else stored)
+            return self.state_type.model_validate_json(text, by_alias=False, by_name=True)
         except ValidationError as error:
             name = self.state_type.__name__
             raise UsageError(
@@ -58,7 +59,7 @@ class Process:
             raise UsageError(f'"{self.name}" cannot have a {given} as its state. {fix}')
         data = None
         if isinstance(state, BaseModel):
-            data = state.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False)
+            data = state.model_dump(mode="json", by_alias=False, round_trip=True, warnings=False)
         self.load_state(data)
         return freeze(data, "state")
 

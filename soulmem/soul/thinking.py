@@ -1,8 +1,9 @@
 """Runs a blueprint's functions on one perception: a mind in, a mind out, and nothing stored."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 
 import anyio
@@ -18,6 +19,28 @@ from soulmem.soul.reply import Listener
 from soulmem.soul.seat import Seat
 from soulmem.soul.turn import Transition, Turn
 from soulmem.store.mind import Mind
+
+# The souls whose code is running, by task and uid. Another task, even one that this code starts,
+# may well be able to wait for the turn's end.
+_inside: ContextVar[tuple[tuple[int, str], ...]] = ContextVar("inside", default=())
+
+
+def check_outside(seat: Seat) -> None:
+    """Refuse to wait for a soul from within its own turn, which would never end."""
+    if (anyio.get_current_task().id, seat.head.uid) in _inside.get():
+        raise UsageError(
+            f"A process of soul {seat.soul_id!r} cannot wait for that soul, which is waiting for "
+            "it. Use turn.goto(..., now=True) or turn.schedule(..., after=0) to go on."
+        )
+
+
+@contextmanager
+def _as_inside(seat: Seat) -> Iterator[None]:
+    token = _inside.set((*_inside.get(), (anyio.get_current_task().id, seat.head.uid)))
+    try:
+        yield
+    finally:
+        _inside.reset(token)
 
 
 class Thinking:
@@ -35,6 +58,7 @@ class Thinking:
         self.integrated: WorkingMemory | None = None
         """The memory with the perception added, unless the integrator dropped it."""
         self.last_process: str | None = None
+        self._seat = seat
         self._blueprint = seat.blueprint
         self._turn: Turn = Turn(seat, mind, perception, listener, pending)
         self.journal = self._turn._journal
@@ -42,7 +66,11 @@ class Thinking:
     async def run(self, aside: Process | None = None, *, heard_before: bool = False) -> None:
         """Take a client's perception, or run a timer, job or subprocess `aside`."""
         limit = self._blueprint.timeout
-        with anyio.move_on_after(limit) as scope, observe(self.journal.trace):
+        with (
+            anyio.move_on_after(limit) as scope,
+            observe(self.journal.trace),
+            _as_inside(self._seat),
+        ):
             goes_on = await (self._run_aside(aside) if aside else self._integrate(heard_before))
             for _ in range(self._blueprint.max_hops + 1):
                 if goes_on:

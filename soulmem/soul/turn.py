@@ -91,7 +91,7 @@ class Turn(Generic[S]):
 
     @property
     def events(self) -> EventLog:
-        """The soul's event log, without this turn's events."""
+        """The soul's event log, without this turn's events. Add to it with `log`."""
         return self._seat.store.event_log(self.soul_id)
 
     @property
@@ -118,14 +118,18 @@ class Turn(Generic[S]):
                 f"turn.say takes text or a stream, not {type(speech).__name__}. "
                 "Write `await turn.say(external_dialog.stream(memory, ...))`."
             )
-        async with speech:
-            # With nobody listening nothing is shown, so the step is still free to retry.
-            if self._listener is not None:
-                message = None
-                async for text in speech:
-                    message = await self._begin_message() if message is None else message
-                    await self._deliver(text, message)
-            result = await speech.result()
+        message = None
+        try:
+            async with speech:
+                # With nobody listening nothing is shown, so the step is still free to retry.
+                if self._listener is not None:
+                    async for text in speech:
+                        message = await self._begin_message() if message is None else message
+                        await self._deliver(text, message)
+                result = await speech.result()
+        except BaseException:
+            self._note_cut_off(message)
+            raise
         if speech.text:
             self._journal.said(speech.text)
         return result
@@ -164,8 +168,12 @@ class Turn(Generic[S]):
         """
         if (after is None) == (at is None) or not isinstance(after, timedelta | int | float | None):
             raise UsageError("Give schedule either after=timedelta(...) or at=datetime(...).")
-        span = after if isinstance(after, timedelta) else timedelta(seconds=after or 0)
-        due = self.now + span if at is None else utc(at, "at")
+        try:
+            span = after if isinstance(after, timedelta) else timedelta(seconds=after or 0)
+            due = self.now + span
+        except (OverflowError, ValueError) as error:
+            raise UsageError(f"after={after!r} leads to no date. Give a shorter span.") from error
+        due = due if at is None else utc(at, "at")
         key = new_id(4) if key is None else clean_text(key, "A timer's key")
         name = self._seat.blueprint._find_process(process).name
         self._timers[key] = Timer(key, name, due, data, new_id())
@@ -195,6 +203,12 @@ class Turn(Generic[S]):
         if message := next(self._message_numbers):
             await self._deliver(BREAK, None)
         return message
+
+    def _note_cut_off(self, message: int | None) -> None:
+        """What the client got of a message stays said, should the process catch the error."""
+        pieces = self._listener.delivered if self._listener and message is not None else ()
+        if text := "".join(piece.text for piece in pieces if piece.message == message):
+            self._journal.said(text, incomplete=True)
 
     async def _deliver(self, text: str, message: int | None) -> None:
         if self._listener is not None:

@@ -44,6 +44,10 @@ class Background:
             job.done.set()
             return job
 
+        def finish(_: object = None) -> None:
+            self._jobs.discard(job)
+            job.done.set()
+
         async def run() -> None:
             try:
                 with job.scope:
@@ -51,12 +55,12 @@ class Background:
             except Exception:
                 logger.exception("A background task failed.")
             finally:
-                self._jobs.discard(job)
-                job.done.set()
+                finish()
 
         self._jobs.add(job)
         if _on_asyncio():
-            job.task = asyncio.create_task(run())
+            job.task = task = asyncio.create_task(run())
+            task.add_done_callback(finish)  # One that is cancelled before it starts never runs.
         else:
             import trio
 

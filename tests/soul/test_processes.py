@@ -2,7 +2,7 @@ import asyncio
 
 import anyio
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from soulmem import (
     Block,
@@ -13,6 +13,7 @@ from soulmem import (
     TaskMemory,
     Usage,
     UsageError,
+    create_cognitive_step,
     override_model,
 )
 from soulmem.soul import Action, Blueprint, Perception
@@ -287,6 +288,7 @@ async def test_renamed_process_is_named_in_the_error(tmp_path):
         (lambda memory, turn: turn.goto("main", memory, state={}), "Declare a pydantic model"),
         (lambda memory, turn: turn.goto("quiz", memory), "topic: Field required"),
         (lambda memory, turn: turn.schedule("main"), "either after="),
+        (lambda memory, turn: turn.schedule("main", after=float("inf")), "leads to no date"),
         (lambda memory, turn: turn.say(3), "takes text or a stream"),
         (
             lambda memory, turn: turn.data.update(x={1}) or memory,
@@ -332,3 +334,36 @@ async def soul():
 
 async def test_soul_can_be_a_fixture(soul):
     assert (await soul.send("hi")).text == "re: hi"
+
+
+async def test_state_with_aliases_lasts():
+    class Count(BaseModel):
+        seen: int = Field(0, serialization_alias="Seen")
+        said: int = Field(0, validation_alias="Said")
+
+    ada = Blueprint("Ada")
+
+    @ada.process(state=Count)
+    async def count(memory, turn):
+        turn.state.seen += 1
+        turn.state.said += 1
+        return memory
+
+    async with ada.open() as soul:
+        await soul.send("one")
+        await soul.send("two")
+        assert soul.mind.state == {"seen": 2, "said": 2}
+
+
+async def test_tracing_a_step_does_not_use_up_its_value():
+    words = create_cognitive_step(
+        command="Talk", post_process=lambda _, text: (None, iter(text.split()))
+    )
+
+    async def process(memory, turn):
+        memory, found = await words(memory)
+        await turn.say("-".join(found))
+        return memory
+
+    async with blueprint(process).open(model=FakeModel(["a b"])) as soul:
+        assert (await soul.send("hi")).text == "a-b"

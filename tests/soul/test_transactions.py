@@ -1,9 +1,10 @@
 import asyncio
+from contextlib import suppress
 
 import anyio
 import pytest
 
-from soulmem import Block, ConflictError, ProviderError
+from soulmem import Block, ConflictError, ProviderError, create_cognitive_step
 from soulmem.soul import TurnTimeoutError
 from soulmem.steps import external_dialog
 from soulmem.testing import FakeModel
@@ -249,3 +250,32 @@ async def test_edit_of_a_shared_block_keeps_what_the_editor_had_not_seen(locatio
         with pytest.raises(ConflictError, match="changed since you read it"):
             await a.edit_block("world", "Count: 7\nRain")
         assert (await a.edit_block("world", "Count: 7\nRain")).value == "Count: 7\nRain"
+
+
+async def test_speech_cut_off_stays_said_when_the_process_recovers(location):
+    def refuse(memory, reply):
+        raise ProviderError("Lost")
+
+    async def process(memory, turn):
+        step = create_cognitive_step(command="Talk", post_process=refuse)
+        with suppress(ProviderError):
+            await turn.say(step.stream(memory))
+        await turn.say("Sorry.")
+        return memory
+
+    async with blueprint(process).open(store=location, model=FakeModel(["Well, I"])) as soul:
+        async with soul.stream("hi") as stream:
+            reply = await stream.result()
+        assert reply.text == stream.text == "Well, I\n\nSorry."
+        said = await soul.events.list(types=["conversation.agent.message"])
+        assert [event.data for event in said] == [{"incomplete": True}, {}]
+
+
+def test_soul_closes_after_a_shutdown_cancelled_every_task():
+    async def main():
+        async with blueprint().open() as soul, soul.stream("hi"):
+            for task in asyncio.all_tasks() - {asyncio.current_task()}:
+                task.cancel()
+        return soul.revision
+
+    assert asyncio.run(main()) == 0
