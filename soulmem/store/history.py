@@ -148,8 +148,9 @@ def block_changes(
         "ORDER BY revision DESC, label DESC LIMIT ?",
         *(soul.key, after, _below(soul, before), *params, limit_of(limit)),
     )[::-1]
-    needed = {row[0] - back for row in rows for back in (0, 1)}
-    at = {n: block_values(load.stored_form(tx, soul, n)[0]) if n >= 0 else {} for n in needed}
+    needed = {row[0] - back for row in rows for back in (0, 1)} - {-1}
+    at = {n: block_values(document) for n, document in load.documents(tx, soul, needed)}
+    at[-1] = {}
     return [
         BlockChange(n, from_micros(time), name, at[n - 1].get(name), at[n].get(name), author, why)
         for n, time, name, author, why in rows

@@ -1,7 +1,9 @@
 """Reads a mind back from its revisions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
@@ -52,11 +54,9 @@ def version(
     found: dict[int, Memory] = {}
     if known is not None and known.uid == soul.uid:
         found = dict(zip(known.numbers, known.mind.memory, strict=True))
-    try:
+    with _reading(soul, revision):
         found |= records(tx, soul, {number for number in numbers if number not in found})
         mind = Mind.from_document(document, [found[number] for number in numbers], blocks_type)
-    except (LookupError, TypeError, AttributeError, UsageError) as error:
-        raise _damaged(soul, revision, error) from error
     owned = mind.memory.with_blocks(blocks.as_owned(mind.memory.blocks, soul))
     return Version(soul.uid, revision, replace(mind, memory=owned), document, numbers)
 
@@ -64,21 +64,24 @@ def version(
 def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], tuple[int, ...]]:
     """A revision's document and record numbers: the last snapshot, with the deltas since."""
     check_revision(soul, revision)
-    rows = tx.run(
-        "SELECT delta FROM revisions WHERE soul = ? AND number <= ? AND number >= ("
-        "SELECT number FROM revisions WHERE soul = ? AND number <= ? AND snapshot = 1 "
-        "ORDER BY number DESC LIMIT 1) ORDER BY number",
-        *(soul.key, revision, soul.key, revision),
-    )
     document: dict[str, Any] = {}
     numbers: list[int] = []
-    try:
-        for (text,) in rows:
-            change, ranges = decode(text)
+    with _reading(soul, revision):
+        for change, ranges in _deltas(tx, soul, -1, revision):
             document, numbers = patch(document, change), patch_numbers(numbers, ranges)
-    except (TypeError, AttributeError, ValueError) as error:
-        raise _damaged(soul, revision, error) from error
     return document, tuple(numbers)
+
+
+def documents(
+    tx: Tx, soul: SoulRow, revisions: Iterable[int]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Several revisions with their documents, oldest first. No delta is read twice."""
+    document: dict[str, Any] = {}
+    for reached, revision in pairwise([-1, *sorted(revisions)]):
+        with _reading(soul, revision):
+            for change, _ in _deltas(tx, soul, reached, revision):
+                document = patch(document, change)
+        yield revision, document
 
 
 def records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Memory]:
@@ -99,7 +102,22 @@ def check_revision(soul: SoulRow, revision: object) -> None:
         )
 
 
-def _damaged(soul: SoulRow, revision: int, error: Exception) -> StoreError:
-    return StoreError(
-        f"Revision {revision} of {soul.id!r} is damaged ({error!r}). Restore it from a backup."
+def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> list[Any]:
+    """What leads from `reached` to `revision`, starting at the last snapshot if one is between."""
+    rows = tx.run(
+        "SELECT delta FROM revisions WHERE soul = ? AND number <= ? AND number >= coalesce(("
+        "SELECT number FROM revisions WHERE soul = ? AND number > ? AND number <= ? "
+        "AND snapshot = 1 ORDER BY number DESC LIMIT 1), ?) ORDER BY number",
+        *(soul.key, revision, soul.key, reached, revision, reached + 1),
     )
+    return [decode(text) for (text,) in rows]
+
+
+@contextmanager
+def _reading(soul: SoulRow, revision: int) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise StoreError(
+            f"Revision {revision} of {soul.id!r} is damaged ({error!r}). Restore it from a backup."
+        ) from error

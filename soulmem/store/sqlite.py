@@ -80,7 +80,13 @@ class SQLite:
     def scrub(self) -> None:
         # Zeroing deleted rows is not enough: rows that moved between pages leave copies.
         with self._errors(), self._writing:
-            self._writer.execute("VACUUM")
+            try:
+                self._writer.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                raise StoreError(
+                    f"The soul is deleted, but traces of its text may remain in {self.location} "
+                    f"({error}). Make room for a copy of the file, then run VACUUM on it."
+                ) from error
             deadline = time.monotonic() + _BUSY_SECONDS
             while self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
@@ -165,7 +171,9 @@ class SQLite:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            if isinstance(error, UnicodeDecodeError) or "Could not decode" in str(error):
+                raise self._damaged() from error  # SQLite's own check does not look at text.
             match _code(error):
                 case sqlite3.SQLITE_NOTADB:
                     raise self._foreign() from error

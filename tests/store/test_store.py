@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
@@ -158,3 +159,27 @@ async def test_odd_path_is_only_a_path(tmp_path):
     async with blueprint().open(store=path) as soul:
         await soul.send("hi")
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("text", [b"a private word", b"CREATE INDEX"])
+async def test_damage_inside_text_is_reported_as_damage(tmp_path, text):
+    path = tmp_path / "a.db"
+    async with blueprint().open(store=path) as soul:
+        await soul.send("a private word")
+    path.write_bytes(damaged := path.read_bytes().replace(text, text[:-1] + b"\xff"))
+    with pytest.raises(StoreError, match="is damaged") as caught:
+        async with blueprint().open(store=path):
+            pass
+    assert "private wor" not in str(caught.value)
+    assert path.read_bytes() == damaged
+
+
+async def test_long_block_history_is_right_across_snapshots(location):
+    async with blueprint().open(store=location) as soul:
+        values = [f"{number} " * 300 for number in range(40)]
+        for number, text in enumerate(values):
+            await soul.edit_block("human", text)
+            for _ in range(number % 3):
+                await soul.edit_block("persona", text)
+        changes = await soul.store.block_history(soul.id, "human", after=0)
+    assert [(c.before, c.after) for c in changes] == list(pairwise(["", *values]))
