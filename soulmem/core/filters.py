@@ -54,7 +54,7 @@ class Clean:
 class SplitReasoning:
     """Takes a leading `<think>` block out of the text, and keeps it as `reasoning`."""
 
-    _TAGS = ("<think>", "<thinking>")
+    _TAGS = ("<think>", "<thinking>", "<thought>")
 
     def __init__(self) -> None:
         self._blank: list[str] = []  # Apart from `_held`, so that a long run is not read again.
@@ -117,9 +117,9 @@ class Unfence:
     """Drops a Markdown code fence around JSON. Only the two ends are looked at."""
 
     # Both are bounded, so that what is held back and read again stays short.
-    _UNDECIDED = re.compile(r"`{0,9}|`{3,9}[A-Za-z0-9]{1,20}")
+    _UNDECIDED = re.compile(r"`{0,9}|`{3,9} ?[A-Za-z0-9]{0,20}")
     # JSON's own words and numbers may follow a bare fence directly; any other word is a language.
-    _OPENING = re.compile(r"`{3,9}(?:(?!true|false|null)[A-Za-z][A-Za-z0-9]{0,19})?")
+    _OPENING = re.compile(r"`{3,9}(?: ?(?!true|false|null)[A-Za-z][A-Za-z0-9]{0,19})?")
 
     def __init__(self) -> None:
         self._held: list[str] = []

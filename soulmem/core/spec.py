@@ -78,6 +78,8 @@ class StepSpec(Generic[V]):
                 "A filter reads one reply, so text_filter is a function that makes a new one. "
                 f"Write text_filter=lambda memory: {type(text_filter).__name__}(...)."
             )
+        if post_process is not None and not callable(post_process):
+            raise UsageError("post_process is a function of the working memory and the reply.")
         if inspect.iscoroutinefunction(command):
             raise UsageError("A command is a plain function. Await what it needs before the step.")
         if schema is not None:
@@ -95,6 +97,8 @@ def perform(spec: StepSpec[V], run: Run, memory: WorkingMemory) -> Progress[V]:
     """Carry out a spec on a working memory."""
 
     async def accept(memory: WorkingMemory, reply: Reply) -> Outcome[V]:
+        if (reply.reasoning or reply.tool_calls) and not reply.text.strip():
+            raise Retry("It holds no answer, only reasoning or a tool call. Write the answer.")
         value = _parse(spec.schema, reply.text)
         if spec.post_process is None:
             return Outcome(memory.with_memory(record_of(reply, run.name)), value)

@@ -86,7 +86,11 @@ class Dialect:
         if "names" in self._dropped:
             messages = list(map(to_json, nameless(messages)))
         head = to_json(fields | dict(options.extra))[:-1]
-        return b"".join((head, response_format, b',"messages":[', b",".join(messages), b"]}"))
+        # The ends go on the first and last message, so that a long history is copied only once.
+        messages = messages or [b""]
+        messages[0] = head + response_format + b',"messages":[' + messages[0]
+        messages[-1] += b"]}"
+        return b",".join(messages)
 
     def adapt(self, failure: Failure, schema: WireSchema | None, sent: bytes) -> None:
         """Learn from a rejection of the body that was `sent`, so that the next may differ."""

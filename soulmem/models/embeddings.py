@@ -11,7 +11,7 @@ from soulmem.models.clients import client_for
 from soulmem.models.endpoint import Endpoint
 from soulmem.models.failures import from_sdk, reported
 from soulmem.models.guard import check_allowed
-from soulmem.models.names import _ollama_url
+from soulmem.models.names import ollama_url
 from soulmem.models.secrets import credentials
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class OpenAIEmbedder:
 
 def ollama_embedder(name: str) -> OpenAIEmbedder:
     """A model on the Ollama server that the environment names."""
-    return OpenAIEmbedder(name, base_url=_ollama_url(), api_key=os.environ.get("OLLAMA_API_KEY"))
+    return OpenAIEmbedder(name, base_url=ollama_url(), api_key=os.environ.get("OLLAMA_API_KEY"))
 
 
 def _index(item: dict[str, Any]) -> int:

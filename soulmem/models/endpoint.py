@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from soulmem.models.clients import LoopClients
 
 _OPENAI = "https://api.openai.com/v1"
+_CHAT = "/chat/completions"
 # Headers in which the SDK describes this machine. Each costs time to check and to send.
 _TELEMETRY = ("Lang", "Package-Version", "OS", "Arch", "Runtime", "Runtime-Version", "Async")
 
@@ -48,6 +49,11 @@ class Endpoint:
         """The address without a password or query."""
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+
+    @property
+    def chat_url(self) -> str:
+        """Where requests go. People also give this whole address as the base."""
+        return self.public_url.removesuffix(_CHAT) + _CHAT
 
     @property
     def is_openai(self) -> bool:
@@ -83,7 +89,7 @@ class Endpoint:
         if login := unquote(parts.netloc.rpartition("@")[0]):  # In the URL, it would be logged.
             headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         return openai.AsyncOpenAI(
-            base_url=self.public_url.removesuffix("/chat/completions"),
+            base_url=self.public_url.removesuffix(_CHAT),
             api_key=key or "none",
             default_headers=headers,
             default_query=dict(parse_qsl(parts.query)),

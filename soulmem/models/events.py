@@ -1,6 +1,7 @@
 """Reads a response's body as JSON events, whether it is an event stream or one document."""
 
 import json
+import re
 from typing import Any
 
 from pydantic_core import from_json
@@ -8,7 +9,9 @@ from pydantic_core import from_json
 from soulmem.models.failures import Failure, reported
 
 _BOM = b"\xef\xbb\xbf"
+_LEADING = re.compile(rb"\A(?:\s|%b)*+" % _BOM)
 _IGNORED = (b":", b"id:", b"retry:")
+_STRAY_LINES = 200
 
 
 class EventReader:
@@ -20,14 +23,14 @@ class EventReader:
         self._held: list[bytes] = []
         self._is_document = False
         self._after_cr = False
-        self._data = b""
+        self._data: list[bytes] = []
         self._event = b""
         self._stray: list[bytes] = []
 
     def feed(self, chunk: bytes) -> list[Any]:
         """The events that these bytes complete."""
         if not self.streamed and not self._is_document:
-            chunk = b"".join([*self._held, chunk]).removeprefix(_BOM).lstrip()
+            chunk = _LEADING.sub(b"", b"".join([*self._held, chunk]))
             self._held.clear()
             if not _BOM.startswith(chunk):
                 self._is_document = chunk.startswith((b"{", b"["))
@@ -51,54 +54,59 @@ class EventReader:
         return events
 
     def flush(self) -> list[Any]:
-        """The body has ended: the document, or a last event that no blank line closed."""
+        """The body has ended, or is `done`: the document, or what no blank line closed."""
         rest, events = b"".join(self._held), list[Any]()
         if self._is_document:
             try:
                 return [_parse(rest)]
             except ValueError:
                 raise _unreadable(rest) from None
-        if not self.done:
+        if rest and not self.done:
             self._read(rest, events)
         if self._event == b"error":
-            raise reported(self._data)
+            raise reported(b"\n".join(self._data).strip())
+        if self._data:
+            self._dispatch(b"\n".join(self._data), events)  # It may be half of one.
+        if self._stray:
+            self._dispatch(self.stray, events)  # Gemini breaks off with an error on many lines.
         return events
 
     @property
     def stray(self) -> bytes:
-        """The first lines that were no part of an event, such as a proxy's web page."""
+        """The first lines that were no part of an event: a proxy's web page, or a bare error."""
         return b" ".join(self._stray)
 
     def _read(self, line: bytes, events: list[Any]) -> None:
         if line.startswith(b"data:"):
-            self._data += line[5:]
-            self._dispatch(events)
+            data = line[5:]
+            # A line that is whole is delivered at once, for some servers send no blank line.
+            if self._data or self._event == b"error" or not self._dispatch(data, events):
+                self._data += [data] if data.strip() else []
         elif not line:
+            data = b"\n".join(self._data)
             if self._event == b"error":
-                raise reported(self._data.strip())
-            if self._data.strip() and self._event in (b"", b"message"):
-                raise _unreadable(self._data)  # To skip it would lose part of the answer.
-            self._data = self._event = b""
+                raise reported(data.strip())
+            if data and not self._dispatch(data, events) and self._event in (b"", b"message"):
+                raise _unreadable(data)  # To skip it would lose part of the answer.
+            self._data, self._event = [], b""
         elif line.startswith(b"event:"):
             self._event = line[6:].strip()
         elif line.startswith(b"error:"):
-            self._event, self._data = b"error", line[6:]
-        elif line.startswith(b"{") and b'"error"' in line:
-            raise reported(line)
-        elif not line.startswith(_IGNORED) and len(self._stray) < 20:
-            self._stray.append(line)
+            self._event, self._data = b"error", [line[6:]]
+        elif not line.startswith(_IGNORED):
+            is_bare_event = line.startswith(b"{") and self._dispatch(line, events)
+            if not is_bare_event and len(self._stray) < _STRAY_LINES:
+                self._stray.append(line)
 
-    def _dispatch(self, events: list[Any]) -> None:
-        """Deliver the data as soon as it is whole, for some servers send no blank line."""
-        if self._event == b"error":
-            return
+    def _dispatch(self, data: bytes, events: list[Any]) -> bool:
+        """Deliver the data if it is whole, and say whether it was."""
         try:
-            events.append(_parse(self._data))
+            events.append(_parse(data))
         except ValueError:
-            self.done = self._data.strip() == b"[DONE]"
-            self._data += b"\n"
-        else:
-            self._data = b""
+            if data.strip() != b"[DONE]":
+                return False
+            self.done = True
+        return True
 
 
 def _parse(data: bytes) -> Any:

@@ -28,8 +28,11 @@ _OVERFLOW = (
     r"|(prompt|input|message)s? (is |are |was )?too (long|large)|max(imum)?[ _]model[ _]len"
     r"|maximum prompt length|input (token count|length|tokens).{0,40}exceed|request_too_large"
     r"|reduce the length of the messages|`inputs`.{0,40}must (be <=|have less)|tokens_limit_reached"
+    r"|max_tokens must be at least 1, got -|model token limit|content\W+string too long"
 )
-_NO_QUOTA = r"insufficient[ _](quota|credits|balance|funds)|credit balance|billing_\w*(limit|error)"
+_NO_QUOTA = (
+    r"insufficient[ _](quota|credits|balance|funds)|credit balance|billing_\w*(limit|error|active)"
+)
 _QUOTA = r"exceeded your current quota|out of credits|(spending|monthly|usage) limit"
 _PASSING = r"(retry|try again) (in|after)|retrydelay|per[ _-]?min"
 _RATE = r"rate[ _-]?limit|too many requests|resource[ _]exhausted|throttl"
@@ -142,7 +145,7 @@ def _describe(body: Any) -> tuple[str, list[str]]:
         return " ".join(w for w, _ in found if w), [x for _, labels in found for x in labels]
     if not isinstance(body, dict):
         return ("" if body is None or body is True else str(body)), []
-    keys = ("error", "message", "detail", "msg", "metadata", "raw", "innererror")
+    keys = ("error", "errors", "message", "detail", "msg", "metadata", "raw", "innererror")
     words, labels = _describe([body[key] for key in keys if body.get(key)])
     own = [body.get(key) for key in ("code", "type", "status", "error_type", "param")]
     labels += [str(label) for label in own if isinstance(label, str | int) and label != "error"]

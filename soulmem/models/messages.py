@@ -12,6 +12,7 @@ _OPENING = b'{"role":"user","content":"(The conversation begins.)"}'
 _GO_ON = b'{"role":"user","content":"(Go on.)"}'
 _NOTED = b'{"role":"assistant","content":"(Noted.)"}'
 _NOBODY = Memory(Role.SYSTEM, "")
+_ANSWERS = {Role.USER: Role.ASSISTANT, Role.ASSISTANT: Role.USER}
 
 
 def as_given(records: Sequence[Memory]) -> list[bytes]:
@@ -33,12 +34,16 @@ def alternating(
     messages = [_join(instruction, records[:start])] if start else []
     last, previous = instruction, _NOBODY
     run: list[Memory] = []  # The records of the last message, if it has to be written anew.
+    due = None  # The role of a record that can follow as it is, as most of a long history does.
     for record in records[start:]:
         role = record.role
-        if not record.content and not record.tool_calls and role is not tool:
+        if role is due and (encoded := record._encoded):
+            messages.append(encoded)
+            due, last, previous = last, role, record
             continue
-        if role is instruction:
-            role = user
+        if _is_blank(record) and role is not tool:
+            continue
+        due, role = None, user if role is instruction else role
         if role is last and role is not tool:
             run = run or [previous]
             run.append(record)
@@ -49,8 +54,11 @@ def alternating(
             messages.append(_OPENING)
         elif last is tool and role is user and not user_after_tool:
             messages.append(_NOTED)
-        messages.append(record._encoded or _encode(record))
-        if role is not record.role:
+        if role is record.role:
+            messages.append(record._encoded or _encode(record))
+            due = _ANSWERS.get(role)
+        else:
+            messages.append(b"")
             run = [record]
         last, previous = role, record
     if run:
@@ -85,8 +93,13 @@ def _message(record: Memory) -> dict[str, Any]:
 
 def _encode(record: Memory) -> bytes:
     encoded = to_json(_message(record))
-    set_fields(record, _encoded=encoded)
+    if not _is_blank(record):  # So that a record which is encoded is known to say something.
+        set_fields(record, _encoded=encoded)
     return encoded
+
+
+def _is_blank(record: Memory) -> bool:
+    return not record.content and not record.tool_calls
 
 
 def _join(role: Role, run: Sequence[Memory]) -> bytes:

@@ -24,11 +24,11 @@ def model_from_name(name: str) -> Model:
     if provider == "openai":
         return OpenAIModel(model)
     if provider == "ollama":
-        return OpenAIModel(model, base_url=_ollama_url(), api_key=os.environ.get("OLLAMA_API_KEY"))
+        return OpenAIModel(model, base_url=ollama_url(), api_key=os.environ.get("OLLAMA_API_KEY"))
     return InstructorModel(f"{provider}/{model}")
 
 
-def _ollama_url() -> str:
+def ollama_url() -> str:
     """`OLLAMA_HOST` as Ollama's own tools read it: the scheme and the port are optional."""
     host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "localhost"
     if "://" not in host:

@@ -23,6 +23,9 @@ from soulmem.models.secrets import checked_headers, credentials
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
+# The SDK adds these to each request. The first would be false, since the retries are ours.
+_PER_REQUEST = ("x-stainless-retry-count", "x-stainless-read-timeout")
+
 
 class OpenAIModel(Model):
     """A model on OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter or any server like them.
@@ -65,6 +68,8 @@ class OpenAIModel(Model):
         self._endpoint = Endpoint.at(client.base_url if client else base_url, api_key)
         self._is_azure = hasattr(client, "_azure_deployment")
         self._dialect = Dialect(self._endpoint.is_openai or self._is_azure, roles, structured)
+        # The SDK takes a tenth of a short request's time to join a path to its base.
+        self._path = "/chat/completions" if client else self._endpoint.chat_url
 
     def __repr__(self) -> str:
         return f"OpenAIModel({self.name!r}, base_url={self._endpoint.public_url!r})"
@@ -115,12 +120,13 @@ class _Exchange:
         import httpx2
         import openai
 
-        client, asked, path = self._client, self._request.options, "/chat/completions"
+        client, asked, path = self._client, self._request.options, self._model._path
         if self._model._is_azure and "/deployments" not in client.base_url.path:
             path = f"/deployments/{quote(self._model.name, safe='')}{path}"
         options: Any = {"max_retries": 0, "security": {"bearer_auth": True}}
-        if asked.headers:
-            options["headers"] = checked_headers(asked.headers)
+        options["headers"] = dict.fromkeys(_PER_REQUEST, openai.omit) | checked_headers(
+            asked.headers
+        )
         if asked.timeout is not None:
             options["timeout"] = None  # The step keeps the time, and may allow more than the SDK.
         try:

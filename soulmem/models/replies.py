@@ -1,5 +1,6 @@
 """Builds a `Reply` from a chat completion, or from the chunks of one."""
 
+from contextlib import suppress
 from typing import Any
 
 from soulmem.core.errors import RefusalError, TruncatedError
@@ -13,10 +14,13 @@ _FILTERS = {"content_filter", "content_filtered", "refusal", "safety", "recitati
 _FILTERS |= {"prohibited_content", "blocklist", "spii", "guardrail_intervened", "sensitive"}
 _ABORTS = {"abort", "aborted", "cancelled", "insufficient_system_resource"}
 _ERRORS = {"error", "failed", "network_error", "malformed_function_call"}
+_UNFINISHED = _LIMITS | _FILTERS | _ABORTS | _ERRORS
+_COMPLAINTS = ("message", "detail", "msg", "errors")
 _REASONING = ("reasoning_content", "reasoning", "reasoning_text")
 _SIGNED = ("extra_content", "reasoning_opaque", "thought_signature")
 _BLOCKS = ("reasoning_details", "thinking_blocks")
 _BLOCK_TEXTS = ("text", "summary", "thinking")
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 _PLAIN = frozenset({"content", "role"})
 
 
@@ -33,21 +37,29 @@ class ReplyBuilder:
         self._calls = ToolCallDrafts()
         self._usage = Usage()
         self._wanted_back: dict[str, Any] = {}
+        self._unread: object = None
 
     def add(self, event: Any) -> str:
         """Take one event, and return the text that it adds to the answer."""
         try:
             return self._add(event)
-        except (AttributeError, TypeError, ValueError):
+        except _MISSHAPEN:
             raise Failure(f"The server sent what is not a chat completion: {event}") from None
 
     def finish(self) -> Reply:
         """The whole reply, unless the server refused it or gave up on it."""
+        try:
+            return self._finish()
+        except _MISSHAPEN as error:
+            raise Failure(f"The server sent what is not a chat completion: {error}") from None
+
+    def _finish(self) -> Reply:
         calls = self._calls.finish()
         incomplete = _check_finish(self.finish_reason, "".join(self._refusal))
-        lost_calls = self.finish_reason == "tool_calls" and not calls and not any(self._text)
+        lost_calls = self.finish_reason == "tool_calls" and not calls and not self._text
         if lost_calls or not (self.answered or incomplete):
-            raise Failure("The server's reply holds no answer.")
+            quoted = f": {self._unread}" if self._unread and not self.answered else "."
+            raise Failure(f"The server's reply holds no answer{quoted}")
         if not self.finish_reason and any(call.malformed for call in calls):
             raise Failure("The reply ended in the middle of a tool call.", TruncatedError)
         reasoning = "".join(self._reasoning)
@@ -66,21 +78,25 @@ class ReplyBuilder:
             raise reported(event["error"] if "choices" in event else event)
         if usage := event.get("usage"):
             self._count(usage)
-        choices = event.get("choices")
-        if not choices:
+        if not (choices := event.get("choices")):
             kind = event.get("object") or event.get("type")
-            if kind == "error" or (not kind and (event.get("message") or event.get("detail"))):
+            if kind == "error" or (not kind and any(map(event.get, _COMPLAINTS))):
                 raise reported(event)
+            self._unread = event
             return ""
-        choice = choices[0] or {}
+        if len(choices) == 1:
+            return self._add_choice(choices[0] or {})
+        return "".join(map(self._add_choice, filter(None, choices)))
+
+    def _add_choice(self, choice: dict[str, Any]) -> str:
         if choice.get("index"):  # Another candidate, asked for through `extra`.
             return ""
         if choice.get("error"):
             raise reported(choice)
         if reason := choice.get("finish_reason"):
-            self.finish_reason = str(reason).lower()
+            self._note_finish(reason, choice.get("native_finish_reason"))
         message, whole = choice.get("delta"), False
-        if not message and not self.answered and choice.get("message") is not None:
+        if choice.get("message") is not None and self._is_silent(message or {}):
             message, whole = choice["message"], True
         elif not message:
             self.answered = self.answered or (message is not None and bool(reason))
@@ -91,14 +107,29 @@ class ReplyBuilder:
         text = message.get("content") or ""
         if type(text) is not str:
             text = self._read_parts(text)
-        self._text.append(text)
+        if text:
+            self._text.append(text)
         return text
 
-    def _count(self, usage: dict[str, Any]) -> None:
-        read = usage.get("prompt_tokens") or usage.get("input_tokens")
-        written = usage.get("completion_tokens") or usage.get("output_tokens")
-        known = self._usage
-        self._usage = Usage(int(read or known.input_tokens), int(written or known.output_tokens))
+    def _is_silent(self, delta: dict[str, Any]) -> bool:
+        """Whether deltas have said nothing. If they have, a message beside them only repeats it."""
+        said = self._text or self._calls or any(v for k, v in delta.items() if k != "role")
+        return not said
+
+    def _note_finish(self, reason: object, native: object) -> None:
+        """Gateways send "stop" after, or instead of, a provider's own reason. The worse stands."""
+        given = [self.finish_reason, str(native).lower(), str(reason).lower()]
+        if worse := next((each for each in given if _words(each) & _UNFINISHED), None):
+            self.finish_reason = worse
+        elif given[-1] not in ("null", "none"):
+            self.finish_reason = given[-1]
+
+    def _count(self, usage: Any) -> None:
+        with suppress(AttributeError, TypeError, ValueError, OverflowError):  # The answer stands.
+            read = usage.get("prompt_tokens") or usage.get("input_tokens")
+            written = usage.get("completion_tokens") or usage.get("output_tokens")
+            old = self._usage
+            self._usage = Usage(int(read or old.input_tokens), int(written or old.output_tokens))
 
     def _add_fields(self, message: dict[str, Any], whole: bool) -> None:
         for key in _REASONING:
@@ -121,7 +152,7 @@ class ReplyBuilder:
         answer = []
         for part in parts if isinstance(parts, list) else [parts]:
             match part:
-                case {"type": "thinking" | "reasoning"} | {"thought": True}:
+                case {"type": "thinking" | "reasoning" | "reasoning_text"} | {"thought": True}:
                     thought = part.get("thinking") or part.get("reasoning") or part.get("text")
                     self._reasoning.append(self._read_parts(thought))
                 case {"type": "refusal"}:
@@ -133,13 +164,18 @@ class ReplyBuilder:
 
 def _check_finish(reason: str, refusal: str = "") -> bool:
     """Whether a token limit cut the reply. Raises if it ended in any worse way."""
-    if refusal or reason.partition(":")[0] in _FILTERS:
+    words = _words(reason)
+    if refusal or words & _FILTERS:
         raise Failure(refusal or f"The provider withheld the reply ({reason}).", RefusalError)
-    if reason in _ABORTS:
+    if words & _ABORTS:
         raise Failure(f"The server gave up on the reply ({reason}). Try again.", TruncatedError)
-    if reason in _ERRORS:
+    if words & _ERRORS:
         raise Failure(f"The server ended the reply with an error ({reason}).")
-    return reason in _LIMITS
+    return bool(words & _LIMITS)
+
+
+def _words(reason: str) -> set[str]:
+    return set(reason.replace(":", " ").split())  # Gemini writes "content_filter: RECITATION".
 
 
 def _add_block(blocks: list[dict[str, Any]], block: dict[str, Any], whole: bool) -> None:

@@ -33,16 +33,18 @@ async def read_response(
     unwrap = Unwrap(schema) if schema and schema.wrapped else None
     response = await send()
     chunks, ended = response.aiter_bytes(), False
+    dropped: Failure | None = None
     try:
         while not ended and not events.done:
             try:
                 chunk = await anext(chunks, None)
             except Exception as error:  # A user's own client may bring its own kinds of error.
-                if not (events.streamed and builder.finish_reason):
-                    raise unreachable(error, answering=True) from None
-                chunk = None
+                chunk, dropped = None, unreachable(error, answering=True)
+                if not events.streamed:
+                    raise dropped from None
             ended = chunk is None
-            for event in events.flush() if chunk is None else events.feed(chunk):
+            found = events.feed(chunk) if chunk else []
+            for event in found + events.flush() if ended or events.done else found:
                 text = builder.add(translate(event) if translate else event)
                 if text and (text := unwrap.feed(text) if unwrap else text) and stream:
                     yield text
@@ -57,6 +59,8 @@ async def read_response(
             with anyio.CancelScope(shield=True):
                 await chunks.aclose()
                 await response.aclose()
+    if dropped and not (events.done or builder.finish_reason):
+        raise dropped
     reply = _finish(events, builder, response)
     if schema and not reply.tool_calls and not reply.incomplete:
         if not builder.finish_reason:

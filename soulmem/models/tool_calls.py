@@ -30,6 +30,9 @@ class ToolCallDrafts:
     def __init__(self) -> None:
         self._drafts: list[_Draft] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._drafts)
+
     def add(self, fragment: dict[str, Any], *, whole: bool) -> None:
         """Take a `whole` call, or a fragment that begins or continues one."""
         function = fragment.get("function") or {}
@@ -58,10 +61,11 @@ class ToolCallDrafts:
         """The calls, each with an id of its own."""
         calls: list[ToolCall] = []
         for draft in self._drafts:
-            taken = any(call.id == draft.id for call in calls)
-            function = {"name": draft.name, "arguments": draft.arguments}
-            call = {"id": "" if taken else draft.id, "function": function, **draft.extra}
-            calls.append(ToolCall.from_dict(call))
+            for arguments in _parted(draft.arguments):
+                taken = any(call.id == draft.id for call in calls)
+                function = {"name": draft.name, "arguments": arguments}
+                call = {"id": "" if taken else draft.id, "function": function, **draft.extra}
+                calls.append(ToolCall.from_dict(call))
         return tuple(calls)
 
     def _latest_like(self, piece: _Draft) -> _Draft | None:
@@ -73,6 +77,20 @@ class ToolCallDrafts:
 
 
 _STANDARD = ("id", "type", "function", "index")
+
+
+def _parted(arguments: str) -> list[str]:
+    """The arguments of each call, where a gateway ran whole objects together."""
+    objects, rest = [], arguments.strip()
+    while rest.startswith("{"):
+        try:
+            _, end = json.JSONDecoder().raw_decode(rest)
+        except (ValueError, RecursionError):
+            break
+        objects.append(rest[:end])
+        rest = rest[end:].lstrip()
+    # An empty object among others was a placeholder.
+    return [arguments] if rest else [each for each in objects if each != "{}"] or ["{}"]
 
 
 def _begins_another(piece: _Draft, draft: _Draft) -> bool:

@@ -24,13 +24,13 @@ FILTERS = {
 
 
 @seeded
-@given(chunkings(texts_of(*TOKENS[:6], " ", "\n")))
+@given(chunkings(texts_of(*TOKENS[:6], "<thought>", "</thought>", " ", "\n")))
 def test_only_a_leading_think_block_is_taken_out(pieces):
     text, thinking = "".join(pieces), SplitReasoning()
     answer = through(thinking, pieces)
-    if block := re.match(r"\s*<(think|thinking)>(.*?)</\1>\s*", text, re.DOTALL):
+    if block := re.match(r"\s*<(think|thinking|thought)>(.*?)</\1>\s*", text, re.DOTALL):
         assert (answer, thinking.reasoning) == (text[block.end() :], block[2].strip())
-    elif re.match(r"\s*<think(ing)?>", text):
+    elif re.match(r"\s*<(think|thinking|thought)>", text):
         assert (answer, thinking.unclosed) == ("", True)
     else:
         assert (answer, thinking.reasoning) == (text, "")
@@ -39,7 +39,9 @@ def test_only_a_leading_think_block_is_taken_out(pieces):
 @seeded
 @given(st.data(), st.sampled_from(["true", "-1", '"```"', '{"a": "```json\\n"}', "[\n1\n]"]))
 def test_a_fence_is_dropped_and_the_json_inside_is_kept(data, body):
-    fence = data.draw(st.sampled_from(["```", "````", "```json\n", " ```JSON5\r\n  ", "```\n"]))
+    fence = data.draw(
+        st.sampled_from(["```", "````", "```json\n", " ```JSON5\r\n  ", "```\n", "``` json\n"])
+    )
     end = data.draw(st.sampled_from(["```", "\n```\n", "\n"]))
     assert through(Unfence(), data.draw(chunkings(st.just(fence + body + end)))) == body
     assert through(Unfence(), data.draw(chunkings(st.just(body)))) == body

@@ -1,5 +1,6 @@
 """Where a local model comes from: a folder, the cache, or a hub played by a loopback server."""
 
+import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -47,7 +48,8 @@ def hub(files, tmp_path, monkeypatch):
                 status, headers = 404, {"X-Error-Code": "RepoNotFound"}
             elif "/resolve/" in path:
                 name = path.rpartition("/")[2]
-                headers["ETag"], body = f'"{name}"', files[name].read_bytes()
+                body = files[name].read_bytes()
+                headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
             elif "/tree/" in path:
                 sizes = {name: file.stat().st_size for name, file in files.items()}
                 tree = [{"type": "file", "path": n, "oid": n, "size": s} for n, s in sizes.items()]

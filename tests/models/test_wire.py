@@ -4,7 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 import soulmem
-from soulmem import StepLimitError, create_cognitive_step, use_tools
+from soulmem import Memory, StepLimitError, ToolCall, create_cognitive_step, use_tools
 from tests.support.wire_cases import CASES, TEA, call, calls
 from tests.support.wire_server import completion, delta
 
@@ -99,8 +99,17 @@ async def test_arguments_that_were_not_json_go_back_as_json(serve):
     server, memory = serve(calls(call("{tea", "remember", id="a")), completion("Sorry."))
     await use_tools(memory, tools=[remember])
     asked, result = server.bodies[1]["messages"][-2:]
+    assert asked["tool_calls"][0]["function"]["arguments"] == "{}"
+    assert "not a JSON object: {tea" in result["content"]
+
+    brought = ToolCall("remember", id="a", malformed="{tea")
+    history = [
+        Memory("assistant", "", tool_calls=[brought]),
+        Memory("tool", "No", tool_call_id="a"),
+    ]
+    await use_tools(memory + history)
+    asked, _ = server.bodies[2]["messages"][-2:]
     assert asked["tool_calls"][0]["function"]["arguments"] == '{"invalid_json":"{tea"}'
-    assert result["content"] != "Kept."
 
 
 async def test_reasoning_is_kept_but_not_resent_after_a_plain_answer(serve):

@@ -88,6 +88,48 @@ case("text_named_error_event", sse(delta("Hel"), "event: error\ndata: GPU fell o
      error="provider", words="GPU fell over")
 case("text_error_after_finish", sse(delta("Hel", "stop"), event({"error": "Lost it"}), DONE),
      error="provider", words="Lost it")
+case("text_gemini_error_between_events", sse(delta("Hel"), json.dumps(
+    [{"error": {"code": 429, "message": "Resource exhausted", "details": [{"n": 1}] * 9}}],
+    indent=2,
+)), error="rate_limit", words="Resource exhausted")
+case("text_error_then_drop", sse(delta("Hel"), "event: error\ndata: GPU fell over", then="close"),
+     error="provider", words="GPU fell over")
+case("text_errors_as_list", body({"success": False, "errors": [{"message": "Invalid API key"}]}),
+     error="auth")
+case("text_error_as_msg", body({"code": 402, "msg": "Top up"}), error="auth", words="Top up")
+case("text_error_of_no_known_shape", body({"choices": None, "base_resp": {"why": "Model is gone"}}),
+     error="provider", words="Model is gone")
+case("text_malformed_call", completion(None, "function_call_filter: MALFORMED_FUNCTION_CALL"),
+     error="provider")
+case("text_filtered_then_stop", sse(delta("Hel", "content_filter"), delta("", "stop"), DONE),
+     error="refused")
+case("text_null_as_a_word", sse(delta("Hel", "null")), error="truncated")
+case("text_ends_after_half_a_line", sse(delta("Hel"), 'data: {"choi\n'), error="truncated")
+case("text_body_with_a_blank_delta", body({"choices": [
+    {"delta": {"role": "assistant", "content": ""}, "message": {"content": HELLO}}
+]}), value=HELLO)
+case("text_running_total_beside_deltas", sse(*(
+    event({"choices": [{"delta": {"content": new}, "message": {"content": total}}]})
+    for new, total in [("", ""), ("Hello", "Hello"), (" there.", HELLO), ("", HELLO)]
+), DONE), value=HELLO)
+case("text_whole_message_ends_a_stream", sse(
+    delta("", role="assistant"), event(completion(HELLO)["json"]), DONE), value=HELLO)
+case("text_comment_before_a_body", {"text": ": WAIT\n\n" + json.dumps(completion(HELLO)["json"])},
+     value=HELLO)
+case("text_other_candidate_first", sse(event({"choices": [
+    {"index": 1, "delta": {"content": "Bye."}}, {"index": 0, "delta": {"content": HELLO}}
+]}), DONE), value=HELLO)
+case("text_odd_usage", body(completion(HELLO)["json"] | {"usage": {"prompt_tokens": "n/a"}}),
+     value=HELLO)
+case("text_gemini_thought", streamed("<thought>Hm.", "</thought>", HELLO), value=HELLO)
+case("text_reasoning_part", completion(
+    [{"type": "reasoning_text", "text": "Hm."}, {"type": "output_text", "text": HELLO}]
+), value=HELLO)
+case("text_only_reasoning", completion(None, reasoning="Hm."), completion(HELLO),
+     requests=2, value=HELLO)
+case("text_call_that_was_not_offered", calls(call("{}", "ping")),
+     requests=3, error="invalid_output")
+case("text_no_billing", failure(429, "Not active.", code="billing_not_active"), error="auth")
 case("text_content_filter", completion("Hel", "content_filter"), error="refused")
 case("text_filtered_prompt", failure(400, "Filtered.", code="content_filter"), error="refused")
 case("text_refusal_part", completion([{"type": "refusal", "refusal": "No."}]), error="refused")
@@ -110,6 +152,9 @@ for server, reply in {
     "anthropic": failure(400, "prompt is too long: 9 tokens > 8 maximum"),
     "gemini": failure(400, "The input token count (9) exceeds the maximum number allowed (8)."),
     "openrouter": failure(400, "Provider error", metadata={"raw": "context_length_exceeded"}),
+    "vllm_no_room": failure(400, "max_tokens must be at least 1, got -186."),
+    "moonshot": failure(400, "Your request exceeded model token limit: 8192"),
+    "one_message": failure(400, "Invalid 'messages[0].content': string too long."),
     "proxy": {"status": 413, "text": "Payload Too Large"},
 }.items():
     case(f"text_overflow_{server}", reply, error="context_overflow")
@@ -120,6 +165,9 @@ case("structured_think_with_json", completion(
     f'<think>{{"name": "Bob", "age": 1}}</think>{json.dumps(ADA)}'), value=ADA)
 case("structured_checked_by_server", failure(400, "Not the schema", code="json_validate_failed"),
      completion(json.dumps(ADA)), requests=2, value=ADA)
+case("structured_spaced_fence", streamed(*f"``` json\r\n{json.dumps(ADA)}\r\n```\n"), value=ADA)
+case("structured_length_then_stop", sse(
+    delta('{"name": "Ada", "age": 3', "length"), delta("", "stop"), DONE), error="truncated")
 case("structured_ends_early", sse(delta('{"name": "Ada", "age": 3')), error="truncated")
 case("structured_done_early", sse(delta('{"name": "Ada", "age": 3'), DONE), error="truncated")
 case("structured_no_finish", completion('{"name": "Ada", "age": 3', None), error="truncated")
@@ -153,6 +201,11 @@ case("tools_empty_arguments", calls(call("", "ping", id="a"), call(None, "ping",
      tool_calls=[PING, PING])
 case("tools_two_without_anything", calls(call("", "ping"), call("", "ping")), tool_calls=[PING] * 2)
 case("tools_object_arguments", calls(call({"text": "tea"}, "remember")), tool_calls=BOTH[:1])
+case("tools_arguments_run_together", calls(call(TEA + CHESS, "remember", id="a")), tool_calls=BOTH)
+case("tools_placeholder_run_together", calls(call("{}" + TEA, "remember")), tool_calls=BOTH[:1])
+case("tools_cut_says_the_native_reason", sse(call("", "remember", id="a"), event(
+    {"choices": [{"finish_reason": "tool_calls", "native_finish_reason": "max_tokens"}]}
+), DONE), error="truncated")
 case("tools_announced_but_absent", completion(None, "tool_calls"), error="provider")
 case("tools_ends_early", sse(call(TEA, "remember", index=0, id="a")), error="truncated")
 case("tools_done_early", sse(call(TEA[:-2], "remember", index=0, id="a"), DONE), error="truncated")
