@@ -156,6 +156,8 @@ class CoreMemory(Mapping[str, Block]):
         return self._settle(self._pending(id), "rejected", reason)
 
     def _pending(self, id: str) -> Proposal:
+        if not isinstance(id, str):
+            raise UsageError(f"Expected a proposal's id, not {type(id).__name__}. Pass its .id.")
         proposal = next((p for p in self._proposals if p.id == id), None)
         if proposal is not None and proposal.status == "pending":
             return proposal

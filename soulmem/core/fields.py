@@ -15,7 +15,7 @@ def field_name(field: str) -> str:
 
 def same_field(one: str, other: str) -> bool:
     """Whether two names mean one field. Case, spacing and _ for a space do not count."""
-    return _key(field_name(one)) == _key(field_name(other))
+    return _key(one) == _key(other)
 
 
 def read_field(value: str, field: str) -> str:
@@ -51,14 +51,15 @@ def append_line(text: str, addition: str) -> str:
 
 
 def _key(field: str) -> list[str]:
-    words = unicodedata.normalize("NFC", field.casefold()).replace("_", " ").split()
+    words = unicodedata.normalize("NFC", field_name(field).casefold()).replace("_", " ").split()
     return [word for word in words if word.strip("#")]
 
 
 def _span(value: str, field: str) -> tuple[int, int] | None:
     headings = list(_HEADING.finditer(value))
     ends = [heading.start() for heading in headings[1:]] + [len(value)]
+    wanted = _key(field)
     for heading, end in zip(headings, ends, strict=False):
-        if same_field(heading[1], field):
+        if _key(heading[1]) == wanted:
             return heading.end(), end
     return None

@@ -45,7 +45,7 @@ class Options:
     timeout: float | None = None
     retries: int = 2
     headers: Mapping[str, str] = field(default=EMPTY, repr=False)
-    extra: Mapping[str, Any] = EMPTY
+    extra: Mapping[str, Any] = field(default=EMPTY, repr=False)
 
     def __post_init__(self) -> None:
         check_model(self.model)

@@ -151,7 +151,12 @@ def create_cognitive_step(
         )
 
     def start(run: Run, memory: WorkingMemory, /, *args: Any, **kwargs: Any) -> Progress[Any]:
-        spec = define(*args, **kwargs)
+        try:
+            spec = define(*args, **kwargs)
+        except TypeError as error:
+            for option in sorted(kwargs.keys() & StepOptions.__optional_keys__):
+                error.add_note(f"To set the option, write step.with_options({option}=...)(...).")
+            raise
         if not isinstance(spec, StepSpec):
             raise UsageError(
                 f'Step "{run.name}" returned {type(spec).__name__}. '

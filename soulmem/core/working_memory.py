@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -105,6 +106,7 @@ class WorkingMemory(Sequence[Memory], DictField):
 
     def map(self, function: Callable[[Memory], MemoryLike]) -> Self:
         """Swap each record for what `function` makes of it."""
+        _refuse_async(function)
         return self.replace(function(record) for record in self)
 
     async def async_map(self, function: Callable[[Memory], Awaitable[MemoryLike]]) -> Self:
@@ -113,10 +115,12 @@ class WorkingMemory(Sequence[Memory], DictField):
 
     def filter(self, keep: Callable[[Memory], object]) -> Self:
         """Keep the records that pass."""
+        _refuse_async(keep)
         return self._holding(tuple(record for record in self if keep(record)))
 
     def find(self, matches: Callable[[Memory], object]) -> Memory | None:
         """The first record that matches."""
+        _refuse_async(matches)
         return next((record for record in self if matches(record)), None)
 
     def concat(self, other: MemoryLike | Iterable[MemoryLike]) -> Self:
@@ -268,6 +272,11 @@ def _records(memories: MemoryLike | Iterable[MemoryLike]) -> tuple[Memory, ...]:
     if isinstance(memories, str | Mapping) or not isinstance(memories, Iterable):
         return (to_memory(memories),)
     return tuple(map(to_memory, memories))
+
+
+def _refuse_async(function: object) -> None:
+    if inspect.iscoroutinefunction(function):  # As a test, it would pass every record.
+        raise UsageError("This method takes a plain function. Only async_map takes an async one.")
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

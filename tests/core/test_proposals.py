@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from soulmem import Block, BlockError, ConflictError, CoreMemory
+from soulmem import Block, BlockError, ConflictError, CoreMemory, UsageError
 
 NOTES = "Sam, 14\n\n## Strengths\nAlgebra\n\n## Long-term goals\nMedicine"
 
@@ -154,3 +154,17 @@ def test_fuzzed_field_reads_back_as_shown_and_spares_the_others(
         assert read(value, "kept") == "safe"
     else:
         assert value == proposal.after
+
+
+@pytest.mark.timeout(120)
+def test_a_huge_field_name_is_not_read_again_for_each_heading():
+    headings = "## a\n" * 20_000
+    blocks = CoreMemory(Block("notes", headings, limit=len(headings)))
+    with pytest.raises(BlockError, match="would hold"):
+        blocks.propose("notes", "x", field="b " * 100_000)
+
+
+def test_approving_takes_the_id_and_not_the_proposal():
+    blocks, proposal = student("").propose("student", "x")
+    with pytest.raises(UsageError, match=r"Pass its \.id"):
+        blocks.approve(proposal)

@@ -277,3 +277,19 @@ async def not_plain(argument): ...
 async def test_bad_input_names_the_cause_and_the_fix(mistake, message):
     with pytest.raises(UsageError, match=message):
         await mistake()
+
+
+async def test_an_option_passed_as_an_argument_points_to_with_options():
+    with pytest.raises(TypeError, match=r"with_options\(temperature="):
+        await create_cognitive_step(command="Go.")(WorkingMemory("Bobby"), temperature=0)
+
+
+def test_a_hook_must_be_a_function():
+    with pytest.raises(UsageError, match="post_process is a function"):
+        create_cognitive_step(command="Go.", post_process="remember")
+
+
+def test_options_that_may_hold_a_key_are_not_in_the_repr():
+    step = create_cognitive_step(command="Go.")
+    step = step.with_options(headers={"x-api-key": "hunter2"}, extra={"api_key": "hunter2"})
+    assert "hunter2" not in repr(step.options)

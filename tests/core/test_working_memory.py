@@ -214,3 +214,12 @@ async def test_async_map_raises_the_callers_own_error_and_cancels_the_rest():
 def test_bad_input_names_the_cause_and_the_fix(mistake, message):
     with pytest.raises(UsageError, match=message):
         mistake(WorkingMemory("Bobby", [Memory("user", "hi")]))
+
+
+@pytest.mark.parametrize("method", ["map", "filter", "find"])
+def test_an_async_function_is_refused_where_it_would_not_be_awaited(method):
+    async def never(record):
+        return False
+
+    with pytest.raises(UsageError, match="async_map"):
+        getattr(WorkingMemory("Bobby", [Memory("user", "Hi")]), method)(never)
