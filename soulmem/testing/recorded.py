@@ -4,9 +4,10 @@ import difflib
 import hashlib
 import json
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import AsyncGenerator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ class RecordedModel(Model):
         self.path = Path(path).expanduser().absolute()
         self._played: Counter[str] = Counter()
         self._exchanges: list[Json] = []
+        self._by_request: dict[str, list[Json]] = {}
         self._model: Model | None = None
         if self.path.exists() and self.path.stat().st_size:
             self._load()
@@ -74,24 +76,25 @@ class RecordedModel(Model):
         yield reply
 
     def _load(self) -> None:
-        with reading(f"a recording ({self.path}; delete it to record again)"):
+        where = f"{self.path}; mend it, or delete it to record again"
+        with reading(f"a recording ({where})"):
             try:
                 data = json.loads(self.path.read_bytes())
             except OSError as error:
                 raise UsageError(f"{self.path} cannot be read: {error.strerror}.") from error
-            if data["format"] > FORMAT:
+            if _whole(data["format"], "format") > FORMAT:
                 raise UsageError(f"{self.path} was recorded by a newer soulmem. Upgrade to use it.")
             self.native_tools = bool(data["native_tools"])
             self._exchanges = list(data["exchanges"])
-            for exchange in self._exchanges:
-                _key(dict(exchange["request"]))
+        for number, exchange in enumerate(self._exchanges, 1):
+            with reading(f"a recording (exchange {number} of {where})"):
+                self._by_request.setdefault(_key(dict(exchange["request"])), []).append(exchange)
                 _to_error(exchange, _to_reply(exchange["reply"]))
 
     def _replay(self, request: Request) -> Reply:
         asked = _describe(request)
         key = _key(asked)
-        matches = [each for each in self._exchanges if each["request"] == asked]
-        if not matches:
+        if not (matches := self._by_request.get(key)):
             raise UsageError(
                 f'Step "{request.step}" sent a request that is not in {self.path}. '
                 f"If the change is meant, delete the file to record again.\n{self._diff(asked)}"
@@ -159,7 +162,8 @@ def _brief(part: Json) -> Json:
     """Images and sounds are large, and their addresses may be signed, so keep a digest."""
     if part["type"] == "text":
         return part
-    return {"type": part["type"], "sha256": hashlib.sha256(_key(part).encode()).hexdigest()}
+    digest = hashlib.sha256(json.dumps(part, sort_keys=True).encode())
+    return {"type": part["type"], "sha256": digest.hexdigest()}
 
 
 def _without_secrets(value: Any, request: Request) -> Any:
@@ -178,7 +182,7 @@ def _without_secrets(value: Any, request: Request) -> Any:
 
 
 def _from_reply(reply: Reply) -> Json:
-    fields = {
+    written = {
         "text": reply.text,
         "tool_calls": [call.to_dict() for call in reply.tool_calls] or None,
         "reasoning": reply.reasoning,
@@ -186,15 +190,24 @@ def _from_reply(reply: Reply) -> Json:
         "provider_data": thaw(reply.provider_data) or None,
         "usage": asdict(reply.usage),
     }
-    return _present(fields)
+    return _present(written)
 
 
 def _to_reply(data: Json) -> Reply:
     if not isinstance(data["text"], str):
         raise TypeError("a reply's text must be a string")
+    if unknown := data.keys() - {field.name for field in fields(Reply)}:
+        raise TypeError(f"a reply has no field {min(unknown)!r}")
     calls = tuple(map(ToolCall.from_dict, data.get("tool_calls", ())))
-    fields: Json = {**data, "tool_calls": calls, "usage": Usage(**data.get("usage", {}))}
-    return Reply(**fields)
+    usage = Usage(**{name: _whole(count, name) for name, count in data.get("usage", {}).items()})
+    read: Json = {**data, "tool_calls": calls, "usage": usage}
+    return Reply(**read)
+
+
+def _whole(number: object, name: str) -> int:
+    if not (isinstance(number, int | float) and number % 1 == 0):
+        raise TypeError(f"{name} must be a whole number, not {number!r}")
+    return int(number)
 
 
 def _to_error(exchange: Json, reply: Reply) -> Exception | None:
@@ -204,12 +217,14 @@ def _to_error(exchange: Json, reply: Reply) -> Exception | None:
     return InvalidOutputError(message, reply) if kind is InvalidOutputError else kind(message)
 
 
-def _present(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
+def _present(data: Json) -> Json:
+    return {name: value for name, value in data.items() if value is not None}
 
 
 def _key(data: Json) -> str:
-    return json.dumps(data, sort_keys=True)
+    """Equal for equal requests, though a tool may have respelt the file's accents or numbers."""
+    same = json.loads(json.dumps(data), parse_int=float)
+    return unicodedata.normalize("NFC", json.dumps(same, sort_keys=True, ensure_ascii=False))
 
 
 def _lines(request: Json) -> list[str]:

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 
@@ -115,12 +116,32 @@ async def test_a_file_of_the_first_format_opens(tmp_path, encoding):
     assert (await say(mind(RecordedModel(tmp_path / "old.json"))))[1] == "Hello"
 
 
+async def test_a_file_that_a_tool_respelt_replays_the_same(tmp_path):
+    path, step = tmp_path / "r.json", create_cognitive_step(command="Greet Zoë.")
+    step = step.with_options(temperature=0, max_tokens=9)
+    before, _ = await step(mind(RecordedModel(path, FakeModel(["Hello"]))))
+    data = json.loads(unicodedata.normalize("NFD", path.read_text("utf-8")), parse_int=float)
+    path.write_text(json.dumps(data, sort_keys=True, indent="\t"), newline="\r\n")
+    after, text = await step(mind(RecordedModel(path)))
+    assert (text, repr(after.usage)) == ("Hello", repr(before.usage))
+
+
+def with_second_reply(**reply):
+    return json.dumps(
+        FORMAT_1 | {"exchanges": [*FORMAT_1["exchanges"], {"request": {}, "reply": reply}]}
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "fix"),
     [
         ("{", "record again"),
         ("[]", "record again"),
         ('{"format": 2}', "Upgrade"),
+        ('{"format": "1"}', "format must be a whole number"),
+        (with_second_reply(), "exchange 2 .* no 'text'"),
+        (with_second_reply(text="", incomplte=True), "exchange 2 .* no field 'incomplte'"),
+        (with_second_reply(text="", usage={"calls": "n/a"}), "calls must be a whole number"),
         (None, "a model"),
     ],
 )
