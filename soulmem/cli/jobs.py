@@ -59,7 +59,8 @@ async def jobs(
     if not chosen:
         raise UsageError(f"{loaded.name} has no jobs. Add one with @blueprint.job.")
     if listing:
-        return _list(chosen, as_json)
+        _list(chosen, as_json)
+        return
     failed = False
     async with open_existing(store) as opened:
         for job in chosen:
@@ -124,11 +125,12 @@ def _is_unreported(record: logging.LogRecord) -> bool:
 
 def _tell(report: JobReport, blueprint: Blueprint, as_json: bool) -> None:
     if as_json:
-        return terminal.show_json(asdict(report))
-    if not report.total:
-        return terminal.show(f"{report.job}: {blueprint.name} has no souls in this store.")
-    counts = [f"{len(report.done):,} done", f"{len(report.failed):,} failed"]
-    counts += [f"{len(report.skipped):,} done earlier"] if report.skipped else []
-    terminal.show(f"{report.job}: {', '.join(counts)}.")
-    for soul_id, error in sorted(report.failed.items()):
-        terminal.show(f"  {soul_id}: {error}", "red")
+        terminal.show_json(asdict(report))
+    elif not report.total:
+        terminal.show(f"{report.job}: {blueprint.name} has no souls in this store.")
+    else:
+        counts = [f"{len(report.done):,} done", f"{len(report.failed):,} failed"]
+        counts += [f"{len(report.skipped):,} done earlier"] if report.skipped else []
+        terminal.show(f"{report.job}: {', '.join(counts)}.")
+        for soul_id, error in sorted(report.failed.items()):
+            terminal.show(f"  {soul_id}: {error}", "red")

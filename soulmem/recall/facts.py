@@ -54,6 +54,11 @@ class Fact:
             return cls("other", event.text, event.text, event.time.date(), event.time, (event.id,))
 
 
+def time_said(event: Event) -> datetime:
+    """An event's time, or for a fact, that of what it was drawn from."""
+    return Fact.from_event(event).time if event.type == events.FACT else event.time
+
+
 def subject_tag(fact: Fact) -> str:
     """What facts on one subject share, whatever its case or inflection."""
     subject = " ".join(terms(fact.subject)) or fact.subject

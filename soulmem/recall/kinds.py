@@ -4,7 +4,7 @@ from soulmem.store import events
 
 AUDIT = f"{events.NOTE}.audit"
 """What one run of a job did to a soul."""
-SUMMARY = "memory.summary"
+SUMMARY = "memory.summarized"
 """Marks messages as summarized. It commits with the facts that were drawn from them."""
 
 MESSAGES = (events.USER_MESSAGE, events.AGENT_MESSAGE)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Set
 
+from soulmem.recall.facts import time_said
 from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.search import english
@@ -51,6 +52,5 @@ def speaker(event: Event) -> str:
 
 def dated_line(event: Event, size: int, wanted: Set[str]) -> str:
     """An event as one line of a prompt."""
-    day = event.data.get("date") if event.type == events.FACT else None
-    when = clip(" ".join(str(day or event.time.date()).split()), 10)
-    return f"- {when}, {speaker(event)}: {quoted(excerpt(event.text, size, wanted))}"
+    day = time_said(event).date()
+    return f"- {day}, {speaker(event)}: {quoted(excerpt(event.text, size, wanted))}"

@@ -9,6 +9,7 @@ from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import results
 from soulmem.recall.either_way import AsyncFunction, or_else
+from soulmem.recall.facts import time_said
 from soulmem.recall.kinds import MESSAGES, SUMMARY
 from soulmem.recall.results import Result, answering, at_most, failure, fitting, stamp
 from soulmem.recall.search import search_layers
@@ -61,7 +62,7 @@ class _MemoryTools:
         shown = fitting(
             {
                 "layer": _LAYERS.get(event.type, "events"),
-                "time": stamp(event.time),
+                "time": stamp(time_said(event)),
                 "type": clip(event.type, results.LONGEST_NAME),
                 "source": clip(event.source, results.LONGEST_NAME),
                 "text": excerpt(event.text, size, wanted),

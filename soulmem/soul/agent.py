@@ -25,7 +25,9 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     usual = _STARTER_CONTEXT_TOKENS if starter else _CONTEXT_TOKENS
     room = Room(blueprint.context_tokens or usual, summarize=not starter)
     memory = await room.keep(memory)
-    memory, _ = await recall_relevant(memory, turn.events, region=RECALLED, limit=3)
+    memory, _ = await recall_relevant(
+        memory, turn.events, region=RECALLED, limit=3 if starter else 5
+    )
     if starter:  # Offered tools for its memory, it calls one with junk on every message.
         step = use_tools if blueprint.tools else use_tools.with_options(max_tokens=_STARTER_REPLY)
         loop = partial(step.stream, tools=blueprint.tools, block_tools=False, max_steps=2)

@@ -214,4 +214,4 @@ async def test_the_starter_model_can_fill_the_schema(log):
     said = await log.append(USER, "My name is Sam and I love green tea.", time=on(1))
     facts = await DailySummaries(log).run(local_model())
     assert all(fact.sources == (said.id,) for fact in facts)
-    assert await log.count(types="memory.summary") == 1
+    assert await log.count(types="memory.summarized") == 1
