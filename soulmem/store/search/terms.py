@@ -9,7 +9,7 @@ import threading
 import unicodedata
 from functools import lru_cache
 
-import Stemmer  # type: ignore[import-not-found]
+import snowballstemmer  # type: ignore[import-untyped]
 
 _LONGEST = 48
 
@@ -36,7 +36,7 @@ _PLAIN = str.maketrans(
     | {"’": "'", "ʼ": "'", "™": " ", "®": " "}
 )
 
-_stemmer = Stemmer.Stemmer("porter", 0)
+_stemmer = snowballstemmer.stemmer("porter")
 _stemming = threading.Lock()
 
 
