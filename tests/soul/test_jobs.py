@@ -6,6 +6,7 @@ import anyio
 import pytest
 
 from soulmem import ToolCall, UsageError, use_tools
+from soulmem.cluster import open_worker
 from soulmem.soul import Blueprint
 from soulmem.store import open_store
 from soulmem.testing import FakeClock, FakeModel
@@ -293,3 +294,33 @@ async def test_a_run_that_cannot_work_says_why(name, options, message):
     counting(tutor)
     with pytest.raises(UsageError, match=message):
         await tutor.run_job(name, store=None, **options)
+
+
+async def test_a_turn_that_was_cut_off_and_fails_in_other_hands_is_noted_on_resuming(store):
+    tutor, scope = blueprint(), anyio.CancelScope()
+
+    @tutor.job
+    async def tidy(memory, turn):
+        if scope.cancel_called:
+            raise RuntimeError("no broom")
+        scope.cancel()
+        await anyio.sleep_forever()
+
+    await create(tutor, store, "a")
+    with scope:
+        await tutor.run_job("tidy", store=store)
+    await create(tutor, store, "a")  # Opening a soul runs what it was left with.
+    assert list((await tutor.run_job("tidy", store=store)).failed) == ["a"]
+    assert [note.data["status"] for note in await notes(store, "a")] == ["failed"]
+
+
+async def test_workers_run_the_turns_and_a_failure_comes_back(postgres_url):
+    tutor = blueprint()
+    visited = counting(tutor, fails="a")
+    async with open_store(postgres_url) as store:
+        await create(tutor, store, "ab")
+        async with open_worker(tutor, store=postgres_url):
+            report = await tutor.run_job("tidy", store=store, workers=True)
+        assert (sorted(visited), report.done) == (["a", "b"], ("b",))
+        assert "no broom" in report.failed["a"]
+        assert [len(await notes(store, id)) for id in "ab"] == [1, 1]
