@@ -17,6 +17,7 @@ from soulmem.cli.options import (
 )
 from soulmem.cli.terminal import note
 from soulmem.cluster import open_worker
+from soulmem.core import model as models
 
 
 async def worker(
@@ -41,10 +42,13 @@ async def worker(
     Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
     """
     found = load_blueprint(blueprint)
+    chosen = choose_model(found, model)
+    if model or not blueprint:
+        models.choose_model(chosen)  # A wrong name shows now, and not in every turn.
     async with open_worker(
         found,
         store=store,
-        model=choose_model(found, model),
+        model=chosen,
         git=git,
         embedder=embedder,
         concurrency=concurrency,

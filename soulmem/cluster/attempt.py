@@ -8,7 +8,7 @@ from soulmem.cluster.post import Post
 from soulmem.cluster.sender import Sender, tell_failure
 from soulmem.cluster.speech import Relay
 from soulmem.soul.queue import following, waiting_messages
-from soulmem.soul.runner import Claim, run_turn
+from soulmem.soul.runner import Claim, LostClaimError, run_turn
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import logger
@@ -31,7 +31,7 @@ class Attempt:
         self._waiting = waiting
 
     async def run(self) -> None:
-        id = self._claim.entry.id
+        id, soul_id = self._claim.entry.id, self._seat.soul_id
         try:
             with (
                 self._scope,
@@ -48,8 +48,10 @@ class Attempt:
                 )
         except UnavailableError:
             raise
+        except LostClaimError:  # Or its commit went through just as the connection was lost.
+            logger.warning("Perception %r of soul %r was dealt with meanwhile.", id, soul_id)
         except Exception:
-            logger.exception("Perception %r of soul %r failed.", id, self._seat.soul_id)
+            logger.exception("Perception %r of soul %r failed.", id, soul_id)
         if self._relay:
             self._relay.end()
 

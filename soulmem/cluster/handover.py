@@ -21,7 +21,7 @@ from soulmem.store import inbox
 from soulmem.store.database import Tx
 from soulmem.store.load import Version
 from soulmem.store.postgres.server import UnavailableError
-from soulmem.store.souls import SoulRow
+from soulmem.store.souls import SoulRow, no_such_soul
 
 LOOK_SECONDS = 1
 """How often a waiting client looks at the inbox, in case it missed a worker's word."""
@@ -114,9 +114,11 @@ class Handover:
     ) -> tuple[TurnReply | Exception | None, bool, bool]:
         """The outcome if there is one, whether the entry waits, and whether a worker is alive."""
         entry = inbox.get(tx, soul, self._perception.id)
-        if entry is not None and entry.status == "pending":
+        if entry is None:  # The soul was deleted, and this is a new one of the same id.
+            raise no_such_soul(soul.id)
+        if entry.status == "pending":
             return None, True, bool(self._fleet.beating(tx))
-        if entry is not None and entry.status == "done":
+        if entry.status == "done":
             return past_reply(tx, soul, entry), False, True
         sender = self._ours(entry)
         return sender.failure(head.mind.memory) if sender else None, False, True

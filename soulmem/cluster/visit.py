@@ -105,8 +105,14 @@ class _Visit:
             if taken := await seat.write(self._take):
                 await Attempt(self._post, seat, *taken).run()
                 return True
-        await anyio.sleep(_WAIT_SECONDS)
+        if await seat.read(self._is_with_a_worker):
+            return False  # This visit was taken over, and that worker does the rest.
+        await anyio.sleep(_WAIT_SECONDS)  # An embedded soul is running a turn.
         return True
+
+    def _is_with_a_worker(self, tx: Tx, soul: SoulRow, head: Version) -> bool:
+        owners = [(entry.owner or "").partition("/")[0] for entry in inbox.pending(tx, soul)[:1]]
+        return not set(owners).isdisjoint(self._post.fleet.beating(tx))
 
     def _take(
         self, tx: Tx, soul: SoulRow, head: Version

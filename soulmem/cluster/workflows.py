@@ -6,6 +6,7 @@ what has been done, and so DBOS keeps no result that could hold a soul's text.
 
 import asyncio
 import contextvars
+import logging
 import math
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -81,10 +82,11 @@ class Workflows:
 
     def _launch(self) -> None:
         post, fleet = self._post, self._post.fleet
+        logging.getLogger("dbos").addFilter(_is_news)
         DBOS(
             config={
                 "name": fleet.application,
-                "application_version": _VERSION,
+                "application_version": f"{fleet.application}-{_VERSION}",
                 "executor_id": post.name,
                 "system_database_engine": self._engine,
                 "dbos_system_schema": SCHEMA,
@@ -138,6 +140,12 @@ class Workflows:
                 raise error.orig or error from None
             except dbos_error.DBOSException as error:
                 raise StoreError(f'DBOS cannot use its schema "{SCHEMA}": {error}') from error
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A worker that was taken over finds its workflows finished and swept away. No harm."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, dbos_error.DBOSNonExistentWorkflowError)
 
 
 def _forget_finished() -> None:

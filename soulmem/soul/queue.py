@@ -202,8 +202,12 @@ class Queue:
             while not await attempt():
                 await anyio.sleep(0.25)
 
-        with anyio.CancelScope(shield=True):
-            if not await attempt():  # The entry blocks its soul until the store is back.
+        withdrawn = False
+        try:
+            with anyio.CancelScope(shield=True):  # Which asyncio's task.cancel() passes through.
+                withdrawn = await attempt()
+        finally:
+            if not withdrawn:  # Until it is, the entry blocks its soul.
                 self._seat.engine.background.start(persist)
 
 

@@ -31,6 +31,10 @@ MAX_ATTEMPTS = 3
 OnFailure = Callable[[Tx, SoulRow, BaseException], object]
 
 
+class LostClaimError(ConflictError):
+    """A turn cannot commit, because its perception is no longer its own."""
+
+
 @dataclass(frozen=True, slots=True)
 class Claim:
     """The right to run a soul's oldest pending perception, on the revision `head`."""
@@ -45,10 +49,14 @@ def claim(tx: Tx, soul: SoulRow, head: Version, entry: inbox.Entry, ticket: str)
     """Take an entry. Whoever had it before can no longer commit."""
     inbox.claim(tx, soul, entry.id, ticket)
     # A failed turn that had spoken kept its perception, which must not be added a second time.
-    sql = "SELECT detail FROM revisions WHERE soul = ? AND number >= ? AND live = 1"
-    since = [] if entry.revision is None else tx.run(sql, soul.key, entry.revision)
+    sql = (
+        "SELECT detail FROM events AS e JOIN revisions AS r ON r.soul = e.soul "
+        "AND number = revision WHERE e.soul = ? AND type IN (?, ?) AND e.live = 1"
+    )
+    types = (events.USER_MESSAGE, events.USER_ACTION)
+    taken = [] if entry.revision is None else tx.run(sql, soul.key, *types)
     return Claim(
-        entry, ticket, head, any(decode(d).get("perception") == entry.id for (d,) in since)
+        entry, ticket, head, any(decode(d).get("perception") == entry.id for (d,) in taken)
     )
 
 
@@ -146,7 +154,11 @@ class _Run:
 
         def work(tx: Tx, soul: SoulRow, head: Version) -> Version:
             head = undo.rewind(seat, tx, soul, head, None) if self.regenerating else head
-            return commit_thinking(tx, soul, head, self.base, thinking, self._cause())
+            version = commit_thinking(tx, soul, head, self.base, thinking, self._cause())
+            first = inbox.get(tx, soul, self.perception.id) if self.regenerating else None
+            if first is not None and first.status == "failed":  # Now it has its reply.
+                inbox.settle(tx, soul, first.id, "done", version.revision)
+            return version
 
         revision = (await self._settle(work)).revision
         return TurnReply(
@@ -190,7 +202,7 @@ class _Run:
         def fenced(tx: Tx, soul: SoulRow, head: Version) -> Version:
             entry = inbox.get(tx, soul, id)
             if entry is None or entry.owner != self.claim.ticket:
-                raise ConflictError(
+                raise LostClaimError(
                     f"Another process took over perception {id!r}. Send that id again."
                 )
             version = work(tx, soul, head)

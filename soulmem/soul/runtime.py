@@ -1,20 +1,24 @@
 """Runs an open soul in this process: its turns, and between them its timers and subprocesses."""
 
+from contextlib import suppress
 from typing import Protocol
 
 import anyio
 
-from soulmem.core.errors import StoreError, UsageError
+from soulmem.core.errors import SoulmemError, StoreError, UsageError
 from soulmem.soul import subprocesses
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import OWN_PREFIX, Perception
 from soulmem.soul.queue import Queue
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.seat import Seat
+from soulmem.store import souls
 from soulmem.store.background import Background, logger
+from soulmem.store.database import to_micros
 from soulmem.store.mind import Timer
 
 _RETRY_SECONDS = 1
+_LOOK_SECONDS = 2
 
 
 class Runtime(Protocol):
@@ -61,6 +65,7 @@ class Embedded:
 
     async def start(self) -> None:
         await self._queue.drain(wait=False)
+        self._background.start(self._look_for_timers)
         self._rouse()
 
     async def submit(
@@ -127,6 +132,17 @@ class Embedded:
             self._rouse()
 
         self._background.start(ring)
+
+    async def _look_for_timers(self) -> None:
+        """Fire the timers that another process set, because it may have closed since."""
+        seat = self._seat
+        while True:
+            await anyio.sleep(_LOOK_SECONDS)
+            with suppress(SoulmemError):  # Whoever next uses the soul is told.
+                wake = (await seat.engine.read(lambda tx: souls.get(tx, seat.soul_id))).wake
+                if wake is not None and wake <= to_micros(seat.clock.now()):
+                    await self._fire_timers()
+                    self._rouse()
 
     async def _fire_timers(self) -> None:
         async with self._firing:

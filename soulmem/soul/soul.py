@@ -15,6 +15,7 @@ from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runtime import Runtime
 from soulmem.soul.seat import Seat
 from soulmem.soul.stream import ReplyStream
+from soulmem.soul.thinking import check_outside
 from soulmem.store import edits, transfer
 from soulmem.store.background import Background
 from soulmem.store.history import Revision
@@ -234,6 +235,7 @@ class Soul:
     def _check_open(self) -> None:
         if self._closed:
             raise UsageError(f"Soul {self.id!r} is closed. Use it inside its `async with` block.")
+        check_outside(self._seat)
 
     async def _aclose(self) -> None:
         self._closed = True

@@ -73,6 +73,8 @@ async def run_next(seat: Seat, scope: anyio.CancelScope) -> bool:
 
 
 def _overtaken(tx: Tx, soul: SoulRow, base: Version) -> bool:
+    if soul.uid != base.uid:  # It was deleted, and this is a new soul of the same id.
+        return True
     since = tx.run(
         "SELECT kind FROM revisions WHERE soul = ? AND number > ?", soul.key, base.revision
     )

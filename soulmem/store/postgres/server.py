@@ -1,5 +1,6 @@
 """Connects to a Postgres server, and puts its failures in words that hold no password."""
 
+import logging
 import secrets
 import time
 from collections.abc import Generator, Iterator
@@ -38,6 +39,9 @@ _SESSION = f"""
         false
     )
 """
+
+# It warns as it unwinds a batch on a lost connection, whose error we raise anyway.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 class UnavailableError(StoreError):
