@@ -22,7 +22,7 @@ class Keyboard:
         self._waiting = False
         self._editor: ModuleType | None = None
         if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(errors="replace")
+            sys.stdin.reconfigure(encoding=None if self.is_person else "utf-8", errors="replace")
         if self.is_person and out.is_terminal:
             with suppress(ImportError):  # Importing it gives `input` editing and a history.
                 self._editor = importlib.import_module("readline")

@@ -11,8 +11,8 @@ _AUTHOR = "persona file"
 
 
 def read_persona(file: Path) -> str:
-    """The file's text, without the blank lines around it."""
-    return read_text(file, MAX_BYTES).strip()
+    """The file's text, without the space around it and at the ends of its lines."""
+    return "\n".join(line.rstrip() for line in read_text(file, MAX_BYTES).strip().split("\n"))
 
 
 def check_fit(blueprint: Blueprint, persona: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import anyio
+import typer
 
 from soulmem.cli.blueprints import STANDARD, standard_blueprint
 from soulmem.cli.keyboard import Keyboard
@@ -79,6 +80,8 @@ class Session:
                     await self.transcript.show_reply(self._soul.stream(line.removeprefix("/")))
             except anyio.get_cancelled_exc_class():
                 note("Stopped.")
+                raise
+            except typer.Exit:  # Nobody reads the output any more.
                 raise
             except SoulmemError as error:
                 self.failed = True

@@ -124,7 +124,7 @@ def test_two_blueprints_share_a_store_without_naming_souls(cli, chat, fake_model
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_persona_reads_alike_however_it_was_saved(cli, fake_model, encoding):
-    Path("zoe.md").write_bytes("\r\nI am Zoë.\r\n\r\n我喜欢茶。\r\n\r\n".encode(encoding))
+    Path("zoe.md").write_bytes("\r\nI am Zoë. \r\n\r\n我喜欢茶。\r\n\r\n".encode(encoding))
     fake_model.add("Hi.")
     assert cli("chat", "--persona", "zoe.md", "--name", "Zoë", input="hi").stdout == "Zoë: Hi.\n"
     assert "\nI am Zoë.\n\n我喜欢茶。\n<" in fake_model.requests[0].messages[0].text

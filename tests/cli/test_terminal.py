@@ -1,4 +1,4 @@
-"""`soulmem chat` as a process of its own, on a pseudo-terminal."""
+"""`soulmem chat` as a process of its own, on a pseudo-terminal or between pipes."""
 
 import os
 import select
@@ -12,17 +12,19 @@ import pytest
 
 pty = pytest.importorskip("pty")
 
+CHAT = [sys.executable, "-m", "soulmem", "chat", "tests.cli.souls:ada", "--store"]
+ROOT = Path(__file__).parents[2]
+
 
 class Terminal:
     def __init__(self, store):
         self._screen, child = pty.openpty()
-        command = [sys.executable, "-m", "soulmem", "chat", "tests.cli.souls:ada", "--store", store]
         self.process = subprocess.Popen(
-            command,
+            [*CHAT, store],
             stdin=child,
             stdout=child,
             stderr=child,
-            cwd=Path(__file__).parents[2],
+            cwd=ROOT,
             env={**os.environ, "TERM": "dumb"},
             # A test run that was started in the background hands down an ignored SIGINT.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -90,3 +92,11 @@ def test_a_timer_outlives_a_killed_chat(start):
     terminal.expect("re: remind", "You: ")
     terminal.process.kill()
     start().expect("Ada: Time is up!")
+
+
+def test_it_ends_quietly_when_its_reader_has_gone():
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*CHAT, ":memory:"], cwd=ROOT, **pipes) as process:
+        process.stdout.close()
+        assert process.communicate(b"one\ntwo\n", 60)[1] == b""
+    assert process.returncode == 1
