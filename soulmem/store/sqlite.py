@@ -183,6 +183,8 @@ class SQLite:
                     fix = "The disk is full or failing, and nothing was changed. Free some space"
                 case sqlite3.SQLITE_BUSY:
                     fix = f"Another program has been writing it for {_BUSY_SECONDS} s. Stop that"
+                case sqlite3.SQLITE_ERROR if str(error).startswith("no such"):
+                    fix = "Its tables are damaged or were altered. Restore it from a backup"
                 case _:
                     fix = "Check that it is a file that you may read and write"
             raise StoreError(f"{self.location}: {error}. {fix}, then try again.") from error

@@ -183,3 +183,11 @@ async def test_long_block_history_is_right_across_snapshots(location):
                 await soul.edit_block("persona", text)
         changes = await soul.store.block_history(soul.id, "human", after=0)
     assert [(c.before, c.after) for c in changes] == list(pairwise(["", *values]))
+
+
+async def test_store_that_lost_a_table_says_to_restore_it(tmp_path):
+    async with open_store(tmp_path / "a.db") as store:
+        with closing(sqlite3.connect(tmp_path / "a.db")) as other:
+            other.execute("DROP TABLE souls")
+        with pytest.raises(StoreError, match="Restore it from a backup"):
+            await store.souls()
