@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from soulmem.soul.blueprint import Blueprint
 
 _SETTINGS = ("limit", "description", "edits", "supersede")
+_NAME = ""  # The key in `Mind.declared` of the blueprint's name. No label is empty.
 
 
 def open_soul(tx: Tx, blueprint: Blueprint, soul_id: str, now: datetime) -> Version:
@@ -47,7 +48,7 @@ def open_soul(tx: Tx, blueprint: Blueprint, soul_id: str, now: datetime) -> Vers
 def conform(blueprint: Blueprint, mind: Mind) -> Mind:
     """Give a mind the blueprint's name, template, new blocks and changed block settings.
 
-    A block's value is the soul's own. So is a setting, until the blueprint changes it.
+    A block's value is the soul's own. So are its name and settings, until the blueprint changes them.
     """
     data = mind.memory.blocks.to_dict()
     blocks = {block["label"]: block for block in data["blocks"]}
@@ -62,5 +63,7 @@ def conform(blueprint: Blueprint, mind: Mind) -> Mind:
             blocks[label] = block.to_dict()
         declared[label] = settings
     data |= {"blocks": list(blocks.values()), "template": blueprint.blocks.to_dict()["template"]}
-    memory = mind.memory._with(soul_name=blueprint.name, blocks=blueprint.blocks.from_dict(data))
+    name = mind.memory.soul_name if declared.get(_NAME) == blueprint.name else blueprint.name
+    declared[_NAME] = blueprint.name
+    memory = mind.memory._with(soul_name=name, blocks=blueprint.blocks.from_dict(data))
     return replace(mind, memory=memory, declared=freeze_mapping(declared, "declared"))

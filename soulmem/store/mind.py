@@ -30,7 +30,7 @@ class Mind:
     """A soul at one revision. `process` is None until the first process has run.
 
     `turns` counts the perceptions taken, and `reflected` is that count when each subprocess last
-    ran. `declared` holds the blueprint's settings for each block, as they were last applied.
+    ran. `declared` holds the blueprint's name and block settings, as they were last applied.
     """
 
     memory: WorkingMemory

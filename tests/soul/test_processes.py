@@ -13,6 +13,7 @@ from soulmem import (
     TaskMemory,
     Usage,
     UsageError,
+    WorkingMemory,
     create_cognitive_step,
     override_model,
 )
@@ -367,3 +368,15 @@ async def test_tracing_a_step_does_not_use_up_its_value():
 
     async with blueprint(process).open(model=FakeModel(["a b"])) as soul:
         assert (await soul.send("hi")).text == "a-b"
+
+
+async def test_name_is_the_souls_own_until_the_blueprint_changes_it(tmp_path):
+    def rename(memory, turn):
+        return WorkingMemory("Mira", memory, blocks=memory.blocks)
+
+    async with blueprint(rename).open(store=tmp_path / "a.db") as soul:
+        await soul.send("hi")
+    async with blueprint().open(store=tmp_path / "a.db") as soul:
+        assert soul.memory.soul_name == "Mira"
+    async with Blueprint("Ava", stored_as="Ada").open(store=tmp_path / "a.db") as soul:
+        assert soul.memory.soul_name == "Ava"
