@@ -14,6 +14,7 @@ from soulmem.cli.options import (
     StoreOption,
 )
 from soulmem.cli.terminal import note, show
+from soulmem.core import model as models
 from soulmem.store import open_store
 
 
@@ -55,6 +56,8 @@ async def serve(
 
     check_address(host, token)
     loaded = load_blueprint(blueprint)
+    if model and not workers:
+        models.choose_model(model)  # A wrong name shows now, and not in every turn.
 
     def announce(url: str) -> None:
         show(f"{loaded.name} is at {url}")

@@ -44,6 +44,10 @@ class Host:
     workers: bool
 
     def __post_init__(self) -> None:
+        if self.workers:
+            from soulmem.cluster.fleet import Fleet
+
+            Fleet(self.store, self.blueprint.stored_as)  # Refuses SQLite now, not at each request.
         self.stopping = False
         """Set once the server wants its connections to end."""
         self.patience = self.blueprint.timeout

@@ -80,7 +80,9 @@ async def serving(blueprint=None, **options):
     app = create_app(blueprint or tutor(), **{"model": tutor_model()} | options)
     url = asyncio.get_running_loop().create_future()
     task = asyncio.create_task(serve(app, port=0, ready=url.set_result))
-    await next(asyncio.as_completed([url, task]))
+    await asyncio.wait([url, task], return_when=asyncio.FIRST_COMPLETED)
+    if task.done():
+        await task
     try:
         async with client_of(url.result(), options.get("token")) as client:
             client.app = app

@@ -3,6 +3,10 @@
 import asyncio
 from datetime import timedelta
 
+import pytest
+
+from soulmem import UsageError
+from soulmem.cluster import open_worker
 from soulmem.server import host
 from soulmem.store import open_store
 from soulmem.testing import FakeClock
@@ -21,6 +25,10 @@ from tests.server.serving import (
 from tests.support.souls import Gate, blueprint, until
 
 
+async def has_nudged(api):
+    return "Still there?" in await transcript(api)
+
+
 async def test_timer_fires_for_a_soul_that_nobody_opened(location):
     clock = FakeClock()
     async with open_store(location, clock=clock) as store:
@@ -28,10 +36,7 @@ async def test_timer_fires_for_a_soul_that_nobody_opened(location):
             await soul.send("remind: 60")
         async with serving(store=store) as api:
             clock.advance(61)
-            await anext(
-                store.event_log("sam").subscribe(after=3, types="conversation.agent.message")
-            )
-            assert (await transcript(api))[2:] == ["Still there?"]
+            await eventually(lambda: has_nudged(api))  # Reading messages opens no soul.
 
 
 async def test_timer_that_another_process_set_fires_for_an_open_soul():
@@ -41,11 +46,7 @@ async def test_timer_that_another_process_set_fires_for_an_open_soul():
         async with tutor().open("sam", store=store, model=tutor_model()) as soul:
             await soul.send("remind: 60")
         clock.advance(61)
-
-        async def nudged():
-            return "Still there?" in await transcript(api)
-
-        await eventually(nudged)
+        await eventually(lambda: has_nudged(api))
 
 
 async def test_job_runs_on_its_schedule():
@@ -126,6 +127,25 @@ async def test_deleting_a_soul_ends_its_running_turn():
         assert (await api.delete("/souls/sam")).status_code == 204
         assert "turn_failed" in (await sending).text
         assert await items(api, "/souls") == []
+
+
+async def test_workers_run_the_turns_timers_and_jobs(postgres_url):
+    async with (
+        open_worker(tutor(), store=postgres_url, model=tutor_model()),
+        serving(store=postgres_url, model=None, workers=True) as api,
+    ):
+        body = {"content": "remind: 0", "stream": True}
+        async with api.stream("POST", "/souls/sam/messages", json=body) as response:
+            *pieces, _ = [frame["data"]["text"] async for frame in frames(response)]
+        assert "".join(pieces) == "You said remind: 0"
+        await eventually(lambda: has_nudged(api))
+        assert ok(await api.post("/jobs/tidy/run"))["done"] == ["sam"]
+
+
+async def test_workers_on_sqlite_are_refused_at_the_start():
+    with pytest.raises(UsageError, match="Postgres"):
+        async with serving(workers=True):
+            pass
 
 
 async def test_health_fails_with_the_store():
