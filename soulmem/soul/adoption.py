@@ -48,7 +48,7 @@ def open_soul(tx: Tx, blueprint: Blueprint, soul_id: str, now: datetime) -> Vers
 def conform(blueprint: Blueprint, mind: Mind) -> Mind:
     """Give a mind the blueprint's name, template, new blocks and changed block settings.
 
-    A block's value is the soul's own. So are its name and settings, until the blueprint changes them.
+    Values are the soul's own. So are its name and settings, until the blueprint changes them.
     """
     data = mind.memory.blocks.to_dict()
     blocks = {block["label"]: block for block in data["blocks"]}

@@ -30,7 +30,6 @@ async def whole_turns(soul):
     return taken
 
 
-@pytest.mark.timeout(600)  # It starts Python 25 times, which is slow on a busy machine.
 async def test_kills_at_random_points_lose_no_acknowledged_turn_and_leave_no_part(location):
     chance, acknowledged = random.Random(5), []
     for round in range(25):
