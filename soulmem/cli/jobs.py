@@ -26,7 +26,7 @@ from soulmem.soul import Blueprint, Job, JobReport
 
 Names = Annotated[
     list[str] | None,
-    Argument(metavar="[JOB]...", help="The jobs to run. Without any, all.", show_default=False),
+    Argument(metavar="JOB", help="The jobs to run. Without any, all.", show_default=False),
 ]
 Souls = Annotated[
     list[str] | None, Option("--soul", metavar="ID", help="Only this soul. It can be repeated.")

@@ -10,14 +10,15 @@ from soulmem.cli import terminal
 from soulmem.cli.options import DEFAULT_STORE, EmbedderOption, JsonOption, SoulOption, StoreOption
 from soulmem.cli.stores import find_soul, open_existing
 from soulmem.core.errors import UsageError
-from soulmem.recall.text import excerpt, keywords
+from soulmem.recall.text import excerpt
 from soulmem.store import Hit
+from soulmem.store.search.query import keywords
 
 _LONGEST_TEXT = 300
 
 Words = Annotated[
     list[str] | None,
-    Argument(metavar="[QUERY]...", help="Any text. Without it, the newest events."),
+    Argument(metavar="QUERY", help="Any text. Without it, the newest events."),
 ]
 Limit = Annotated[int, Option(min=1, metavar="N", help="The most hits to show.")]
 Types = Annotated[

@@ -11,9 +11,10 @@ from soulmem.core.spec import StepSpec
 from soulmem.core.step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.facts import Fact, FactKind
-from soulmem.recall.text import clip, keywords, quoted, speaker
+from soulmem.recall.text import clip, quoted, speaker
 from soulmem.steps.wording import paragraphs
 from soulmem.store.events import Event
+from soulmem.store.search.query import keywords
 from soulmem.store.search.terms import words
 
 _LONGEST_SUBJECT = 80

@@ -15,7 +15,7 @@ def or_else(direct: AsyncFunction) -> Callable[[AsyncFunction], AsyncFunction]:
     def decorate(step: AsyncFunction) -> AsyncFunction:
         @wraps(step)
         async def either(self: object, /, *args: Any, **kwargs: Any) -> Any:
-            has_memory = bool(args) and isinstance(args[0], WorkingMemory)
+            has_memory = isinstance(args[0] if args else kwargs.get("memory"), WorkingMemory)
             return await (step if has_memory else direct)(self, *args, **kwargs)
 
         return either

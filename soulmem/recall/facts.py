@@ -1,10 +1,12 @@
 """`Fact`: something that a summary drew from a day, and which of several on one subject stands."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, datetime
-from typing import Literal, Self
+from typing import Literal
 
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import utc
 from soulmem.core.outbox import LogEntry
 from soulmem.store import events
 from soulmem.store.events import Event
@@ -30,36 +32,35 @@ class Fact:
     time: datetime
     sources: tuple[int, ...]
 
-    def to_entry(self) -> LogEntry:
-        """The fact as it is logged."""
-        name = "Topic" if self.kind == "topic" else self.subject
-        data = {"kind": self.kind, "subject": self.subject, "text": self.text}
-        data |= {"date": self.date.isoformat(), "time": self.time.isoformat()}
-        return LogEntry(
-            events.FACT,
-            f"{name}: {self.text}",
-            source="summary",
-            tags=[self.kind, subject_tag(self)],
-            data={**data, "sources": self.sources},
-        )
 
-    @classmethod
-    def from_event(cls, event: Event) -> Self:
-        """Read a fact from the log. One that the application appended is its own source."""
-        try:
-            data = event.data
-            day, time = date.fromisoformat(data["date"]), datetime.fromisoformat(data["time"])
-            return cls(data["kind"], data["subject"], data["text"], day, time, data["sources"])
-        except (KeyError, TypeError, ValueError):
-            return cls("other", event.text, event.text, event.time.date(), event.time, (event.id,))
+def fact_entry(fact: Fact) -> LogEntry:
+    """A fact as it is logged."""
+    name = "Topic" if fact.kind == "topic" else fact.subject
+    return LogEntry(
+        events.FACT,
+        f"{name}: {fact.text}",
+        source="summary",
+        tags=[fact.kind, _subject_tag(fact)],
+        data=asdict(fact) | {"date": fact.date.isoformat(), "time": fact.time.isoformat()},
+    )
+
+
+def read_fact(event: Event) -> Fact:
+    """A fact from the log. One that the application appended is its own source."""
+    try:
+        data = event.data
+        day, time = date.fromisoformat(data["date"]), utc(data["time"])
+        return Fact(data["kind"], data["subject"], data["text"], day, time, data["sources"])
+    except (KeyError, TypeError, ValueError, UsageError):
+        return Fact("other", event.text, event.text, event.time.date(), event.time, (event.id,))
 
 
 def time_said(event: Event) -> datetime:
     """An event's time, or for a fact, that of what it was drawn from."""
-    return Fact.from_event(event).time if event.type == events.FACT else event.time
+    return read_fact(event).time if event.type == events.FACT else event.time
 
 
-def subject_tag(fact: Fact) -> str:
+def _subject_tag(fact: Fact) -> str:
     """What facts on one subject share, whatever its case or inflection."""
     subject = " ".join(terms(fact.subject)) or fact.subject
     return f"{'topic' if fact.kind == 'topic' else 'subject'}:{subject}"
@@ -70,7 +71,7 @@ def newest(facts: Iterable[Fact]) -> list[Fact]:
     last: dict[str, tuple[datetime, int]] = {}
     standing: dict[tuple[str, str], Fact] = {}
     for fact in sorted(facts, key=_age, reverse=True):
-        tag = subject_tag(fact)
+        tag = _subject_tag(fact)
         if last.setdefault(tag, _age(fact)) == _age(fact):
             standing.setdefault((tag, fact.text), fact)
     return list(standing.values())
@@ -78,18 +79,18 @@ def newest(facts: Iterable[Fact]) -> list[Fact]:
 
 async def brought_up_to_date(log: EventLog, found: Sequence[Event]) -> list[Event]:
     """These events, with each outranked fact among them replaced by what now stands."""
-    facts = {e.id: Fact.from_event(e) for e in found if e.type == events.FACT}
-    tags = list({subject_tag(fact) for fact in facts.values()})
+    facts = {e.id: read_fact(e) for e in found if e.type == events.FACT}
+    tags = list({_subject_tag(fact) for fact in facts.values()})
     rivals = {facts[event.id]: event for event in found if event.id in facts}
     for start in range(0, len(tags), _SUBJECTS_AT_ONCE):
         listed = await log.list(types=events.FACT, tags=tags[start : start + _SUBJECTS_AT_ONCE])
-        rivals |= {Fact.from_event(event): event for event in listed}
+        rivals |= {read_fact(event): event for event in listed}
     standing: dict[str, list[Event]] = {}
     for fact in newest(rivals):
-        standing.setdefault(subject_tag(fact), []).append(rivals[fact])
+        standing.setdefault(_subject_tag(fact), []).append(rivals[fact])
     current: list[Event] = []
     for event in found:
-        current += standing.pop(subject_tag(facts[event.id]), []) if event.id in facts else [event]
+        current += standing.pop(_subject_tag(facts[event.id]), []) if event.id in facts else [event]
     return current
 
 

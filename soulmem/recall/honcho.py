@@ -13,7 +13,6 @@ from weakref import WeakValueDictionary
 import anyio
 
 from soulmem.core.errors import ProviderError, SoulmemError, UsageError, missing_extra
-from soulmem.recall.kinds import MESSAGES
 from soulmem.store import events, souls
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
@@ -51,7 +50,9 @@ class HonchoInsights:
         """Honcho's answer from these conversations, or from all. It is empty if Honcho has none."""
         if conversations is not None:
             conversations = [
-                id for id in conversations if await log.count(types=MESSAGES, conversation=id)
+                id
+                for id in conversations
+                if await log.count(types=events.MESSAGES, conversation=id)
             ]
             if not conversations:
                 return ""
@@ -85,7 +86,9 @@ class HonchoInsights:
         async with self._locks.setdefault(name, anyio.Lock()):
             user = await self._client.aio.peer(name)
             metadata = {_CURSOR: 0, **(user.metadata or {})}
-            while page := await log.list(types=MESSAGES, after=metadata[_CURSOR], limit=_BATCH):
+            while page := await log.list(
+                types=events.MESSAGES, after=metadata[_CURSOR], limit=_BATCH
+            ):
                 agent = await self._client.aio.peer(f"{name}-soul")
                 for conversation, said in groupby(page, lambda event: event.conversation):
                     run = list(said)

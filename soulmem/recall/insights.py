@@ -11,14 +11,14 @@ from soulmem.core.step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.either_way import AsyncFunction, or_else
 from soulmem.recall.honcho import HonchoInsights
-from soulmem.recall.kinds import MESSAGES
-from soulmem.recall.search import search_layers
-from soulmem.recall.text import clip, dated_line, keywords, quoted
+from soulmem.recall.search import ASIDES, search_layers
+from soulmem.recall.text import clip, dated_line, quoted
 from soulmem.steps.wording import paragraphs
 from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
+from soulmem.store.search.query import keywords
 
 Scope = Literal["all", "recent", "current"]
 
@@ -117,13 +117,13 @@ class _Insights:
     async def _evidence(self, question: str, scope: list[str] | None) -> list[Event]:
         """The best matches, and the user's latest words, which show mood and manner."""
         log = self._log
-        found = await search_layers(log, question, _BEST) if scope is None else []
+        found = await search_layers(log, question, _BEST, without=ASIDES) if scope is None else []
         for id in scope or ():
-            hits = await log.search(question, limit=_BEST, types=MESSAGES, conversation=id)
+            hits = await log.search(question, limit=_BEST, types=events.MESSAGES, conversation=id)
             found += [hit.event for hit in hits]
         for which in [None] if scope is None else scope:
             found += await log.list(
                 types=events.USER_MESSAGE, conversation=which, limit=_LATEST, newest=True
             )
-        evidence = {event.id: event for event in found if event.type != events.AGENT_THOUGHT}
+        evidence = {event.id: event for event in found}
         return sorted(evidence.values(), key=lambda event: (event.time, event.id))

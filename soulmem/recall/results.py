@@ -1,7 +1,6 @@
 """What the memory tools share: checked arguments, and results that are bounded in size."""
 
 import json
-import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from functools import wraps
@@ -17,7 +16,7 @@ T = TypeVar("T")
 
 Result = dict[str, Any]
 
-MOST_CHARS = 6000  # With the rest of a result, this stays under what `use_tools` would cut.
+_MOST_CHARS = 6000  # With the rest of a result, this stays under what `use_tools` would cut.
 LONGEST_NAME = 60
 _MOST_TAGS = 10
 _LONGEST_DATA = 600
@@ -65,7 +64,7 @@ def at_most(limit: object, most: int) -> int:
     return min(limit, most)
 
 
-def fitting(items: Iterable[T], room: float = MOST_CHARS) -> list[T]:
+def fitting(items: Iterable[T], room: float = _MOST_CHARS) -> list[T]:
     """The first items, as many as fit in `room` characters of JSON, and at least one."""
     kept: list[T] = []
     for item in items:
@@ -78,7 +77,7 @@ def fitting(items: Iterable[T], room: float = MOST_CHARS) -> list[T]:
 
 def share(count: int) -> int:
     """How many characters of text each of so many items may have."""
-    return max(200, min(2000, math.floor(MOST_CHARS / max(count, 1)) - 100))
+    return max(200, min(2000, _MOST_CHARS // max(count, 1) - 100))
 
 
 def stamp(time: datetime) -> str:
@@ -97,6 +96,11 @@ def names(tags: Iterable[str]) -> list[str]:
     return [clip(tag, LONGEST_NAME) for tag in list(tags)[:_MOST_TAGS]]
 
 
+def gist(event: Event) -> str:
+    """An event's text, or if it has none, its data."""
+    return event.text or (json.dumps(thaw(event.data), ensure_ascii=False) if event.data else "")
+
+
 def data_of(event: Event) -> Result:
     """An event's text and data. Data that is too large is given as the start of its JSON."""
     data: Result = thaw(event.data)
@@ -108,4 +112,4 @@ def data_of(event: Event) -> Result:
 def commonest(counts: Mapping[str, int]) -> dict[str, int]:
     """The first of these counts, as many as fit beside the other statistics."""
     pairs = ((clip(name, LONGEST_NAME), count) for name, count in counts.items())
-    return dict(fitting(pairs, MOST_CHARS / 3))
+    return dict(fitting(pairs, _MOST_CHARS / 3))

@@ -7,18 +7,11 @@ from collections.abc import Set
 from soulmem.recall.facts import time_said
 from soulmem.store import events
 from soulmem.store.events import Event
-from soulmem.store.search import english
-from soulmem.store.search.terms import stem, words
+from soulmem.store.search.query import keywords
 
-_STOP_WORDS = frozenset(words(english.STOP_WORDS))
 _SENTENCE = re.compile(r"[^.!?。！？\n]{1,120}(?![^\s.!?。！？])|[^.!?。！？\n]{1,120}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # In JSON each takes six characters.
 _LINE_BREAKS = {ord(char): ascii(char)[1:-1] for char in "\x85\u2028\u2029"}
-
-
-def keywords(text: str) -> set[str]:
-    """The terms that say what a text is about."""
-    return {stem(word) for word in words(text) if word not in _STOP_WORDS}
 
 
 def clip(text: str, size: int) -> str:

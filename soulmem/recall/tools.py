@@ -10,23 +10,26 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import results
 from soulmem.recall.either_way import AsyncFunction, or_else
 from soulmem.recall.facts import time_said
-from soulmem.recall.kinds import MESSAGES, SUMMARY
 from soulmem.recall.results import Result, answering, at_most, failure, fitting, stamp
-from soulmem.recall.search import search_layers
+from soulmem.recall.search import matching, search_layers
 from soulmem.recall.summaries import DailySummaries
-from soulmem.recall.text import clip, excerpt, keywords
+from soulmem.recall.text import clip, excerpt
 from soulmem.store import events
 from soulmem.store.log import EventLog
+from soulmem.store.search.query import keywords
 
 _MOST_EVENTS = 20
-_MOST_MATCHES = 1000
 _MOST_MESSAGES = 100
 _PREVIEW = 200
 _LONGEST_NOTE = 4000
 _SAVED = {"saved": True}
-_SPEAKERS = {"user": [events.USER_MESSAGE], "agent": [events.AGENT_MESSAGE], "both": MESSAGES}
+_SPEAKERS = {
+    "user": [events.USER_MESSAGE],
+    "agent": [events.AGENT_MESSAGE],
+    "both": events.MESSAGES,
+}
 _FACT_KEYS = {"preference": "user_preferences", "topic": "key_topics"}
-_LAYERS = {events.FACT: "summaries", events.NOTE: "archive"}
+_LAYERS = {events.FACT: "summaries", events.NOTE: "archive", events.AUDIT: "archive"}
 
 
 def create_memory_tools(
@@ -87,18 +90,14 @@ class _MemoryTools:
         query = clean_text("" if query is None else query, "query").strip()
         wanted = keywords(query)
         if query:
-            hits = await log.search(query, limit=_MOST_MATCHES, since=since, types=types)
-            found = [hit.event for hit in hits]
-            # A search also finds the turns around a match, which here would count as matches.
-            found = [event for event in found if wanted & keywords(event.text)] or found
+            found = await matching(log, query, since=since, types=types)
             count = len(found)
         else:
-            found = (await log.list(since=since, types=types, limit=_MOST_EVENTS, newest=True))[
-                ::-1
-            ]
+            found = await log.list(since=since, types=types, limit=_MOST_EVENTS, newest=True)
+            found.reverse()
             count = await log.count(since=since, types=types)
         shown = fitting(
-            results.heading(event) | {"preview": excerpt(event.text, _PREVIEW, wanted)}
+            results.heading(event) | {"preview": excerpt(results.gist(event), _PREVIEW, wanted)}
             for event in found[:_MOST_EVENTS]
         )
         return {
@@ -182,7 +181,9 @@ class _MemoryTools:
         """
         query, summaries = clean_text(query, "query"), self._summaries
         facts = await summaries.facts(query) if summaries else []
-        if not facts and not (summaries and await summaries.log.list(types=SUMMARY, limit=1)):
+        if not facts and not (
+            summaries and await summaries.log.list(types=events.SUMMARY, limit=1)
+        ):
             return failure(
                 "Mid-term memory is not available: there are no daily summaries.",
                 "Use search_recent_memory or search_memory instead.",
@@ -198,12 +199,15 @@ class _MemoryTools:
         return {"query": clip(query, _PREVIEW), "found_facts": found, "source_dates": dates}
 
     @answering
-    async def _insert_now(self, content: str, tags: Sequence[str] | None = None) -> Result:
+    async def _insert_alone(self, content: str, tags: Sequence[str] | None = None) -> Result:
         note = _note(content, tags, "")
-        await self._log.append(note.type, note.text, tags=note.tags)
+        if self._log._log_with_turn:
+            self._log._log_with_turn(note)
+        else:
+            await self._log.append(note.type, note.text, tags=note.tags)
         return dict(_SAVED)
 
-    @or_else(_insert_now)
+    @or_else(_insert_alone)
     async def archival_memory_insert(
         self, memory: WorkingMemory, content: str, tags: list[str] | None = None
     ) -> tuple[WorkingMemory, Result]:

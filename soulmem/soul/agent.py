@@ -64,6 +64,7 @@ def _tools(memory: WorkingMemory, turn: Turn) -> Tools:
         log, blueprint.honcho, conversation=turn.perception.conversation
     )
     theirs = blueprint.tools
-    taken = {tool.spec.name for tool in function_tools(theirs)} | set(dir(type(memory.blocks)))
+    taken = {tool.spec.name for tool in function_tools(theirs)}
+    taken |= set(dir(type(memory.blocks)))  # A @memory_tool goes by its method's name.
     free = {name: tool for name, tool in ours.items() if name not in taken}
     return {**theirs, **free} if isinstance(theirs, Mapping) else [*theirs, *free.values()]

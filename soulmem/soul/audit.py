@@ -7,7 +7,6 @@ from inspect import isawaitable
 
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.recall.kinds import AUDIT
 from soulmem.soul.job import Job
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
@@ -28,7 +27,7 @@ def audited(job: Job) -> Process:
         after = returned.memory if isinstance(returned, Transition) else returned
         if not isinstance(after, WorkingMemory):
             return returned  # The turn refuses it, and says why.
-        outcome = " ".join(["ran.", *_changes(memory, after)])
+        outcome = " ".join(["done.", *_changes(memory, after)])
         after = after.with_log_entry(_note(turn.perception, outcome, status="done"))
         return replace(returned, memory=after) if isinstance(returned, Transition) else after
 
@@ -37,7 +36,7 @@ def audited(job: Job) -> Process:
 
 def note_failure(tx: Tx, soul: SoulRow, perception: Perception, error: str, now: datetime) -> str:
     """Note that a run failed, unless that is noted already. Returns the error that is on record."""
-    of_run = Selection.of({"types": AUDIT, "tags": _run_tag(perception)})
+    of_run = Selection.of({"types": events.AUDIT, "tags": _run_tag(perception)})
     if noted := listing.select(tx, soul, of_run, 1, False):
         return str(noted[0].data.get("error", error))
     note = _note(perception, f"failed. {error}", status="failed", error=error)
@@ -56,8 +55,9 @@ def _changes(before: WorkingMemory, after: WorkingMemory) -> Iterator[str]:
 def _note(perception: Perception, outcome: str, **data: str) -> LogEntry:
     name = perception.action
     return LogEntry(
-        AUDIT,
-        f'The job "{name}" {outcome}',
+        events.AUDIT,
+        # A daily note that said "job" or "ran" would make those words worthless to a search.
+        f'Audit of "{name}": {outcome}',
         source="job",
         tags=["audit", f"job:{name}", _run_tag(perception)],
         data={"job": name, **perception.data, **data},

@@ -61,6 +61,10 @@ class Blueprint:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
         if context_tokens is not None and (type(context_tokens) is not int or context_tokens < 1):
             raise UsageError(f"context_tokens must be 1 or more, not {context_tokens!r:.80}.")
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise UsageError(f"timeout must be seconds above 0, or None, not {timeout!r:.80}.")
+        if type(max_hops) is not int or max_hops < 0:
+            raise UsageError(f"max_hops must be a whole number, 0 or more, not {max_hops!r:.80}.")
         if not isinstance(honcho, HonchoInsights | None):
             raise UsageError("honcho must be a HonchoInsights. Write HonchoInsights(client).")
         self.name = start.soul_name
@@ -260,6 +264,10 @@ def _register(
     name: str | None,
     **options: Any,
 ) -> Any:
+    if function is not None and not callable(function):
+        keywords = " or ".join(f"{option.removesuffix('_type')}=" for option in [*options, "name"])
+        raise UsageError(f"{function!r:.80} is not a function. Pass it by keyword: {keywords}.")
+
     def register(function: F) -> F:
         key = name or getattr(function, "__name__", repr(function))
         entry = kind(key, function, **options)

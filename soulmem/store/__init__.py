@@ -1,21 +1,22 @@
 """Where souls last: revisions, blocks and the event log, in SQLite or Postgres."""
 
 from soulmem.models.embeddings import OpenAIEmbedder
+from soulmem.models.local_embedder import LocalEmbedder
 from soulmem.store.clock import Clock
-from soulmem.store.events import Event
+from soulmem.store.events import SAID, Event
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 from soulmem.store.search.embedders import Embedder, EmbedderLike
 from soulmem.store.search.filters import Filters
 from soulmem.store.search.listing import Conversation, Statistics
-from soulmem.store.search.local import LocalEmbedder
 from soulmem.store.search.ranking import Hit
 from soulmem.store.search.subscription import Subscription
 from soulmem.store.souls import SoulInfo
 from soulmem.store.store import Store, open_store
 
 __all__ = [
+    "SAID",
     "BlockChange",
     "Changes",
     "Clock",

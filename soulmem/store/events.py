@@ -23,6 +23,10 @@ REWOUND = "soul.rewound"
 FAILED = "soul.failed"
 FACT = "memory.fact"
 NOTE = "memory.note"
+AUDIT = "memory.note.audit"  # What one run of a job did to a soul.
+SUMMARY = "memory.summarized"  # Marks messages as read. It commits with their facts.
+
+MESSAGES = (USER_MESSAGE, AGENT_MESSAGE)
 
 # What both sides of a conversation saw. As `types=`, it keeps thoughts and tool calls out.
 SAID = (USER_MESSAGE, USER_ACTION, AGENT_MESSAGE, AGENT_ACTION)

@@ -3,9 +3,8 @@
 import builtins
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
-from typing import Any, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
-from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, clean_text, utc
 from soulmem.core.outbox import LogEntry
 from soulmem.store import events, souls
@@ -13,7 +12,7 @@ from soulmem.store.database import Tx
 from soulmem.store.engine import Engine
 from soulmem.store.events import Event
 from soulmem.store.search import listing, ranking, vectors
-from soulmem.store.search.filters import Filters, Selection
+from soulmem.store.search.filters import Filters, Selection, check_zone
 from soulmem.store.search.listing import Conversation, Statistics
 from soulmem.store.search.ranking import Hit
 from soulmem.store.search.subscription import Subscription
@@ -31,6 +30,7 @@ class EventLog:
     def __init__(self, engine: Engine, soul_id: str) -> None:
         self._engine = engine
         self.soul_id = souls.check_id(soul_id)
+        self._log_with_turn: Callable[[LogEntry], None] | None = None
 
     async def append(
         self,
@@ -96,11 +96,7 @@ class EventLog:
 
     async def statistics(self, *, zone: tzinfo = UTC, **filters: Unpack[Filters]) -> Statistics:
         """Events counted by type, by source, and by hour and day in a time zone."""
-        if not isinstance(zone, tzinfo):
-            raise UsageError(
-                f'zone must be a tzinfo, such as ZoneInfo("Asia/Tokyo"), not {zone!r}.'
-            )
-        selection = Selection.of(filters)
+        selection, zone = Selection.of(filters), check_zone(zone)
         return await self._engine.read(
             lambda tx: listing.statistics(tx, souls.find(tx, self.soul_id), selection, zone)
         )
@@ -113,6 +109,11 @@ class EventLog:
     def subscribe(self, **filters: Unpack[Filters]) -> Subscription:
         """Follow, with `async for`, the events that commit after this call or `after` an id."""
         return Subscription(self._engine, self.soul_id, Selection.of(filters))
+
+    def _for_turn(self, log_with_turn: Callable[[LogEntry], None]) -> Self:
+        """Mark this as a turn's log, so that tools which are given it write with that turn."""
+        self._log_with_turn = log_with_turn
+        return self
 
     async def _meaning_of(self, query: str) -> tuple[vectors.Space, vectors.Vector] | None:
         if self._engine.meanings is None:

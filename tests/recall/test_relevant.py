@@ -14,6 +14,7 @@ async def test_what_bears_on_the_last_message_goes_just_before_it(log):
     memory, found = await recall_relevant(asking("What is my dog called?"), log)
     assert found == [event]
     assert [record.region for record in memory] == [None, "recall", None]
+    assert memory[1].text.startswith("Today is 2030-01-10.")
     assert memory[1].text.endswith('\n- 2030-01-01, User: "My dog is Biscuit"')
 
 

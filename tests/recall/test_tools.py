@@ -54,6 +54,18 @@ async def test_recent_memory_is_searched_by_words_type_and_time(tools):
     assert (await search(hours=1e18, query="tea"))["filtered_events"] == 1
 
 
+async def test_the_reply_to_a_match_is_not_itself_a_match(tools):
+    search = tools["search_recent_memory"]
+    assert (await search(query="deadline", event_type=AGENT))["events"] == []
+    assert (await search(query="Ada"))["events"][0]["preview"] == "Good luck!"
+
+
+async def test_an_event_with_no_text_is_previewed_by_its_data(log, tools):
+    await log.append("app.purchase", data={"item": "tea"})
+    (event,) = (await tools["search_recent_memory"](event_type="app.purchase"))["events"]
+    assert event["preview"] == '{"item": "tea"}'
+
+
 async def test_a_preview_shows_the_part_that_matched(log, tools):
     await log.append(USER, "Nothing here. " * 200 + "The password is swordfish. " + "More. " * 200)
     (event,) = (await tools["search_recent_memory"](query="password"))["events"]
@@ -131,11 +143,13 @@ async def test_facts_are_recalled_by_kind_and_by_words(log, tools):
 async def test_one_search_covers_events_facts_and_notes(log, tools):
     await DailySummaries(log).run(FakeModel([found("drink", "Likes tea.", 1), {}]))
     assert await tools["archival_memory_insert"]("Buy tea for Sam", ["gift"]) == {"saved": True}
+    await log.append("memory.note.audit", 'Audit of "brew_tea": done.')
     results = (await tools["search_memory"](query="tea"))["results"]
     assert {result["text"]: result["layer"] for result in results}.items() >= {
         ("I am Sam, and I like tea", "events"),
         ("drink: Likes tea.", "summaries"),
         ("Buy tea for Sam", "archive"),
+        ('Audit of "brew_tea": done.', "archive"),
     }
 
 
@@ -212,7 +226,7 @@ async def test_a_discarded_fork_leaves_no_note(store):
         tools = create_memory_tools(turn.events)
         fork, _ = await use_tools(memory.with_memory(Memory("user", "Draft")), tools=tools)
         assert fork.outbox
-        memory, _ = await tools["archival_memory_insert"](memory, "Kept")
+        memory, _ = await tools["archival_memory_insert"](memory=memory, content="Kept")
         return memory
 
     async with blueprint(draft).open(store=store, model=FakeModel([NOTE, "Noted."])) as soul:

@@ -213,3 +213,11 @@ async def test_on_the_starter_model_every_message_gets_one_short_call_and_an_ans
             (step,) = turn.steps
             assert not step.tool_calls
             assert step.usage.input_tokens < 1200 and step.usage.output_tokens < 300
+
+
+@pytest.mark.parametrize(
+    "option", [{"context_tokens": 0}, {"timeout": -1}, {"timeout": "60"}, {"max_hops": None}]
+)
+def test_a_bad_option_is_refused_with_the_blueprint(option):
+    with pytest.raises(UsageError, match=f"{next(iter(option))} must be"):
+        agent(**option)

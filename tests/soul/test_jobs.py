@@ -65,7 +65,7 @@ async def test_a_job_is_a_turn_of_each_of_its_blueprints_souls_and_leaves_a_note
     last = (await store.history("a"))[-1]
     (note,) = await notes(store, "a")
     assert (last.kind, note.revision) == ("job", last.number)
-    assert note.text == 'The job "tidy" ran. It changed: human.'
+    assert note.text == 'Audit of "tidy": done. It changed: human.'
     assert note.data == {"job": "tidy", "run": report.run, "status": "done"}
 
 
@@ -324,3 +324,8 @@ async def test_workers_run_the_turns_and_a_failure_comes_back(postgres_url):
         assert (sorted(visited), report.done) == (["a", "b"], ("b",))
         assert "no broom" in report.failed["a"]
         assert [len(await notes(store, id)) for id in "ab"] == [1, 1]
+
+
+def test_a_schedule_in_the_place_of_the_function_is_told_its_keyword():
+    with pytest.raises(UsageError, match="by keyword: cron="):
+        blueprint().job("30 3 * * *")

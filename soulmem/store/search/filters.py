@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, TypedDict
 
 from soulmem.core.errors import UsageError
@@ -89,7 +89,14 @@ _COMPARISONS = {
 }
 
 
-def check_id(name: str, value: object) -> int:
+def check_zone(zone: object) -> tzinfo:
+    """A time zone as a caller gave it."""
+    if not isinstance(zone, tzinfo):
+        raise UsageError(f'zone must be such as ZoneInfo("Asia/Tokyo"), not {zone!r:.80}.')
+    return zone
+
+
+def _event_id(name: str, value: object) -> int:
     """An event's id as a caller gave it, within what a database can compare."""
     if not isinstance(value, int) or isinstance(value, bool):
         raise UsageError(f"{name} takes an event's id, which is an int, not {value!r:.80}.")
@@ -100,13 +107,13 @@ def _checked(name: str, value: Any) -> object:
     if name in ("since", "until"):
         return to_micros(utc(value, name))
     if name in ("after", "before"):
-        return check_id(name, value)
+        return _event_id(name, value)
     if name == "conversation":
         return clean_text(value, name)
     if not isinstance(value, Iterable):
         raise UsageError(f"{name} must be a list, not {value!r:.80}.")
     if name == "ids":
-        return [check_id(name, id) for id in value]
+        return [_event_id(name, id) for id in value]
     names = {
         clean_text(n, f"Each of {name}") for n in ([value] if isinstance(value, str) else value)
     }

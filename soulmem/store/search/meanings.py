@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +11,7 @@ import anyio
 
 from soulmem.core.errors import InvalidOutputError, ModelTimeoutError, SoulmemError, StoreError
 from soulmem.store import souls
+from soulmem.store.background import logger
 from soulmem.store.database import Tx
 from soulmem.store.search import vectors
 from soulmem.store.search.embedders import CheckedEmbedder
@@ -19,8 +19,6 @@ from soulmem.store.search.vectors import Space, Vector
 
 if TYPE_CHECKING:
     from soulmem.store.engine import Engine
-
-logger = logging.getLogger("soulmem")
 
 PATIENCE = 5.0  # The seconds that a search waits for a soul's backlog, and for its own vector.
 RETRY_SECONDS = 30.0

@@ -13,6 +13,11 @@ _SHORTEST_PREFIX = 4
 _PARTLY = 0.25
 
 
+def keywords(text: str) -> set[str]:
+    """The terms that say what a text is about."""
+    return {stem(word) for word in words(text) if word not in _STOP_WORDS}
+
+
 @dataclass(frozen=True, slots=True)
 class Query:
     """A query's terms, the dates that it names, and whether it asks when."""
