@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Generator
 from functools import lru_cache
 from pathlib import Path
@@ -27,6 +28,9 @@ class Engine:
     def __init__(self, path: Path, name: str) -> None:
         self._name = name
         self._tiny = sum(file.stat().st_size for file in weights(path)) < TINY_BYTES
+        # The runner takes one call at a time. The streams that it returns run side by side.
+        self._calling = threading.Lock()
+        self._reading_prompt = threading.Lock()
         self._is_token = lru_cache(4096)(self._is_one_token)
         try:
             self._runner = _load(path)
@@ -59,6 +63,8 @@ class Engine:
                         "reasoning": reasoning,
                     }
                     return
+        except UsageError:
+            raise
         except ValueError as error:
             raise self._explain(str(error)) from error
         raise ProviderError(f"{self._name} stopped before its reply was whole. Try again.")
@@ -71,19 +77,21 @@ class Engine:
             return careful | {"max_tokens": 256, "frequency_penalty": 0.3}
         if is_list_of_text(schema):
             # After a lone `[`, a tiny model writes `]` or `"]`. The token `["` starts it well.
-            lone = self._runner.tokenize_text("[", False, None)[-1]
+            lone = self._call("tokenize_text", "[", False, None)[-1]
             return careful | {"logit_bias": {lone: -100.0}, "presence_penalty": 1.5}
         return careful
 
     def _start(self, turns: list[Turn], fields: dict[str, Any]) -> Generator[Any, None, None]:
-        try:
-            chunks = self._send(arrange(turns), fields)
-            first = next(chunks)
-        except ValueError as error:
-            if "chat_template" not in str(error):
-                raise
-            chunks = self._send(arrange(turns, strict=True), fields)
-            first = next(chunks)
+        # The engine reads prompts of equal length as one batch, which fails on 8-bit weights.
+        with self._reading_prompt:
+            try:
+                chunks = self._send(arrange(turns), fields)
+                first = next(chunks)
+            except ValueError as error:
+                if "chat_template" not in str(error):
+                    raise
+                chunks = self._send(arrange(turns, strict=True), fields)
+                first = next(chunks)
         yield first
         yield from chunks
 
@@ -97,20 +105,25 @@ class Engine:
                 f"The local engine does not take these options: {error}. "
                 "`extra` takes sampling fields such as top_p, top_k and stop_seqs."
             ) from error
-        return iter(self._runner.send_chat_completion_request(request))
+        return iter(self._call("send_chat_completion_request", request))
+
+    def _call(self, method: str, *args: object) -> Any:
+        with self._calling:
+            return getattr(self._runner, method)(*args)
 
     def _defuse(self, tag: re.Match[str]) -> str:
         """Split a control token such as <|im_end|> with a zero-width space, so it stays text."""
         return f"{tag[0][0]}\u200b{tag[0][1:]}" if self._is_token(tag[0]) else tag[0]
 
     def _is_one_token(self, text: str) -> bool:
-        last = self._runner.tokenize_text(text, False, None)[-1:]
-        return bool(self._runner.detokenize_text(last, False).strip() == text)
+        last = self._call("tokenize_text", text, False, None)[-1:]
+        return bool(self._call("detokenize_text", last, False).strip() == text)
 
     def _explain(self, message: str) -> Exception:
         if "sequence length is greater" in message:
+            limit = self._call("max_sequence_length")
             return ContextOverflowError(
-                f"The prompt is longer than the {self._runner.max_sequence_length():,} tokens that "
+                f"The prompt is longer than the {limit:,} tokens that "
                 f"{self._name} can read. Shorten the memory with compact() or slice()."
             )
         if "grammar" in message:

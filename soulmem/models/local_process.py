@@ -193,6 +193,7 @@ def _environment() -> dict[str, str]:
         **os.environ,
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
         "RUST_LOG": "error",
+        "RUST_BACKTRACE": "0",  # Or each of its errors would carry one.
         "NO_COLOR": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
     }
