@@ -5,6 +5,7 @@ to us to find that out. All times here are the database's, so machines' clocks n
 """
 
 from collections.abc import Callable
+from contextlib import closing
 from typing import TypeVar
 
 import anyio
@@ -17,6 +18,8 @@ from soulmem.core.errors import StoreError
 from soulmem.store.background import logger
 from soulmem.store.database import Tx
 from soulmem.store.engine import in_thread
+from soulmem.store.postgres import notices
+from soulmem.store.postgres.pool import Pool
 from soulmem.store.postgres.server import UnavailableError
 
 T = TypeVar("T")
@@ -30,6 +33,7 @@ class Heartbeat:
     def __init__(self, post: Post, patience: float) -> None:
         self._post, self._patience = post, patience
         self._threads = anyio.CapacityLimiter(3)
+        self._pool = Pool(post.fleet.database.server, 2)
 
     async def announce(self) -> None:
         """Beat before DBOS takes any work, which would else look orphaned to the others."""
@@ -81,7 +85,8 @@ class Heartbeat:
 
     async def resign(self) -> None:
         """Leave the list."""
-        await self._transact(lambda tx: _unlist(tx, self._post.name))
+        with closing(self._pool):
+            await self._transact(lambda tx: _unlist(tx, self._post.name))
 
     def _beat(self, tx: Tx) -> list[tuple[str, float, float]]:
         """Beat. Return the workers that are late, with their silence and how long it may be."""
@@ -104,12 +109,8 @@ class Heartbeat:
     async def _take_over(self, name: str) -> None:
         logger.warning("Worker %s is lost. Its turns will run again.", name)
         # One that is only paused may be in the middle of a transaction, holding a soul's lock.
-        disconnect = (
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-            "WHERE datname = current_database() AND application_name LIKE ?"
-        )
         try:
-            await self._transact(lambda tx: tx.run(disconnect, f"% {name}"))
+            await self._transact(lambda tx: notices.disconnect(tx, name))
         except UnavailableError:
             raise
         except StoreError as error:
@@ -122,10 +123,10 @@ class Heartbeat:
         await self._transact(lambda tx: _unlist(tx, name))
 
     async def _transact(self, work: Callable[[Tx], T]) -> T:
-        """Write outside the engine's queue, which may be stuck on a lost worker's locks."""
+        """Write outside the store's pool, which may be stuck on a lost worker's locks."""
 
         def run() -> T:
-            with self._post.fleet.database.transaction(write=True) as tx:
+            with self._post.fleet.database.transaction(write=True, pool=self._pool) as tx:
                 return work(tx)
 
         return await in_thread(run, self._threads)

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 import anyio
 import anyio.abc
@@ -16,7 +16,7 @@ from soulmem.store.postgres import pool
 from tests.support import postgres
 from tests.support.needs import need
 from tests.support.postgres import PASSWORD, query
-from tests.support.souls import blueprint, note_and_echo, texts
+from tests.support.souls import blueprint, note_and_echo, texts, until
 
 
 async def refusal(url, kind=StoreError):
@@ -41,6 +41,21 @@ async def test_stores_that_open_together_migrate_once(postgres_url):
             group.start_soon(save, key)
     assert len(query(postgres_url, "SELECT * FROM soulmem.soulmem_format")) == 1
     assert len(query(postgres_url, "SELECT * FROM soulmem.souls")) == 8
+
+
+async def test_stores_on_one_url_share_their_connections_and_close_them(postgres_url):
+    def connections():
+        sql = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+        return len(query(postgres_url, f"{sql} AND application_name LIKE 'soulmem %'"))
+
+    async with AsyncExitStack() as stack:
+        opening = (blueprint().open(str(n), store=postgres_url) for n in range(20))
+        souls = [await stack.enter_async_context(soul) for soul in opening]
+        async with anyio.create_task_group() as group:
+            for soul in souls:
+                group.start_soon(soul.send, "hi")
+        assert 2 <= connections() <= 9
+    await until(lambda: not connections())
 
 
 async def test_store_lives_beside_an_applications_own_tables(postgres_url):

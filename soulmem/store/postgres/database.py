@@ -1,20 +1,16 @@
 """The store's `Database` on Postgres. Its tables live in a schema of their own."""
 
-import itertools
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
-from typing import Literal
-
-from psycopg import sql as composing
 
 from soulmem.core.errors import StoreError
 from soulmem.store import schema
-from soulmem.store.database import Row, Tx
-from soulmem.store.postgres.notices import CHANGES, Notices
+from soulmem.store.database import Tx
+from soulmem.store.postgres import notices
+from soulmem.store.postgres.link import link_to
 from soulmem.store.postgres.pool import Pool
-from soulmem.store.postgres.server import SCHEMA, Connection, Server
+from soulmem.store.postgres.server import SCHEMA
+from soulmem.store.postgres.transaction import Transaction
 
 _MIGRATION_LOCK = int.from_bytes(b"soulmem")
 # A writer locks its soul's row first, and must then see what the last holder committed.
@@ -22,74 +18,50 @@ _WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 
-class _Tx:
-    dialect: Literal["sqlite", "postgres"] = "postgres"
-
-    def __init__(self, connection: Connection, write: bool) -> None:
-        self._cursor = connection.cursor()
-        self.lock = " FOR UPDATE" if write else ""
-
-    def run(self, sql: str, *params: object) -> list[Row]:
-        self._cursor.execute(_numbered(sql) if params else sql, params or None)
-        return [] if self._cursor.rownumber is None else list(self._cursor.fetchall())
-
-    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
-        if len(rows := list(rows)) == 1:
-            self.run(sql, *rows[0])
-        elif rows:
-            self._cursor.executemany(_numbered(sql), rows)
-
-
 class Postgres:
-    """A pool of connections, and one more that listens."""
+    """One open store's use of its process's link to the database."""
 
     readers = 4
     writers = 4
 
     def __init__(self, url: str) -> None:
-        self.server = Server(url)
-        self.location = self.server.location
-        self._pool = Pool(self.server)
-        with self.server.errors(), ExitStack() as on_failure:
-            on_failure.callback(self._pool.close)
+        with ExitStack() as stack:
+            link = stack.enter_context(link_to(url))
+            self.server, self.notices, self._pool = link.server, link.notices, link.pool
+            self.location = self.server.location
             with self.transaction(write=False) as tx:
                 found = self._inspect(tx)
             if found < len(schema.MIGRATIONS):
                 self._migrate()
-            self.notices = Notices(self.server)
-            on_failure.pop_all()
+            with self.server.errors():
+                self._member = stack.enter_context(self.notices.member())
+            self._open = stack.pop_all()
 
     @contextmanager
-    def transaction(self, *, write: bool, about: str | None = None) -> Iterator[Tx]:
+    def transaction(
+        self, *, write: bool, about: str | None = None, pool: Pool | None = None
+    ) -> Iterator[Tx]:
         opening = _WRITING if write else _READING
-        with self.server.errors(), self._pool.connection(opening) as connection:
-            yield _Tx(connection, write)
-            announce = (
-                "" if about is None else f"NOTIFY {CHANGES}, {composing.quote(about, connection)}; "
-            )
-            connection.execute(f"{announce}COMMIT", prepare=False)
+        with self.server.errors(), (pool or self._pool).connection(opening) as connection:
+            yield (tx := Transaction(connection, write))
+            if about is not None:
+                tx.notify(notices.CHANGES, about)
+            tx.commit()
 
     def presence(self) -> str:
-        return self.server.name
+        return self._member.name
 
     def is_present(self, tx: Tx, name: str) -> bool:
-        if not name.isdecimal():
-            return False
-        sql = (
-            "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 "
-            "AND classid::bigint = ? AND objid::bigint = ?"
-        )
-        return bool(tx.run(sql, *divmod(int(name), 2**32)))
+        return notices.is_present(tx, name)
 
     def changed_elsewhere(self) -> set[str] | None:
-        return self.notices.take_changes()
+        return self._member.take_changes()
 
     def scrub(self) -> None:
         """The server's own vacuum frees deleted rows."""
 
     def close(self) -> None:
-        self.notices.close()
-        self._pool.close()
+        self._open.close()
 
     def _inspect(self, tx: Tx) -> int:
         """The format of the store, found without changing it."""
@@ -124,9 +96,3 @@ class Postgres:
                     tx.run(f"CREATE SCHEMA {SCHEMA}")
                 tx.run(f"CREATE TABLE {SCHEMA}.soulmem_format AS SELECT 0 AS format")
             tx.run(f"UPDATE {SCHEMA}.soulmem_format SET format = ?", schema.migrate(tx, found))
-
-
-@lru_cache(maxsize=1024)
-def _numbered(sql: str) -> str:
-    numbers = itertools.count(1)
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)

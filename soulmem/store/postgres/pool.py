@@ -5,6 +5,7 @@ after an outage waits for the backoff too. Here the caller connects: it gets the
 reason at once, and the first call after an outage works.
 """
 
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,28 +17,24 @@ from soulmem.store.postgres.server import QUICK_SECONDS, SLOW_SECONDS, Connectio
 
 
 class Pool:
-    """Connects on demand. The engine bounds how many transactions run at once."""
+    """Connects on demand, up to `size` times."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, size: int) -> None:
         self._server = server
+        self._places = threading.Semaphore(size)
         self._idle: deque[Connection] = deque()
         self._closed = False
 
     @contextmanager
     def connection(self, opening: str) -> Iterator[Connection]:
         """A connection that has just run `opening`, which must be harmless to run twice."""
-        connection = self._reuse(opening) or _started(self._server.connect(), opening)
-        try:
-            yield connection
-        finally:
-            with suppress(psycopg.Error):
-                connection.rollback()
-            if connection.info.transaction_status == TransactionStatus.IDLE:
-                self._idle.append(connection)
-            else:
-                connection.close()
-            if self._closed:
-                self._empty()
+        with self._places:
+            connection = self._reuse(opening) or self._server.connect(opening)
+            connection.patience = SLOW_SECONDS
+            try:
+                yield connection
+            finally:
+                self._take_back(connection)
 
     def close(self) -> None:
         """Close every connection, those in use as they come back."""
@@ -46,25 +43,29 @@ class Pool:
 
     def _reuse(self, opening: str) -> Connection | None:
         try:
-            return _started(self._idle.pop(), opening)
+            connection = self._idle.pop()
         except IndexError:
             return None
+        try:
+            connection.patience = QUICK_SECONDS
+            connection.execute(opening, prepare=False)
         except psycopg.Error:
+            connection.close()
             self._empty()  # What broke one, such as a restart, has broken the others.
             return None
+        return connection
+
+    def _take_back(self, connection: Connection) -> None:
+        with suppress(psycopg.Error):
+            connection.rollback()
+        if connection.info.transaction_status == TransactionStatus.IDLE:
+            self._idle.append(connection)
+        else:
+            connection.close()
+        if self._closed:
+            self._empty()
 
     def _empty(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
-
-
-def _started(connection: Connection, opening: str) -> Connection:
-    try:
-        connection.patience = QUICK_SECONDS
-        connection.execute(opening, prepare=False)
-    except BaseException:
-        connection.close()
-        raise
-    connection.patience = SLOW_SECONDS
-    return connection

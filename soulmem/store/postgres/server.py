@@ -79,7 +79,7 @@ class Server:
     """
 
     def __init__(self, url: str) -> None:
-        self.name = str(secrets.randbits(62))
+        self.name = secrets.token_hex(6)
         given = _CLIENT_DEFAULTS | _parse(url)
         application = f"{given.get('application_name', 'soulmem'):.40} {self.name}"
         self.parameters = given | {"client_encoding": "UTF8", "application_name": application}
@@ -89,14 +89,15 @@ class Server:
             f"postgresql://{user}{given.get('host', '')}{port}/{given.get('dbname', '')}"
         )
 
-    def connect(self) -> Connection:
-        """A new connection in autocommit, whose parameters are written `$1`."""
+    def connect(self, opening: str) -> Connection:
+        """A new connection that has run `opening`. It is in autocommit, and has `$1` parameters."""
         parameters: dict[str, Any] = self.parameters
         connection = Connection.connect(
             autocommit=True, cursor_factory=psycopg.RawCursor, **parameters
         )
         try:
             connection.execute(_SESSION)
+            connection.execute(opening, prepare=False)
         except BaseException:
             connection.close()
             raise
