@@ -66,12 +66,15 @@ class _Server(uvicorn.Server):
         finally:
             self.should_exit = True
             await serving
-            if self.force_exit:  # A second Ctrl-C.
-                self._host.patience = 0
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._host.stopping = True  # uvicorn waits for connections, and a feed never ends.
         await super().shutdown(sockets)
+        if self.force_exit:  # A second Ctrl-C. Turns are cut short, and their clients told.
+            self._host.patience = 0
+            await self._host.aclose()
+            if answering := self.server_state.tasks:
+                await asyncio.wait(answering, timeout=5)
 
 
 @contextmanager

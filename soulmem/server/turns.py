@@ -88,6 +88,9 @@ class RunningTurn:
                     self._put(self._explain(error))
         except Exception as error:
             self._put(error)
+        except asyncio.CancelledError:
+            self._put(ApiError(503, "stopping", "The server stopped before the turn had ended."))
+            raise
 
     async def _converse(self, soul: Soul) -> TurnReply:
         sent = self._perception

@@ -45,10 +45,16 @@ async def command(folder, *args, **env):
         await process.wait()
 
 
+async def announced(process):
+    line = await process.stdout.readline()
+    assert line, (await process.stderr.read()).decode()
+    return line.decode().split()[-1]
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 async def test_signal_ends_feeds_and_lets_a_running_turn_finish(tmp_path, number):
     async with command(tmp_path, "--port", "0", SOULMEM_TOKEN="secret") as process:
-        url = (await process.stdout.readline()).decode().split()[-1]
+        url = await announced(process)
         assert url.startswith("http://127.0.0.1:")
         body = {"content": "hi", "stream": True}
         async with (
@@ -65,6 +71,25 @@ async def test_signal_ends_feeds_and_lets_a_running_turn_finish(tmp_path, number
         assert b"Traceback" not in await process.stderr.read()
     async with open_store(tmp_path / "soulmem.db") as store:
         assert (await store.history("sam"))[-1].said == "First.\n\nSecond."
+
+
+async def test_second_interrupt_does_not_wait_and_keeps_what_was_said(tmp_path):
+    async with command(tmp_path, "--port", "0") as process:
+        url = await announced(process)
+        body = {"content": "hi", "stream": True}
+        async with (
+            client_of(url) as api,
+            api.stream("POST", "/souls/sam/messages", json=body) as reply,
+            api.stream("GET", "/souls/sam/feed") as feed,
+        ):
+            process.send_signal(signal.SIGINT)
+            await feed.aread()
+            process.send_signal(signal.SIGINT)
+            *_, last = [frame async for frame in frames(reply)]
+            assert last["data"]["error"]["code"] == "stopping"
+            assert b"Traceback" not in await process.stderr.read()
+    async with open_store(tmp_path / "soulmem.db") as store:
+        assert (await store.history("sam"))[-1].said == "First."
 
 
 async def test_open_address_with_no_token_is_refused_before_anything_is_made(tmp_path):
