@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -12,22 +11,7 @@ from soulmem.core.model import Model
 from soulmem.soul import Blueprint
 
 NAME = "Sol"
-STANDARD = "standard"
-"""What stored souls know the standard agent's blueprint by, whatever their names."""
-
-_ROOM = 2000
-
-
-def standard_blueprint(
-    name: str | None = None, persona: str | None = None, limit: int | None = None
-) -> Blueprint:
-    """The standard agent with chat memory. A long persona gets a block that is large enough."""
-    name = name or NAME
-    persona = persona or f"I am {name}, a warm and curious companion. I keep my replies short."
-    blocks = ChatMemory()
-    limit = limit or max(_ROOM, len(persona) + _ROOM // 2)
-    block = replace(blocks["persona"], value=persona, limit=limit)
-    return Blueprint(name, blocks=blocks.with_block(block), stored_as=STANDARD)
+PERSONA = "I am {name}, a warm and curious companion. I keep my replies short."
 
 
 def load_blueprint(target: str | None) -> Blueprint:
@@ -36,7 +20,8 @@ def load_blueprint(target: str | None) -> Blueprint:
     The name may be left out where the module has just one blueprint.
     """
     if target is None:
-        return standard_blueprint()
+        blocks = ChatMemory(persona=PERSONA.format(name=NAME))
+        return Blueprint(NAME, blocks=blocks, stored_as="standard")
     where, colon, name = target.rpartition(":")
     if not colon or name.endswith(".py"):  # The colon may be a drive's.
         where, name = target, ""

@@ -63,7 +63,7 @@ def chat(
     chosen = choose_model(loaded, model)
     if model or not blueprint:
         models.choose_model(chosen)  # A wrong name or a missing extra shows before any typing.
-    session = Session(loaded if blueprint else None, soul, name, text, thoughts)
+    session = Session(loaded, soul, name, text, thoughts)
     log_handler.around = session.keyboard.above_prompt
     with (
         observe(session.transcript.show_step),

@@ -1,13 +1,22 @@
-"""`--persona FILE`: a text file as a soul's persona block."""
+"""`--persona FILE` and `--name`: who a soul is, given from the command line."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from soulmem.cli.blueprints import PERSONA
 from soulmem.cli.files import MEGABYTE, read_text
 from soulmem.core.errors import UsageError
+from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul import Blueprint, Soul
+from soulmem.store.commit import Cause, commit
+from soulmem.store.database import Tx
+from soulmem.store.load import Version
+from soulmem.store.souls import SoulRow
 
 MAX_BYTES = MEGABYTE
 _AUTHOR = "persona file"
+_ROOM_TO_GROW = 1000
 
 
 def read_persona(file: Path) -> str:
@@ -37,5 +46,37 @@ async def give_persona(soul: Soul, persona: str) -> None:
         [revision] = await soul.history(before=given[-1].revision + 1, limit=1)
         if revision.live:
             return
-    if soul.memory.blocks["persona"].value != persona:
+
+    def enlarge(memory: WorkingMemory) -> WorkingMemory:
+        block = replace(memory.blocks["persona"], value="", limit=len(persona) + _ROOM_TO_GROW)
+        return memory.with_blocks(memory.blocks.with_block(block.with_value(persona)))
+
+    if len(persona) > soul.memory.blocks["persona"].limit:
+        await _revise(soul, enlarge, _AUTHOR)
+    elif soul.memory.blocks["persona"].value != persona:
         await soul.edit_block("persona", persona, author=_AUTHOR)
+
+
+async def give_name(soul: Soul, name: str) -> None:
+    """Rename a soul of the standard agent, in its persona too if that is still the first one."""
+
+    def rename(memory: WorkingMemory) -> WorkingMemory:
+        blocks = memory.blocks
+        if blocks["persona"].value == PERSONA.format(name=memory.soul_name):
+            blocks = blocks.set("persona", PERSONA.format(name=name))
+        return memory._with(soul_name=WorkingMemory(name).soul_name, blocks=blocks)
+
+    if soul.memory.soul_name != name:
+        await _revise(soul, rename, "user")
+
+
+async def _revise(
+    soul: Soul, change: Callable[[WorkingMemory], WorkingMemory], author: str
+) -> None:
+    """Change the soul and not its blueprint, so that the change holds under every command."""
+
+    def work(tx: Tx, row: SoulRow, head: Version) -> Version:
+        mind = replace(head.mind, memory=change(head.mind.memory))
+        return commit(tx, row, head, mind, Cause("blueprint", soul._seat.clock.now(), author))
+
+    await soul._seat.commit(work)

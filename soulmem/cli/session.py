@@ -8,10 +8,9 @@ from pathlib import Path
 import anyio
 import typer
 
-from soulmem.cli.blueprints import STANDARD, standard_blueprint
 from soulmem.cli.keyboard import Keyboard
 from soulmem.cli.options import DEFAULT_SOUL
-from soulmem.cli.persona import give_persona
+from soulmem.cli.persona import give_name, give_persona
 from soulmem.cli.slash import SlashCommands
 from soulmem.cli.terminal import complain, counted, note
 from soulmem.cli.transcript import Transcript
@@ -26,13 +25,13 @@ _RECAP = 4
 
 
 class Session:
-    """One chat. With no blueprint it is with the standard agent. `failed` is set by any error."""
+    """One chat. `failed` is set by any error."""
 
     _soul: Soul
 
     def __init__(
         self,
-        blueprint: Blueprint | None,
+        blueprint: Blueprint,
         soul_id: str | None,
         name: str | None,
         persona: str | None,
@@ -48,20 +47,22 @@ class Session:
     async def open(self, store: Store, model: Model | str, git: Path | None) -> AsyncIterator[None]:
         """Open the soul, say where the chat stands, and print its news for as long as it lasts."""
         id = await self._pick_soul(store)
-        blueprint = self._blueprint or await self._standard(store, id)
         log = store.event_log(id)
         recap = await log.list(types=events.SAID, limit=_RECAP, newest=True)
         # Read before opening, which runs the timers and turns that the last chat left.
-        self.transcript.begin(blueprint.name, await log.list(limit=1, newest=True))
+        past = await log.list(limit=1, newest=True)
         async with (
-            blueprint.open(id, store=store, model=model, git=git) as self._soul,
+            self._blueprint.open(id, store=store, model=model, git=git) as self._soul,
             aclosing(Background()) as background,
         ):
+            if self._name:
+                await give_name(self._soul, self._name)
             if self._persona:
                 await give_persona(self._soul, self._persona)
+            self.transcript.begin(name := self._soul.memory.soul_name, past)
             if self.keyboard.is_person:
                 where = store._engine.database.location
-                note(f"{blueprint.name}, soul {id!r} in {where}. Type /help for the commands.")
+                note(f"{name}, soul {id!r} in {where}. Type /help for the commands.")
                 for event in recap:
                     heard = event.type in (events.USER_MESSAGE, events.USER_ACTION)
                     note(f"{'You' if heard else event.source}: {words_of(event)}")
@@ -99,7 +100,7 @@ class Session:
 
     async def _pick_soul(self, store: Store) -> str:
         """The wanted soul. Where the default one is another blueprint's, this one gets its own."""
-        ours = self._blueprint.stored_as if self._blueprint else STANDARD
+        ours = self._blueprint.stored_as
         for id in [self._soul_id] if self._soul_id else [DEFAULT_SOUL, ours.lower()]:
             if (found := await store.describe_soul(id)) is None or found.blueprint in ("", ours):
                 return id
@@ -108,13 +109,3 @@ class Session:
             f"Soul {id!r} belongs to the blueprint {owner!r}. Name that blueprint, or pick another "
             f"soul with --soul. If you renamed it, give it stored_as={owner!r}."
         )
-
-    async def _standard(self, store: Store, id: str) -> Blueprint:
-        """The standard agent. A soul that has been opened before keeps its name and its room."""
-        name, persona = self._name, self._persona
-        if (found := await store.describe_soul(id)) and found.blueprint:
-            memory = (await store.mind(id)).memory
-            name = name or memory.soul_name
-            if not persona and "persona" in memory.blocks:
-                return standard_blueprint(name, limit=memory.blocks["persona"].limit)
-        return standard_blueprint(name, persona)

@@ -134,8 +134,13 @@ def test_a_long_persona_and_a_name_last(cli, fake_model):
     Path("long.md").write_text("x" * 5000)
     fake_model.add("Hi.")
     cli("chat", "--persona", "long.md", "--name", "Max", input="")
+    assert cli("jobs").exit_code == 0  # It opens the soul with the plain standard agent.
     shown = cli("chat", input="hi\n/blocks persona").stdout
     assert shown.startswith("Max: Hi.\npersona (5,000 of 6,000 characters)")
+
+
+def test_a_name_alone_is_in_the_persona_too(cli, fake_model):
+    assert "I am Max, " in cli("chat", "--name", "Max", input="/blocks").stdout
 
 
 def test_a_persona_file_overwrites_later_edits_only_when_it_changes(chat):
