@@ -15,6 +15,7 @@ from soulmem.store.search.terms import terms
 
 FactKind = Literal["user_name", "preference", "topic", "other"]
 
+_TYPES = (events.FACT, events.TOPIC)
 _SUBJECTS_AT_ONCE = 100
 
 
@@ -35,9 +36,9 @@ class Fact:
 
 def fact_entry(fact: Fact) -> LogEntry:
     """A fact as it is logged."""
-    name = "Topic" if fact.kind == "topic" else fact.subject
+    type, name = (events.TOPIC, "Topic") if fact.kind == "topic" else (events.FACT, fact.subject)
     return LogEntry(
-        events.FACT,
+        type,
         f"{name}: {fact.text}",
         source="summary",
         tags=[fact.kind, _subject_tag(fact)],
@@ -57,7 +58,7 @@ def read_fact(event: Event) -> Fact:
 
 def time_said(event: Event) -> datetime:
     """An event's time, or for a fact, that of what it was drawn from."""
-    return read_fact(event).time if event.type == events.FACT else event.time
+    return read_fact(event).time if event.type in _TYPES else event.time
 
 
 def _subject_tag(fact: Fact) -> str:
@@ -79,7 +80,7 @@ def newest(facts: Iterable[Fact]) -> list[Fact]:
 
 async def brought_up_to_date(log: EventLog, found: Sequence[Event]) -> list[Event]:
     """These events, with each outranked fact among them replaced by what now stands."""
-    facts = {e.id: read_fact(e) for e in found if e.type == events.FACT}
+    facts = {e.id: read_fact(e) for e in found if e.type in _TYPES}
     tags = list({_subject_tag(fact) for fact in facts.values()})
     rivals = {facts[event.id]: event for event in found if event.id in facts}
     for start in range(0, len(tags), _SUBJECTS_AT_ONCE):

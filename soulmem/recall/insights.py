@@ -5,7 +5,7 @@ from typing import Literal
 from soulmem.core.errors import ModelError, StoreError, UsageError
 from soulmem.core.frozen import clean_text
 from soulmem.core.memory import Memory, Role
-from soulmem.core.model import Model
+from soulmem.core.model import Model, check_model
 from soulmem.core.spec import StepSpec
 from soulmem.core.step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
@@ -45,6 +45,7 @@ def create_query_honcho(
         raise UsageError("create_query_honcho takes store.event_log(soul_id) or turn.events.")
     if not isinstance(honcho, HonchoInsights | None):
         raise UsageError("honcho must be a HonchoInsights. Wrap a client: HonchoInsights(client).")
+    check_model(model)
     return _Insights(log, honcho, conversation, model).query_honcho
 
 
@@ -73,10 +74,18 @@ class _Insights:
         self._log = log
         self._honcho = honcho
         self._conversation = conversation
-        self._step = user_insight.with_options(model=model)
+        self._model = model
 
     async def _alone(self, question: str, session_scope: Scope = "all") -> str:
-        _, answer = await self.query_honcho(WorkingMemory("Soul"), question, session_scope)
+        try:
+            _, answer = await self.query_honcho(WorkingMemory("Soul"), question, session_scope)
+        except UsageError as error:
+            if self._model is not None:
+                raise
+            raise UsageError(
+                "Outside use_tools, query_honcho needs a model of its own. "
+                "Write create_query_honcho(log, model=...)."
+            ) from error
         return str(answer)
 
     @or_else(_alone)
@@ -100,7 +109,8 @@ class _Insights:
                 answer = await self._honcho.ask(self._log, question, scope)
             elif evidence := await self._evidence(question, scope):
                 alone = memory.replace(()).with_blocks(None)
-                alone, answer = await self._step(alone, question, evidence)
+                step = user_insight.with_options(model=self._model)
+                alone, answer = await step(alone, question, evidence)
                 memory = memory.with_usage(alone.usage)
         except (ModelError, StoreError) as error:
             logger.warning("query_honcho failed: %s", error)

@@ -26,7 +26,7 @@ from soulmem.store.search.query import keywords
 
 _PAGE = 2000
 _THE_USER = re.compile(r"\buser('s)?(\b|_)", re.IGNORECASE)  # Whom every fact is about.
-_FILLER = keywords("fact know remember key")
+_FILLER = keywords("fact know remember key everything info information")
 _KINDS_BY_WORDS: list[tuple[FactKind, set[str]]] = [
     ("user_name", keywords("name username called")),
     ("preference", keywords("preference prefer like dislike favorite favourite")),
@@ -94,7 +94,7 @@ class DailySummaries:
                     return memory, drawn
         return memory, drawn
 
-    async def run(self, model: Model | str | None = None) -> list[Fact]:
+    async def run(self, model: Model | str) -> list[Fact]:
         """`update` outside a turn. Each part is logged as soon as it is read."""
         blank, drawn = WorkingMemory("Summarizer", model=model), list[Fact]()
         while True:

@@ -29,7 +29,12 @@ _SPEAKERS = {
     "both": events.MESSAGES,
 }
 _FACT_KEYS = {"preference": "user_preferences", "topic": "key_topics"}
-_LAYERS = {events.FACT: "summaries", events.NOTE: "archive", events.AUDIT: "archive"}
+_LAYERS = {
+    events.FACT: "summaries",
+    events.TOPIC: "summaries",
+    events.NOTE: "archive",
+    events.AUDIT: "archive",
+}
 
 
 def create_memory_tools(

@@ -22,6 +22,7 @@ PROPOSAL = "memory.proposal."  # Followed by the proposal's status, or "created"
 REWOUND = "soul.rewound"
 FAILED = "soul.failed"
 FACT = "memory.fact"
+TOPIC = "memory.fact.topic"
 NOTE = "memory.note"
 AUDIT = "memory.note.audit"  # What one run of a job did to a soul.
 SUMMARY = "memory.summarized"  # Marks messages as read. It commits with their facts.

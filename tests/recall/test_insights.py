@@ -1,6 +1,6 @@
 import pytest
 
-from soulmem import ProviderError, ToolCall, WorkingMemory, use_tools
+from soulmem import ProviderError, ToolCall, UsageError, WorkingMemory, use_tools
 from soulmem.recall import create_query_honcho
 from soulmem.testing import FakeModel
 from tests.support.recall import USER, on, prompt
@@ -47,3 +47,9 @@ async def test_failures_are_messages(log):
     assert await query_honcho("Who?") == "Error: insights are unavailable. It is down."
     assert "session_scope must be" in await query_honcho("Who?", "ever")
     assert "question is empty" in await query_honcho(" ")
+
+
+async def test_called_alone_with_no_model_it_says_where_to_give_one(log):
+    await log.append(USER, "I learn from diagrams")
+    with pytest.raises(UsageError, match=r"create_query_honcho\(log, model="):
+        await create_query_honcho(log)("How does Sam learn?")

@@ -1,7 +1,8 @@
 import pytest
 
 from soulmem import Memory, UsageError, WorkingMemory
-from soulmem.recall import recall_relevant
+from soulmem.recall import DailySummaries, recall_relevant
+from soulmem.testing import FakeModel
 from tests.support.recall import USER, on
 
 
@@ -48,3 +49,10 @@ async def test_recalled_text_stays_on_its_own_line_and_short(log):
 async def test_the_conversation_cannot_be_the_region(log):
     with pytest.raises(UsageError, match="Name another"):
         await recall_relevant(asking("dog"), log, region="default")
+
+
+async def test_a_topic_gives_way_to_what_was_said_on_it(log):
+    said = await log.append(USER, "My dog is Biscuit")
+    await DailySummaries(log).run(FakeModel([{"topics": ["Dogs"]}]))
+    assert [hit.event.text for hit in await log.search("dog")] == [said.text, "Topic: Dogs"]
+    assert (await recall_relevant(asking("My dog?"), log))[1] == [said]

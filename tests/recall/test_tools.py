@@ -137,7 +137,8 @@ async def test_facts_are_recalled_by_kind_and_by_words(log, tools):
         "the user's giraffe": {},
     }.items():
         assert (await recall(query=query))["found_facts"] == facts
-    assert (await recall(query=""))["source_dates"] == ["2030-01-01", "2030-01-10"]
+    for query in ["", "everything about the user"]:
+        assert (await recall(query=query))["source_dates"] == ["2030-01-01", "2030-01-10"]
 
 
 async def test_one_search_covers_events_facts_and_notes(log, tools):

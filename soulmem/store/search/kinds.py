@@ -17,6 +17,7 @@ _ASIDES = (
     "conversation.agent.thought.",
     "conversation.tool.",
     "memory.block.",
+    "memory.fact.topic.",  # So short that it would outrank all that was said on it.
     "memory.note.audit.",
     "memory.proposal.",
     "soul.",
