@@ -3,7 +3,6 @@
 from soulmem.core.content import ToolCall
 from soulmem.core.model import override_model
 from soulmem.testing.clock import FakeClock
-from soulmem.testing.clock import FakeClock
 from soulmem.testing.fake import FakeModel, Raw
 from soulmem.testing.recorded import RecordedModel
 
