@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from soulmem.core.frozen import clean_text
 from soulmem.core.memory import Memory, Role
@@ -31,6 +31,9 @@ class Finding(BaseModel):
 
 class DayFacts(BaseModel):
     """What is worth remembering of a day's conversation."""
+
+    # Or a reply under other keys would pass for a day with no facts, which is never read again.
+    model_config = ConfigDict(extra="forbid")
 
     user_name: str | None = Field(None, description="The user's name, if the lines give it.")
     preferences: list[Finding] = Field([], description="What the user likes, dislikes or wants.")

@@ -215,3 +215,9 @@ async def test_the_starter_model_can_fill_the_schema(log):
     facts = await DailySummaries(log).run(local_model())
     assert all(fact.sources == (said.id,) for fact in facts)
     assert await log.count(types="memory.summarized") == 1
+
+
+async def test_a_reply_under_other_keys_is_asked_for_again(log):
+    await log.append(USER, "I live in Oslo")
+    model = FakeModel([{"facts": ["Lives in Oslo."]}, found("home city", "Lives in Oslo.", 1)])
+    assert [fact.text for fact in await DailySummaries(log).run(model)] == ["Lives in Oslo."]
