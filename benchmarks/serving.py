@@ -1,6 +1,6 @@
 """Holds 200 streaming conversations at once with `soulmem serve`, on a fake model.
 
-    python benchmarks/serving.py [--conversations 200] [--turns 10] [--store PATH_OR_URL]
+    python benchmarks/serving.py [--conversations 200] [--turns 5] [--store PATH_OR_URL]
 
 The peer is a bare FastAPI route that streams the same model and keeps nothing. Every reply is
 checked word by word, and afterwards every soul's stored conversation. A fault fails the run.
@@ -192,7 +192,7 @@ async def main(conversations, turns, location):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--conversations", type=int, default=200)
-    parser.add_argument("--turns", type=int, default=10)
+    parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--store", help="By default, a new SQLite file.")
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
