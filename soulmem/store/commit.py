@@ -13,7 +13,7 @@ from soulmem.store import blocks, events, load
 from soulmem.store.database import Tx, encode, to_micros
 from soulmem.store.delta import diff, diff_numbers
 from soulmem.store.load import Version
-from soulmem.store.mind import Mind
+from soulmem.store.mind import Mind, to_document
 from soulmem.store.souls import SoulRow
 
 # A snapshot follows once the deltas outweigh the last one by this much. So snapshots take a
@@ -49,7 +49,7 @@ def commit(
     new_blocks = blocks.write(tx, soul, old_blocks, blocks.as_owned(mind.memory.blocks, soul))
     mind = replace(mind, memory=mind.memory.with_blocks(new_blocks).with_model(None))
     numbers = _store_records(tx, soul, source or head, mind.memory.memories)
-    document = mind.document()
+    document = to_document(mind)
     for block in document["memory"]["blocks"]["blocks"] if soul.space == "soul" else ():
         if not block["shared"]:
             block["id"] = ""  # It follows from the soul, so a fork's history needs no rewriting.

@@ -8,7 +8,7 @@ from typing import Any
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
 from soulmem.store.delta import patch, patch_numbers
-from soulmem.store.mind import Mind
+from soulmem.store.mind import from_document
 
 
 def checksum(export: Mapping[str, Any]) -> str:
@@ -36,7 +36,7 @@ def check_export(export: Mapping[str, Any]) -> None:
                 document, numbers = {}, []
             change, ranges = revision["delta"]
             document, numbers = patch(document, change), patch_numbers(numbers, ranges)
-            Mind.from_document(document, [], CoreMemory)
+            from_document(document, [], CoreMemory)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise ValueError(f"revision {number} cannot be read ({error!r:.200})") from error
 

@@ -12,7 +12,7 @@ from soulmem.core.memory import Memory
 from soulmem.store import blocks
 from soulmem.store.database import Tx, decode
 from soulmem.store.delta import diff_numbers, patch, patch_numbers
-from soulmem.store.mind import Mind
+from soulmem.store.mind import Mind, from_document
 from soulmem.store.souls import SoulRow, no_such_soul
 
 
@@ -56,7 +56,7 @@ def version(
         found = dict(zip(known.numbers, known.mind.memory, strict=True))
     with _reading(soul, revision):
         found |= records(tx, soul, {number for number in numbers if number not in found})
-        mind = Mind.from_document(document, [found[number] for number in numbers], blocks_type)
+        mind = from_document(document, [found[number] for number in numbers], blocks_type)
     owned = mind.memory.with_blocks(blocks.as_owned(mind.memory.blocks, soul))
     return Version(soul.uid, revision, replace(mind, memory=owned), document, numbers)
 

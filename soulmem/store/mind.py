@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Self
+from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.frozen import EMPTY, freeze, freeze_mapping, set_fields, thaw, utc
@@ -44,30 +44,26 @@ class Mind:
     reflected: Mapping[str, int] = EMPTY
     declared: Mapping[str, Any] = EMPTY
 
-    def document(self) -> dict[str, Any]:
-        """Everything but the records, as JSON data."""
-        memory = self.memory[:0].to_dict()
-        timers = {
-            t.key: {
-                "process": t.process,
-                "due": t.due.isoformat(),
-                "data": thaw(t.data),
-                "id": t.id,
-            }
-            for t in self.timers
-        }
-        return {"memory": memory, "timers": timers} | {n: thaw(getattr(self, n)) for n in _PLAIN}
 
-    @classmethod
-    def from_document(
-        cls, document: Mapping[str, Any], records: list[Memory], blocks_type: type[CoreMemory]
-    ) -> Self:
-        """Read what `document` gave."""
-        return cls(
-            WorkingMemory.from_dict({**document["memory"], "memories": records}, blocks_type),
-            timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),
-            **{name: freeze(document[name], name) for name in _PLAIN},
-        )
+def to_document(mind: Mind) -> dict[str, Any]:
+    """Everything but the records, as JSON data."""
+    timers = {
+        t.key: {"process": t.process, "due": t.due.isoformat(), "data": thaw(t.data), "id": t.id}
+        for t in mind.timers
+    }
+    plain = {name: thaw(getattr(mind, name)) for name in _PLAIN}
+    return {"memory": mind.memory[:0].to_dict(), "timers": timers, **plain}
+
+
+def from_document(
+    document: Mapping[str, Any], records: list[Memory], blocks_type: type[CoreMemory]
+) -> Mind:
+    """Read what `to_document` gave."""
+    return Mind(
+        WorkingMemory.from_dict({**document["memory"], "memories": records}, blocks_type),
+        timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),
+        **{name: freeze(document[name], name) for name in _PLAIN},
+    )
 
 
 _PLAIN = (
