@@ -1,12 +1,10 @@
 """`compact`: folds old records into a running summary, so that the prompt fits a budget."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
 from soulmem.core.ask import Outcome, Progress, Run, ask
-from soulmem.core.content import TextPart
 from soulmem.core.errors import (
     ContextOverflowError,
     InvalidOutputError,
@@ -18,15 +16,13 @@ from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Reply, choose_model
 from soulmem.core.step import CognitiveStep
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.steps.tokens import PER_RECORD, clip_middle, full_text, shortened, size_of, tokens_in
 
 _STEP = "compact"
 _HEADING = "Summary of the conversation so far:\n"
-_OMITTED = "\n[... omitted ...]\n"
 
 # All in tokens.
-_PER_RECORD = 4
-_PER_MEDIA = 800
-_FRAME = _PER_RECORD + len(_HEADING) // 4 + 1  # What a summary's record costs when it is empty.
+_FRAME = PER_RECORD + len(_HEADING) // 4 + 1  # What a summary's record costs when it is empty.
 _LEAST_SUMMARY = 64
 _LEAST_RECORD = 256
 _BATCH = 16_000
@@ -46,14 +42,14 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
     places = _conversation(memory)
     records = [memory[place] for place in places]
     summary = "\n".join(r.text.removeprefix(_HEADING) for r in records if _is_summary(r))
-    fixed = _size(memory) - _size(records)
-    fixed += _tokens(memory.blocks.compile()) if memory.blocks else 0
+    fixed = size_of(memory) - size_of(records)
+    fixed += tokens_in(memory.blocks.compile()) if memory.blocks else 0
     # Where what must stay fills the budget, the conversation still needs somewhere to happen.
     room = max(max_tokens - fixed, min(max_tokens // 4, _LEAST_RECORD))
-    if _size(records) > room:
+    if size_of(records) > room:
         old, kept = _divide([r for r in records if not _is_summary(r)], room)
-        allowed = max(room - _size(kept) - _FRAME, _LEAST_SUMMARY)
-        if old or _tokens(summary) > allowed:
+        allowed = max(room - size_of(kept) - _FRAME, _LEAST_SUMMARY)
+        if old or tokens_in(summary) > allowed:
             memory, summary = await _fold(run, memory, summary, old, allowed, max_tokens)
             record = Memory(Role.SYSTEM, _HEADING + summary, step=_STEP)
             memory = _rebuilt(memory, places, record, kept)
@@ -88,18 +84,18 @@ def _divide(records: list[Memory], room: int) -> tuple[list[Memory], list[Memory
     cuts = _cuts(records)
     start, size = len(records), 0
     for cut in reversed(cuts):
-        size += _size(records[cut:start])
+        size += size_of(records[cut:start])
         if size > room // 2 and start < len(records):
             break
         start = cut
     # Some providers refuse a history that opens with the assistant.
     start = next((cut for cut in cuts if cut >= start and records[cut].role is Role.USER), start)
     kept = records[start:]
-    if _size(kept) <= max(room - _FRAME - _LEAST_SUMMARY, _LEAST_RECORD):
+    if size_of(kept) <= max(room - _FRAME - _LEAST_SUMMARY, _LEAST_RECORD):
         return records[:start], kept
     share = max(room // 2, _LEAST_RECORD // 2) // len(kept)
-    shortened = [_shortened(record, share) for record in kept]
-    return (records if shortened != kept else records[:start]), shortened
+    shorter = [shortened(record, share) for record in kept]
+    return (records if shorter != kept else records[:start]), shorter
 
 
 def _cuts(records: Sequence[Memory]) -> list[int]:
@@ -114,15 +110,6 @@ def _cuts(records: Sequence[Memory]) -> list[int]:
         if start == place:
             cuts.append(place)
     return cuts
-
-
-def _shortened(record: Memory, tokens: int) -> Memory:
-    text = _clip(record.text, tokens)
-    if text == record.text:
-        return record
-    parts = () if isinstance(record.content, str) else record.content
-    media = [part for part in parts if not isinstance(part, TextPart)]
-    return record.replace(content=[text, *media] if media else text, incomplete=True)
 
 
 def _rebuilt(
@@ -143,17 +130,18 @@ async def _fold(
     run: Run, memory: WorkingMemory, summary: str, old: list[Memory], allowed: int, budget: int
 ) -> tuple[WorkingMemory, str]:
     """Summarize in batches, which halve for as long as the model says that they do not fit."""
-    lines = [_clip(_line(r, memory.soul_name), max(budget, 4 * _LEAST_RECORD)) for r in old] or [""]
+    longest = max(budget, 4 * _LEAST_RECORD)
+    lines = [clip_middle(_line(record, memory.soul_name), longest) for record in old] or [""]
     limit = max(budget, _BATCH)
     while lines:
         count = size = 0
-        while count < len(lines) and (not count or size + _tokens(lines[count]) <= limit):
-            count, size = count + 1, size + _tokens(lines[count]) + 1
-        transcript = _clip("\n".join(lines[:count]), limit)
+        while count < len(lines) and (not count or size + tokens_in(lines[count]) <= limit):
+            count, size = count + 1, size + tokens_in(lines[count]) + 1
+        transcript = clip_middle("\n".join(lines[:count]), limit)
         try:
             memory, summary = await _summarize(run, memory, summary, transcript, allowed)
         except ContextOverflowError:
-            limit = _tokens(transcript) // 2
+            limit = tokens_in(transcript) // 2
             if limit < _LEAST_SUMMARY // 2:
                 raise
         else:
@@ -172,7 +160,7 @@ async def _summarize(
             raise TruncatedError("The summary was cut short. Raise the max_tokens option.")
         if not text:
             raise InvalidOutputError("The model's summary is empty. Try again.", reply)
-        if _tokens(text) > allowed:
+        if tokens_in(text) > allowed:
             raise Retry(f"It is too long. Use at most {words} words.")
         return Outcome(memory.with_usage(asked.usage), text)
 
@@ -197,34 +185,4 @@ async def _summarize(
 def _line(record: Memory, soul_name: str) -> str:
     speaker = record.name or (soul_name if record.role is Role.ASSISTANT else record.role.value)
     # Indented, so that no text can pose as another speaker's line.
-    return f"{speaker}: {_text(record)}".replace("\n", "\n  ")
-
-
-def _text(record: Memory) -> str:
-    calls = [f"{c.name}({json.dumps(c.arguments, ensure_ascii=False)})" for c in record.tool_calls]
-    return " ".join([record.text, *calls]) if calls else record.text
-
-
-def _clip(text: str, tokens: int) -> str:
-    """Text of about so many tokens at most, with its middle left out."""
-    if (size := _tokens(text)) <= tokens:
-        return text
-    half = len(text) * tokens // size // 2
-    while half and _tokens(text[:half] + _OMITTED + text[-half:]) > tokens:
-        half = half * 9 // 10
-    return text[:half] + _OMITTED + text[len(text) - half :]
-
-
-def _size(records: Iterable[Memory]) -> int:
-    size = 0
-    for record in records:
-        size += _PER_RECORD + _tokens(_text(record))
-        if not isinstance(record.content, str):
-            size += _PER_MEDIA * sum(not isinstance(part, TextPart) for part in record.content)
-    return size
-
-
-def _tokens(text: str) -> int:
-    """An estimate that needs no tokenizer: four ASCII characters a token, or three other bytes."""
-    plain = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
-    return (plain + 3) // 4 + (0 if plain == len(text) else (len(text.encode()) - plain + 2) // 3)
+    return f"{speaker}: {full_text(record)}".replace("\n", "\n  ")
