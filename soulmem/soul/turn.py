@@ -92,7 +92,7 @@ class Turn(Generic[S]):
     @property
     def events(self) -> EventLog:
         """The soul's event log, without this turn's events. Add to it with `log`."""
-        return self._seat.store.event_log(self.soul_id)
+        return self._seat.store.event_log(self.soul_id)._for_turn(self._journal.log)
 
     @property
     def timers(self) -> tuple[Timer, ...]:

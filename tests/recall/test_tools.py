@@ -233,3 +233,17 @@ async def test_a_discarded_fork_leaves_no_note(store):
     async with blueprint(draft).open(store=store, model=FakeModel([NOTE, "Noted."])) as soul:
         await soul.send("Hi")
         assert await logged(soul, "memory.note") == ["Kept"]
+
+
+async def test_a_note_that_a_process_writes_itself_commits_with_its_turn_too(store):
+    async def note(memory, turn):
+        await create_memory_tools(turn.events)["archival_memory_insert"](turn.perception.text)
+        if turn.perception.text == "Lost":
+            raise ProviderError("Down.")
+        return memory
+
+    async with blueprint(note).open(store=store) as soul:
+        with pytest.raises(ProviderError):
+            await soul.send("Lost")
+        await soul.send("Kept")
+        assert await logged(soul, "memory.note") == ["Kept"]
