@@ -9,7 +9,7 @@ import typer
 from soulmem.cli.options import DEFAULT_STORE, GitOption, StoreOption
 from soulmem.cli.stores import no_such_soul, open_existing
 from soulmem.cli.terminal import show
-from soulmem.store.git import GitMirror
+from soulmem.store import GitMirror
 
 
 def delete(

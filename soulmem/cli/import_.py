@@ -13,8 +13,7 @@ from soulmem.cli.terminal import counted, show
 from soulmem.core.errors import ConflictError, UsageError
 from soulmem.core.memory import Memory
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import open_store, transfer
-from soulmem.store.git import GitMirror
+from soulmem.store import GitMirror, open_store, transfer
 
 
 async def import_(

@@ -10,9 +10,8 @@ from soulmem.cli.terminal import show, show_json
 from soulmem.cli.views import show_proposals
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
-from soulmem.store import edits, load, souls
+from soulmem.store import GitMirror, edits, load, souls
 from soulmem.store.database import Tx
-from soulmem.store.git import GitMirror
 
 
 async def proposals(

@@ -4,6 +4,7 @@ from soulmem.models.embeddings import OpenAIEmbedder
 from soulmem.models.local_embedder import LocalEmbedder
 from soulmem.store.clock import Clock
 from soulmem.store.events import SAID, Event
+from soulmem.store.git import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
@@ -26,6 +27,7 @@ __all__ = [
     "Event",
     "EventLog",
     "Filters",
+    "GitMirror",
     "Hit",
     "LocalEmbedder",
     "Mind",

@@ -12,8 +12,7 @@ import pytest
 
 from soulmem import Block, ChatMemory, CoreMemory, UsageError
 from soulmem.soul import Blueprint
-from soulmem.store import open_store
-from soulmem.store.git import GitMirror
+from soulmem.store import GitMirror, open_store
 from tests.support.needs import need
 from tests.support.souls import blueprint, note_and_echo, value
 
