@@ -76,6 +76,28 @@ def test_ctrl_c_stops_a_reply_and_the_chat_resumes_with_what_was_said(start):
     start().expect("You: hang", "Ada: Let me see", "You: hi", "Ada: re: hi", "You: ")
 
 
+@pytest.mark.parametrize("end", ["\r", ""])
+def test_a_paste_is_one_message_and_runs_no_command(start, end):
+    terminal = start()
+    terminal.expect("You: ")
+    terminal.type(f"A poem:\r\r/quit\r  the end{end}")
+    if not end:  # Its last line can still be edited.
+        terminal.expect("the end")
+        terminal.type("\r")
+    terminal.expect("Ada: re: A poem:\r\n\r\n/quit\r\n  the end\r\n", "You: ")
+
+
+def test_lines_typed_during_a_reply_are_taken_one_by_one(start):
+    terminal = start()
+    terminal.expect("You: ")
+    terminal.type("hang\n")
+    terminal.expect("Ada: Let me see")
+    terminal.type("one\n/quit\n")
+    terminal.interrupt()
+    terminal.expect("Ada: re: one\r\n")
+    assert terminal.process.wait(60) == 0
+
+
 def test_a_timer_speaks_while_the_prompt_waits(start):
     terminal = start()
     terminal.expect("You: ")
