@@ -16,6 +16,7 @@ from soulmem.cli.export import export
 from soulmem.cli.history import history
 from soulmem.cli.import_ import import_
 from soulmem.cli.jobs import jobs
+from soulmem.cli.logs import show_logs
 from soulmem.cli.proposals import proposals
 from soulmem.cli.search import search
 from soulmem.cli.serve import serve
@@ -34,6 +35,7 @@ app = typer.Typer(
 def main() -> None:
     """Run the command that `sys.argv` names."""
     terminal.prepare()
+    show_logs()
     app(prog_name="soulmem")
 
 
@@ -58,7 +60,10 @@ def _register(command: Callable[..., Any]) -> None:
     def run(**arguments: Any) -> None:
         call = functools.partial(command, **arguments)
         try:
-            anyio.run(call) if inspect.iscoroutinefunction(command) else call()
+            if inspect.iscoroutinefunction(command):
+                anyio.run(call)
+            else:
+                call()
         except (SoulmemError, ExceptionGroup) as raised:
             error: Exception = raised
             while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from soulmem.core import model as models
 from soulmem.core.chat_memory import ChatMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
@@ -35,15 +36,23 @@ def load_blueprint(target: str | None) -> Blueprint:
     fix = f"Use {choices}." if found else f'Define one there: {name or "ada"} = Blueprint("Ada").'
     if name in members:
         raise UsageError(f"{target} is a {type(members[name]).__name__}, not a Blueprint. {fix}")
-    problem = (
-        f'no blueprint "{name}"' if name else "several blueprints" if found else "no blueprint"
-    )
-    raise UsageError(f"{where} has {problem}. {fix}")
+    if name:
+        raise UsageError(f'{where} has no blueprint "{name}". {fix}')
+    raise UsageError(f"{where} has {'several blueprints' if found else 'no blueprint'}. {fix}")
 
 
 def choose_model(blueprint: Blueprint, name: str | None) -> Model | str:
     """The model that was named, or else the blueprint's, or else the local one."""
     return name or ("local" if blueprint.model is None else blueprint.model)
+
+
+def check_model(target: str | None, name: str | None) -> None:
+    """Show a wrong name or a missing extra now, and not in every turn.
+
+    A blueprint that is given no name is let be, because it may never call a model.
+    """
+    if name or target is None:
+        models.choose_model(name or "local")
 
 
 def _import(where: str) -> ModuleType:

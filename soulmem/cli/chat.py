@@ -12,7 +12,8 @@ from typing import Annotated
 import typer
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from soulmem.cli.blueprints import choose_model, load_blueprint
+from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
+from soulmem.cli.logs import log_handler
 from soulmem.cli.options import (
     DEFAULT_STORE,
     BlueprintArgument,
@@ -24,8 +25,7 @@ from soulmem.cli.options import (
 )
 from soulmem.cli.persona import check_fit, read_persona
 from soulmem.cli.session import Session
-from soulmem.cli.terminal import log_handler, note, show
-from soulmem.core import model as models
+from soulmem.cli.terminal import note, show
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
 from soulmem.store import open_store
@@ -57,19 +57,18 @@ def chat(
     """
     if blueprint and name:
         raise UsageError("--name is for the standard agent. A blueprint has a name of its own.")
-    loaded, text = load_blueprint(blueprint), read_persona(persona) if persona else None
+    loaded = load_blueprint(blueprint)
+    text = read_persona(persona) if persona else None
     if blueprint and text:
         check_fit(loaded, text)
-    chosen = choose_model(loaded, model)
-    if model or not blueprint:
-        models.choose_model(chosen)  # A wrong name or a missing extra shows before any typing.
+    check_model(blueprint, model)
     session = Session(loaded, soul, name, text, thoughts)
     log_handler.around = session.keyboard.above_prompt
     with (
         observe(session.transcript.show_step),
         start_blocking_portal() as portal,
         portal.wrap_async_context_manager(open_store(store, embedder=embedder)) as opened,
-        portal.wrap_async_context_manager(session.open(opened, chosen, git)),
+        portal.wrap_async_context_manager(session.open(opened, choose_model(loaded, model), git)),
     ):
         _converse(portal, session)
     if session.failed and not session.keyboard.is_person:

@@ -1,14 +1,12 @@
-"""Reads text files as people save them, and writes files whole or not at all."""
+"""Reads text files as people save them."""
 
 import json
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import new_id
 
 MEGABYTE = 2**20
 
@@ -49,28 +47,6 @@ def place(path: Path, text: str, position: int) -> str:
     """The file and the line of a position in its text, to begin a message with."""
     line = text.count("\n", 0, position) + 1
     return f"{path}, line {line}"
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Write a file by renaming a finished copy, so that a failure leaves the old one as it was."""
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-            path.write_bytes(data)
-            return
-        target = path.resolve()
-        draft = target.with_name(f".soulmem-{new_id(4)}")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _plain_lines(text: str) -> str:

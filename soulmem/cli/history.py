@@ -34,7 +34,7 @@ async def history(
                 labels = ", ".join((await opened.mind(id)).memory.blocks) or "none"
                 raise UsageError(f"Soul {id!r} has no block {block!r}. Its blocks: {labels}.")
             for change in changes:
-                show_json(asdict(change)) if as_json else _show_change(change)
+                _show_change(change, as_json)
             return
         revisions = await opened.history(id, limit=limit or None)
     if as_json:
@@ -46,6 +46,9 @@ async def history(
         note("Earlier revisions are left out. --limit 0 shows all.")
 
 
-def _show_change(change: BlockChange) -> None:
+def _show_change(change: BlockChange, as_json: bool) -> None:
+    if as_json:
+        show_json(asdict(change))
+        return
     show(f"Revision {change.revision}, {when(change.time)}, by {change.author}", "bold")
     show_diff(change.reasoning, change.before or "", change.after or "")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from soulmem.cli.blueprints import choose_model, load_blueprint
+from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
 from soulmem.cli.options import (
     DEFAULT_STORE,
     BlueprintArgument,
@@ -14,7 +14,6 @@ from soulmem.cli.options import (
     StoreOption,
 )
 from soulmem.cli.terminal import note, show
-from soulmem.core import model as models
 from soulmem.store import open_store
 
 
@@ -56,8 +55,8 @@ async def serve(
 
     check_address(host, token)
     loaded = load_blueprint(blueprint)
-    if model and not workers:
-        models.choose_model(model)  # A wrong name shows now, and not in every turn.
+    if not workers:
+        check_model(blueprint, model)
 
     def announce(url: str) -> None:
         show(f"{loaded.name} is at {url}")

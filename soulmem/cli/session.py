@@ -59,7 +59,8 @@ class Session:
                 await give_name(self._soul, self._name)
             if self._persona:
                 await give_persona(self._soul, self._persona)
-            self.transcript.begin(name := self._soul.memory.soul_name, past)
+            name = self._soul.memory.soul_name
+            self.transcript.begin(name, past)
             if self.keyboard.is_person:
                 where = store._engine.database.location
                 note(f"{name}, soul {id!r} in {where}. Type /help for the commands.")

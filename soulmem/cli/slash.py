@@ -62,7 +62,8 @@ class SlashCommands:
         show_proposals(await self._soul.proposals())
 
     async def _approve(self, id: str) -> None:
-        await self._soul.approve(id := id or self._only_proposal())
+        id = id or self._only_proposal()
+        await self._soul.approve(id)
         show(f"Approved {id}.")
 
     async def _reject(self, rest: str) -> None:
@@ -104,5 +105,6 @@ class SlashCommands:
 
 
 def _split(text: str) -> tuple[str, str]:
-    first, rest, *_ = *text.split(maxsplit=1), "", ""
-    return first, rest
+    """The first word, and the rest."""
+    first = re.split(r"\s", text, maxsplit=1)[0]
+    return first, text.removeprefix(first).lstrip()

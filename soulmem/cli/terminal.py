@@ -2,11 +2,9 @@
 
 import io
 import json
-import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import typer
@@ -82,25 +80,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def prepare() -> None:
-    """Make printing work in any locale, and show the library's warnings."""
+    """Make printing work in any locale."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    logger = logging.getLogger("soulmem")
-    logger.addHandler(log_handler)
-    logger.propagate = False
-
-
-class _LogHandler(logging.Handler):
-    around: Callable[[], AbstractContextManager[object]] = nullcontext
-    """Entered for each record, so that a prompt can make way."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        error = record.exc_info[1] if record.exc_info else None
-        ours = isinstance(error, SoulmemError)  # It explains itself, so it needs no traceback.
-        text = f"{record.getMessage()} {error}" if ours else self.format(record)
-        with self.around():
-            note(text, "yellow" if record.levelno >= logging.WARNING else "dim")
-
-
-log_handler = _LogHandler()

@@ -6,7 +6,7 @@ from typing import Annotated
 import anyio
 from typer import Option
 
-from soulmem.cli.blueprints import choose_model, load_blueprint
+from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
 from soulmem.cli.options import (
     DEFAULT_STORE,
     BlueprintArgument,
@@ -17,7 +17,6 @@ from soulmem.cli.options import (
 )
 from soulmem.cli.terminal import note
 from soulmem.cluster import open_worker
-from soulmem.core import model as models
 
 
 async def worker(
@@ -41,14 +40,12 @@ async def worker(
 
     Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
     """
-    found = load_blueprint(blueprint)
-    chosen = choose_model(found, model)
-    if model or not blueprint:
-        models.choose_model(chosen)  # A wrong name shows now, and not in every turn.
+    loaded = load_blueprint(blueprint)
+    check_model(blueprint, model)
     async with open_worker(
-        found,
+        loaded,
         store=store,
-        model=chosen,
+        model=choose_model(loaded, model),
         git=git,
         embedder=embedder,
         concurrency=concurrency,
@@ -56,7 +53,7 @@ async def worker(
         grace=grace,
     ) as name:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
-            note(f"Worker {name} is ready for {found.name}'s turns.")
+            note(f"Worker {name} is ready for {loaded.name}'s turns.")
             await anext(signals)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         note(f"Stopping within {grace:g} s. Another signal ends it at once, which loses nothing.")
