@@ -3,8 +3,14 @@
 from soulmem.core.frozen import clean_text
 from soulmem.core.spec import StepSpec
 from soulmem.core.step import create_cognitive_step
+from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.prefix import StripPrefix
 from soulmem.steps.wording import paragraphs, required, unspoken
+
+
+def _without_narration(memory: WorkingMemory) -> StripPrefix:
+    # A small model copies the form of the record before, whether it is to speak or to think.
+    return StripPrefix(memory.soul_name, "said", "thought")
 
 
 @create_cognitive_step
@@ -21,7 +27,7 @@ def external_dialog(instructions: str = "") -> StepSpec[str]:
             "that you say aloud, with no name before them and no quotation marks around them.",
             instructions,
         ),
-        text_filter=lambda memory: StripPrefix(memory.soul_name),
+        text_filter=_without_narration,
     )
 
 
@@ -39,7 +45,7 @@ def internal_monologue(instructions: str = "") -> StepSpec[str]:
             "Write only your thought, in the first person, in a sentence or two.",
             instructions,
         ),
-        text_filter=lambda memory: StripPrefix(memory.soul_name, "thought", "said"),
+        text_filter=_without_narration,
         post_process=lambda memory, text: (unspoken(memory, f'thought: "{text}"'), text),
     )
 

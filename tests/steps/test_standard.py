@@ -66,6 +66,7 @@ async def test_what_is_not_speech_is_remembered_as_narration():
     ("step", "verb"),
     [
         (steps.external_dialog, "said"),
+        (steps.external_dialog, "thought"),
         (steps.internal_monologue, "said"),
         (steps.internal_monologue, "thought"),
     ],
