@@ -10,7 +10,7 @@ from soulmem.core.block import Block
 from soulmem.core.errors import BlockError, ConflictError, UsageError
 from soulmem.core.fields import append_line, field_name, read_field
 from soulmem.core.frozen import FrozenDict, clean_text, new_id, reading, set_fields, utc
-from soulmem.core.proposal import Proposal, Status, Strategy
+from soulmem.core.proposal import Proposal, Status, Strategy, supersedes
 from soulmem.core.template import DEFAULT_TEMPLATE, ESCAPED_BRACKET, render
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -95,7 +95,7 @@ class CoreMemory(Mapping[str, Block]):
 
     def with_block(self, block: Block) -> Self:
         """Add a block, or swap it for the one that has its label."""
-        return self._copy(({**self._blocks} | {**_by_label([block])}).values(), self._proposals)
+        return self._copy({**self._blocks, **_by_label([block])}.values(), self._proposals)
 
     # Proposals
 
@@ -141,7 +141,7 @@ class CoreMemory(Mapping[str, Block]):
         block.with_value(proposal.apply(block.value))  # Refuse now what could not be approved.
         blocks = self
         for older in self.proposals:
-            if proposal.supersedes(older, block):
+            if supersedes(proposal, older, block):
                 blocks = blocks._settle(older, "superseded")
         return blocks._copy(self.values(), (*blocks._proposals, proposal)), proposal
 

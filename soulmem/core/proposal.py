@@ -61,12 +61,6 @@ class Proposal:
         before, after = (text.split("\n") if text else [] for text in (self.before, self.after))
         return "\n".join(difflib.unified_diff(before, after, self.target, self.target, lineterm=""))
 
-    def supersedes(self, older: Proposal, block: Block | None) -> bool:
-        """Whether this takes the place of an older proposal, by the policy of that one's block."""
-        overlaps = not self.field or not older.field or same_field(self.field, older.field)
-        by_field = block is not None and block.supersede == "field"
-        return self.label == older.label and (overlaps or not by_field)
-
     def is_stale(self, value: str) -> bool:
         """Whether applying this to a block's value would overwrite text that changed since."""
         return self.strategy != "append" and read_field(value, self.field) != self.before
@@ -90,3 +84,10 @@ class Proposal:
         """Read what `to_dict` gave."""
         with reading("a proposal"):
             return cls(**data)
+
+
+def supersedes(newer: Proposal, older: Proposal, block: Block | None) -> bool:
+    """Whether one proposal takes the place of another, by the policy of the older one's block."""
+    overlaps = not newer.field or not older.field or same_field(newer.field, older.field)
+    by_field = block is not None and block.supersede == "field"
+    return newer.label == older.label and (overlaps or not by_field)

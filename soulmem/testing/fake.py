@@ -49,7 +49,7 @@ class FakeModel(Model):
         self.requests: list[Request] = []
         self.auto = auto
         self.native_tools = native_tools
-        self.chunk_size = chunk_size
+        self._chunk_size = chunk_size
         self._scripts: dict[str | None, deque[object]] = {}
         for step, script in [(None, replies), *(by_step or {}).items()]:
             self.add(*_listed(script), step=step)
@@ -74,9 +74,9 @@ class FakeModel(Model):
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         reply = await self.complete(request)
-        for start in range(0, len(reply.text), self.chunk_size):
+        for start in range(0, len(reply.text), self._chunk_size):
             await anyio.lowlevel.checkpoint()
-            yield reply.text[start : start + self.chunk_size]
+            yield reply.text[start : start + self._chunk_size]
         yield reply
 
     def _next(self, request: Request) -> object:

@@ -3,6 +3,7 @@
 from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError
+from soulmem.core.proposal import supersedes
 
 _POLICY = ("edits", "limit", "id", "shared", "supersede")
 
@@ -57,7 +58,7 @@ def _check_proposals(before: CoreMemory, after: CoreMemory) -> None:
     standing = [
         old
         for old in before.proposals
-        if not any(new.supersedes(old, before.get(old.label)) for new in made)
+        if not any(supersedes(new, old, before.get(old.label)) for new in made)
     ]
     still_pending = [p for p in after.proposals if p.id in known]
     if still_pending != standing or _verdicts(after) != _verdicts(before):
