@@ -44,6 +44,13 @@ class Outcome(Generic[V]):
 Progress = AsyncGenerator[str | Outcome[V], None]
 
 
+async def outcome_of(progress: Progress[V]) -> Outcome[V]:
+    """Run a step to its end, passing over its text."""
+    async with aclosing(progress):
+        (outcome,) = [item async for item in progress if isinstance(item, Outcome)]
+    return outcome
+
+
 async def ask(
     run: Run,
     model: Model,

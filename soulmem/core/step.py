@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
 
-from soulmem.core.ask import Outcome, Progress, Run
+from soulmem.core.ask import Progress, Run, outcome_of
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, Options
+from soulmem.core.parameters import step_signature
 from soulmem.core.spec import MakeFilter, PostProcess, StepSpec, perform
 from soulmem.core.stream import Stream
 from soulmem.core.working_memory import WorkingMemory
@@ -43,23 +43,25 @@ class CognitiveStep(Generic[P, V]):
         name: str,
         start: Callable[Concatenate[Run, WorkingMemory, P], Progress[V]],
         declared_by: Callable[..., object],
+        *,
+        skip: int,
     ) -> None:
         self.name = self.__name__ = name
         self.options = Options()
         self.__doc__ = declared_by.__doc__
-        self.__wrapped__ = declared_by  # Its parameters are the step's, when the step is a tool.
+        self.__signature__ = step_signature(name, declared_by, skip=skip)
+        self.__wrapped__ = declared_by  # What a model is told of the step, when it is a tool.
         self._start = start
 
     async def __call__(
-        self, memory: WorkingMemory, /, *args: P.args, **kwargs: P.kwargs
+        self, /, memory: WorkingMemory, *args: P.args, **kwargs: P.kwargs
     ) -> tuple[WorkingMemory, V]:
         """Run the step. The memory that was passed in stays as it is."""
         run = self._run(memory, streaming=False)
-        async with aclosing(self._start(run, memory, *args, **kwargs)) as progress:
-            (outcome,) = [item async for item in progress if isinstance(item, Outcome)]
+        outcome = await outcome_of(self._start(run, memory, *args, **kwargs))
         return outcome.memory, outcome.value
 
-    def stream(self, memory: WorkingMemory, /, *args: P.args, **kwargs: P.kwargs) -> Stream[V]:
+    def stream(self, /, memory: WorkingMemory, *args: P.args, **kwargs: P.kwargs) -> Stream[V]:
         """Run the step, and read its reply as it arrives."""
         run = self._run(memory, streaming=True)
         return Stream(run, self._start(run, memory, *args, **kwargs))
@@ -86,6 +88,18 @@ class CognitiveStep(Generic[P, V]):
 
     def __repr__(self) -> str:
         return f"<CognitiveStep {self.name}>"
+
+
+def compound_step(
+    name: str,
+    start: Callable[Concatenate[Run, WorkingMemory, P], Progress[V]],
+    *,
+    as_tool: Callable[..., object] | None = None,
+) -> CognitiveStep[P, V]:
+    """A step that makes its own requests. As a tool it has the text and parameters of `as_tool`."""
+    step = CognitiveStep(name, start, start, skip=2)
+    step.__wrapped__ = as_tool or start
+    return step
 
 
 @overload
@@ -166,7 +180,8 @@ def create_cognitive_step(
 
     declared_by = command if callable(command) else define
     named = getattr(declared_by, "__name__", "step")
-    return CognitiveStep(name or (named if named.isidentifier() else "step"), start, declared_by)
+    name = name or (named if named.isidentifier() else "step")
+    return CognitiveStep(name, start, declared_by, skip=1 if callable(command) else 0)
 
 
 def _short_form(command: Any, parts: dict[str, Any]) -> Callable[..., StepSpec[Any]]:

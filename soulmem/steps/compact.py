@@ -1,10 +1,9 @@
 """`compact`: folds old records into a running summary, so that the prompt fits a budget."""
 
 from collections.abc import Sequence
-from contextlib import aclosing
 from dataclasses import replace
 
-from soulmem.core.ask import Outcome, Progress, Run, ask
+from soulmem.core.ask import Outcome, Progress, Run, ask, outcome_of
 from soulmem.core.errors import (
     ContextOverflowError,
     InvalidOutputError,
@@ -14,7 +13,7 @@ from soulmem.core.errors import (
 )
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Reply, choose_model
-from soulmem.core.step import CognitiveStep
+from soulmem.core.step import compound_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.tokens import PER_RECORD, clip_middle, full_text, shortened, size_of, tokens_in
 
@@ -58,12 +57,7 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
     yield Outcome(memory, summary)
 
 
-def _declared(max_tokens: int = 4000) -> None:
-    """Fold the oldest part of the conversation into a summary, to fit `max_tokens`."""
-
-
-compact = CognitiveStep(_STEP, _compact, _declared)
-compact.__doc__ = _compact.__doc__
+compact = compound_step(_STEP, _compact)
 
 
 def _is_summary(record: Memory) -> bool:
@@ -177,8 +171,7 @@ async def _summarize(
         accept,
         command=Memory(Role.USER, "\n\n".join(filter(None, sections))),
     )
-    async with aclosing(progress):
-        (outcome,) = [item async for item in progress if isinstance(item, Outcome)]
+    outcome = await outcome_of(progress)
     return outcome.memory, outcome.value
 
 

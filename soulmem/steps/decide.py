@@ -52,11 +52,11 @@ if TYPE_CHECKING:
     # A step that is generic in each call needs its methods spelled out for type checkers.
     class _Decision(CognitiveStep[..., Any]):
         async def __call__(
-            self, memory: WorkingMemory, /, question: str, choices: Iterable[T]
+            self, /, memory: WorkingMemory, question: str, choices: Iterable[T]
         ) -> tuple[WorkingMemory, T]: ...
 
         def stream(
-            self, memory: WorkingMemory, /, question: str, choices: Iterable[T]
+            self, /, memory: WorkingMemory, question: str, choices: Iterable[T]
         ) -> Stream[T]: ...
 
 

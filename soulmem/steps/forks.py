@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from soulmem.core.ask import Outcome, Progress, Run
+from soulmem.core.ask import Outcome, Progress, Run, outcome_of
 from soulmem.core.concurrency import map_concurrently
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Usage, choose_model
 from soulmem.core.spec import StepSpec, perform
-from soulmem.core.step import CognitiveStep
+from soulmem.core.step import CognitiveStep, compound_step
 from soulmem.core.stream import Stream
 from soulmem.core.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
@@ -43,8 +42,7 @@ async def _best_of(
     winner = forks[0]
     if len(forks) > 1:
         judge = Run(run.name, run.options, streaming=False, observers=run.observers)
-        async with aclosing(perform(_judging(forks, criterion), judge, memory)) as progress:
-            (verdict,) = [item async for item in progress if isinstance(item, Outcome)]
+        verdict = await outcome_of(perform(_judging(forks, criterion), judge, memory))
         winner = forks[verdict.value - 1]
         usage += verdict.memory.usage - memory.usage
     if isinstance(winner.value, str) and winner.value:
@@ -106,12 +104,12 @@ if TYPE_CHECKING:
     # A step that is generic in each call needs its methods spelled out for type checkers.
     class _BestOf(CognitiveStep[..., Any]):
         async def __call__(
-            self, memory: WorkingMemory, /, candidates: Iterable[Candidate[T]], criterion: str
+            self, /, memory: WorkingMemory, candidates: Iterable[Candidate[T]], criterion: str
         ) -> tuple[WorkingMemory, T]: ...
 
         def stream(
-            self, memory: WorkingMemory, /, candidates: Iterable[Candidate[T]], criterion: str
+            self, /, memory: WorkingMemory, candidates: Iterable[Candidate[T]], criterion: str
         ) -> Stream[T]: ...
 
 
-best_of = cast("_BestOf", CognitiveStep("best_of", _best_of, _best_of))
+best_of = cast("_BestOf", compound_step("best_of", _best_of))

@@ -98,21 +98,21 @@ if TYPE_CHECKING:
     class _Extract(CognitiveStep[..., Any]):
         @overload
         async def __call__(
-            self, memory: WorkingMemory, /, instructions: str, schema: type[T]
+            self, /, memory: WorkingMemory, instructions: str, schema: type[T]
         ) -> tuple[WorkingMemory, T]: ...
         @overload
         async def __call__(
-            self, memory: WorkingMemory, /, instructions: str, schema: Any
+            self, /, memory: WorkingMemory, instructions: str, schema: Any
         ) -> tuple[WorkingMemory, Any]: ...
         async def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
         @overload
         def stream(
-            self, memory: WorkingMemory, /, instructions: str, schema: type[T]
+            self, /, memory: WorkingMemory, instructions: str, schema: type[T]
         ) -> Stream[T]: ...
         @overload
         def stream(
-            self, memory: WorkingMemory, /, instructions: str, schema: Any
+            self, /, memory: WorkingMemory, instructions: str, schema: Any
         ) -> Stream[Any]: ...
         def stream(self, *args: Any, **kwargs: Any) -> Any: ...
 

@@ -12,7 +12,7 @@ from soulmem.core.errors import ContextOverflowError, Retry, StepLimitError, Usa
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools
 from soulmem.core.spec import record_of
-from soulmem.core.step import CognitiveStep
+from soulmem.core.step import compound_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.block_tools import block_tools as tools_of
 from soulmem.tools.json_calls import JsonCalls
@@ -93,12 +93,11 @@ async def _use_tools(
     )
 
 
-def _declared(instructions: str = "") -> None:
+def _as_tool(instructions: str = "") -> None:
     """Work with your tools until you have a reply."""
 
 
-use_tools = CognitiveStep("use_tools", _use_tools, _declared)
-use_tools.__doc__ = _use_tools.__doc__
+use_tools = compound_step("use_tools", _use_tools, as_tool=_as_tool)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze_mapping
+from soulmem.core.parameters import read_signature
 from soulmem.core.step import CognitiveStep
 from soulmem.core.working_memory import WorkingMemory
 
@@ -27,12 +28,10 @@ class Signature:
         from docstring_parser import parse
         from pydantic import create_model
 
-        is_step = isinstance(getattr(function, "func", function), CognitiveStep)
         source = _source(function)
         parameters = _parameters(function, source, name)
-        has_memory = bool(parameters) and _is_memory(parameters[0], is_step)
-        self.takes_memory = is_step or has_memory
-        self._parameters = [p for p in parameters[has_memory:] if _is_offered(p, name)]
+        self.takes_memory = bool(parameters) and _is_memory(parameters[0])
+        self._parameters = [p for p in parameters[self.takes_memory :] if _is_offered(p, name)]
 
         doc = parse(inspect.getdoc(source) or "")
         notes = {p.arg_name: " ".join((p.description or "").split()) for p in doc.params}
@@ -97,12 +96,15 @@ def _source(function: Any) -> Any:
 
 
 def _parameters(function: Any, source: Any, tool: str) -> list[Parameter]:
-    if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
-        raise UsageError(f'The tool "{tool}" is a generator. Make it return its result.')
     try:
-        declared = inspect.signature(function).parameters.values()
+        declared = list(read_signature(function).parameters.values())
+        described = read_signature(source).parameters if _is_step(function) else None
     except ValueError as error:
         raise UsageError(f'The tool "{tool}" has no signature. Wrap it in a function.') from error
+    if described is not None:  # A step may keep some of its parameters from a model.
+        declared[1:] = [parameter for parameter in declared[1:] if parameter.name in described]
+    elif inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
+        raise UsageError(f'The tool "{tool}" is a generator. Make it return its result.')
     names = getattr(source, "__globals__", None) or getattr(
         inspect.getmodule(source), "__dict__", {}
     )
@@ -126,12 +128,14 @@ def _parameters(function: Any, source: Any, tool: str) -> list[Parameter]:
     return [resolved(p) for p in declared if p.kind not in variadic and p.name not in fixed]
 
 
-def _is_memory(first: Parameter, is_step: bool) -> bool:
+def _is_step(function: object) -> bool:
+    return isinstance(function.func if isinstance(function, partial) else function, CognitiveStep)
+
+
+def _is_memory(first: Parameter) -> bool:
     if first.annotation is not Parameter.empty:
         return isinstance(first.annotation, type) and issubclass(first.annotation, WorkingMemory)
-    # A step's command is often a lambda, whose parameters have only their names to go by.
-    short = is_step and first.name.lstrip("_") in ("", "m", "wm", "mem", "mind")
-    return short or first.name.lstrip("_") in ("memory", "working_memory")
+    return first.name.lstrip("_") in ("memory", "working_memory")
 
 
 def _is_offered(parameter: Parameter, tool: str) -> bool:

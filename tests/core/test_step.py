@@ -1,4 +1,5 @@
 import enum
+import inspect
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -23,8 +24,9 @@ from soulmem import (
     create_cognitive_step,
     observe,
     override_model,
+    use_tools,
 )
-from soulmem.steps import StripPrefix
+from soulmem.steps import StripPrefix, best_of, compact, decision
 from soulmem.testing import FakeModel, Raw
 from tests.support.loops import on_both_loops
 
@@ -262,6 +264,7 @@ async def not_plain(argument): ...
         (lambda: hooked(lambda m, text: (text, m))(mind("a")), "what to remember"),
         (lambda: hooked(lambda m, text: m)(mind("a")), "Return a tuple"),
         (lambda: create_cognitive_step(lambda: "Hi")(mind()), "returns StepSpec"),
+        (lambda: create_cognitive_step(lambda memory: StepSpec("?")), 'named "memory". Rename'),
         (lambda: create_cognitive_step("Hi"), "with keywords alone"),
         (lambda: StepSpec(not_plain), "A command is a plain function"),
         (lambda: StepSpec("?", schema={"type": "object"}), "cannot be a schema. Use a type"),
@@ -293,3 +296,31 @@ def test_options_that_may_hold_a_key_are_not_in_the_repr():
     step = create_cognitive_step(command="Go.")
     step = step.with_options(headers={"x-api-key": "hunter2"}, extra={"api_key": "hunter2"})
     assert "hunter2" not in repr(step.options)
+
+
+@pytest.mark.parametrize(
+    ("step", "own"),
+    [
+        (speak, []),
+        (create_cognitive_step(command=lambda state, topic: topic), ["topic"]),
+        (create_cognitive_step(command=lambda *given: "Go."), ["given"]),
+        (create_cognitive_step(command="{0.soul_name}".format), ["args", "kwargs"]),
+        (create_cognitive_step(lambda topic, /: StepSpec(topic)), ["topic"]),
+        (decision.with_options(retries=0), ["question", "choices"]),
+        (best_of, ["candidates", "criterion"]),
+        (compact, ["max_tokens"]),
+    ],
+)
+def test_a_signature_is_the_memory_and_then_the_steps_own_parameters(step, own):
+    assert list(inspect.signature(step).parameters) == ["memory", *own]
+
+
+def test_the_tool_loop_shows_its_keywords():
+    assert {"memory", "tools", "max_steps"} <= inspect.signature(use_tools).parameters.keys()
+
+
+@pytest.mark.parametrize("step", [speak, use_tools])
+async def test_the_memory_can_be_passed_by_keyword(step):
+    assert (await step(memory=mind("Hi")))[1] == "Hi"
+    async with step.stream(memory=mind("Hi")) as stream:
+        assert (await stream.result())[1] == "Hi"

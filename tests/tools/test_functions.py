@@ -21,7 +21,8 @@ from soulmem import (
     create_cognitive_step,
     use_tools,
 )
-from soulmem.steps import decision, mental_query
+from soulmem.steps import best_of, compact, decision, mental_query
+from soulmem.testing import FakeModel
 from tests.support.tools import assert_calls_are_whole, call_once, error_of, mind, results
 
 
@@ -227,15 +228,31 @@ def rhyme(word: str) -> StepSpec[str]:
 
 
 short = create_cognitive_step(command=lambda memory, word: f"Rhyme with {word}.", name="rhyme")
+oddly_named = create_cognitive_step(command=lambda now, word: f"Rhyme with {word}.", name="rhyme")
 
 
-@pytest.mark.parametrize("step", [rhyme, short])
+@pytest.mark.parametrize("step", [rhyme, short, oddly_named])
 async def test_a_step_is_a_tool_that_uses_the_loops_model(step):
     model = mind(ToolCall("rhyme", {"word": "cat"}), "hat", "Hat!").model
     memory, reply = await use_tools.with_options(model=model)(WorkingMemory("Ada"), tools=[step])
     assert list(model.requests[0].tools[0].parameters["properties"]) == ["word"]
     assert model.requests[1].messages[-1].text == "Rhyme with cat."
     assert (results(memory), reply, memory.usage.calls, memory.model) == (["hat"], "Hat!", 3, None)
+
+
+@pytest.mark.parametrize(
+    ("step", "arguments"),
+    [
+        (partial(use_tools, tools=[rhyme]), {"instructions": "Go."}),
+        (partial(best_of, candidates=[partial(rhyme, word="hat")]), {"criterion": "Short"}),
+        (compact, {"max_tokens": 500}),
+    ],
+)
+async def test_a_step_of_many_requests_is_a_tool(step, arguments):
+    model = FakeModel([ToolCall("inner", arguments)], auto=True)
+    memory, _ = await use_tools(WorkingMemory("Ada", model=model), tools={"inner": step})
+    assert model.requests[0].tools[0].parameters["properties"].keys() == arguments.keys()
+    assert memory[-2].role == "tool" and not memory[-2].metadata
 
 
 async def test_standard_steps_are_tools():
