@@ -1,11 +1,16 @@
 """Other providers' replies in the form of a chat completion, so that one reader serves all."""
 
+import json
+import re
+from contextlib import suppress
 from typing import Any
 
 from soulmem.models.failures import Failure
 
 Json = dict[str, Any]
 
+# The comments of an event stream, which a gateway may send before any body while it waits.
+_KEEP_ALIVE = re.compile(r"\A(?:\s|:[^\r\n]*)*+")
 _READ = ["input_tokens", "inputTokens", "prompt_tokens", "prompt_token_count"]
 _WRITTEN = ["output_tokens", "outputTokens", "completion_tokens", "candidates_token_count"]
 # Anthropic counts cached input apart, and Gemini counts thought apart.
@@ -64,6 +69,9 @@ def as_chunk(event: Any) -> Any:
 
 
 def _plain(response: Any) -> Any:
+    if isinstance(response, str):  # A body that its SDK could not parse.
+        with suppress(ValueError, RecursionError):
+            return json.loads(_KEEP_ALIVE.sub("", response))
     if hasattr(response, "model_dump"):
         return response.model_dump(warnings=False)
     if hasattr(response, "to_dict"):

@@ -145,20 +145,26 @@ class _Exchange:
             create = partial(client.create, **arguments)
             return await anyio.to_thread.run_sync(create, abandon_on_cancel=True)
         except Exception as error:
+            cause = _unwrapped(error)
+            if isinstance(cause, json.JSONDecodeError) and not self._responses:
+                self._responses.append(cause.doc)  # The SDK could not read the body. We may.
             if self._responses:
                 return None
-            raise self._failure(error) from None
+            raise self._failure(cause) from None
 
     def _failure(self, error: BaseException) -> Exception:
-        while (
-            type(error).__name__ in ("InstructorRetryException", "RetryError") and error.__cause__
-        ):
-            error = error.__cause__
         failure = from_sdk(error)
         misused = isinstance(error, TypeError) or type(error).__name__ == "ConfigurationError"
         if misused and failure.kind is not AuthError:
             return UsageError(f"{self.explain(failure)} Check its settings, such as model=.")
         return failure
+
+
+def _unwrapped(error: BaseException) -> BaseException:
+    """The error inside instructor's own."""
+    while type(error).__name__ in ("InstructorRetryException", "RetryError") and error.__cause__:
+        error = error.__cause__
+    return error
 
 
 def _typed(reply: Reply, finish_reason: str, parsed: Any, schema: WireSchema) -> Reply:

@@ -229,6 +229,22 @@ async def test_an_openai_compatible_provider_streams_text(serve):
         assert (await stream.result())[0].usage == soulmem.Usage(9, 4, 1)
 
 
+@pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
+async def test_a_body_is_read_after_a_gateways_comments_unless_it_is_cut(serve, kind):
+    hello, ada = (json.dumps(reply["json"]) for reply in (completion("Hello"), CALLED))
+    server, memory = serve(
+        *(
+            {"text": f": WAIT\n\n: WAIT\r\n{body}", "headers": {"content-type": kind}}
+            for body in (hello, ada, hello[:-1])
+        )
+    )
+    memory = memory.with_model(InstructorModel("together/m", base_url=server.base_url, api_key=KEY))
+    assert (await say(memory))[1] == "Hello"
+    assert (await who(memory))[1] == Person(**ADA)
+    with pytest.raises(soulmem.ProviderError):
+        await say(memory)
+
+
 def gemini(finish):
     parts = [{"text": "Hm.", "thought": True}, {"text": "Hello"}]
     usage = {"prompt_token_count": 9, "candidates_token_count": 3, "thoughts_token_count": 1}
