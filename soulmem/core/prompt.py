@@ -16,15 +16,15 @@ def build_messages(memory: WorkingMemory, *, native_tools: bool = True) -> tuple
         records = tuple(_pair_calls(records))
         if not native_tools:
             records = tuple(map(_as_text, records))
-    if not memory.blocks:
-        return records
-    compiled = memory.blocks.compile()
+    return with_system_text(records, memory.blocks.compile()) if memory.blocks else records
+
+
+def with_system_text(records: tuple[Memory, ...], text: str) -> tuple[Memory, ...]:
+    """Add text to the leading system message, or make one of it."""
     if not records or records[0].role is not Role.SYSTEM:
-        return (Memory(Role.SYSTEM, compiled), *records)
+        return (Memory(Role.SYSTEM, text), *records)
     content = records[0].content
-    joined = (
-        f"{content}\n\n{compiled}" if isinstance(content, str) else (*content, TextPart(compiled))
-    )
+    joined = f"{content}\n\n{text}" if isinstance(content, str) else (*content, TextPart(text))
     return (records[0].replace(content=joined), *records[1:])
 
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
-import os
 from typing import TYPE_CHECKING, Any
 
 from soulmem.core.errors import UsageError
 from soulmem.models.clients import client_for
-from soulmem.models.endpoint import Endpoint
+from soulmem.models.endpoint import Endpoint, ollama_settings
 from soulmem.models.failures import from_sdk, reported
 from soulmem.models.guard import check_allowed
-from soulmem.models.names import ollama_url
 from soulmem.models.secrets import credentials
 
 if TYPE_CHECKING:
@@ -37,14 +34,10 @@ class OpenAIEmbedder:
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise UsageError('OpenAIEmbedder takes a name first, such as "text-embedding-3-small".')
-        if client is not None and not inspect.iscoroutinefunction(getattr(client, "post", None)):
-            raise UsageError("client must be an openai.AsyncOpenAI or AsyncAzureOpenAI.")
-        if client is not None and (base_url or api_key):
-            raise UsageError("Pass either client= or base_url= and api_key=. A client has its own.")
         self.name = name
         self._client = client
         self._options: dict[str, Any] = {} if dimensions is None else {"dimensions": dimensions}
-        self._endpoint = Endpoint.at(client.base_url if client else base_url, api_key)
+        self._endpoint = Endpoint.at(base_url, api_key, client)
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         """A vector for each text, or a `ModelError`."""
@@ -75,7 +68,7 @@ class OpenAIEmbedder:
 
 def ollama_embedder(name: str) -> OpenAIEmbedder:
     """A model on the Ollama server that the environment names."""
-    return OpenAIEmbedder(name, base_url=ollama_url(), api_key=os.environ.get("OLLAMA_API_KEY"))
+    return OpenAIEmbedder(name, **ollama_settings())
 
 
 def _index(item: dict[str, Any]) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from base64 import b64encode
 from dataclasses import dataclass, field
@@ -30,8 +31,16 @@ class Endpoint:
     ambient: bool
 
     @classmethod
-    def at(cls, base_url: object, api_key: str | None) -> Endpoint:
-        """Check an address and a key. With no address, use the environment's, or OpenAI's."""
+    def at(cls, base_url: object, api_key: str | None, client: AsyncOpenAI | None) -> Endpoint:
+        """Check an address and a key, or a client. The default is the environment's, or OpenAI."""
+        if client is not None:
+            if not inspect.iscoroutinefunction(getattr(client, "post", None)):
+                raise UsageError("client must be an openai.AsyncOpenAI or AsyncAzureOpenAI.")
+            if base_url or api_key:
+                raise UsageError(
+                    "Pass either client= or base_url= and api_key=. A client has its own."
+                )
+            base_url = client.base_url
         default = (os.environ.get("OPENAI_BASE_URL") or _OPENAI).strip()
         url = default if base_url is None else str(base_url).strip()
         try:
@@ -95,6 +104,18 @@ class Endpoint:
             default_query=dict(parse_qsl(parts.query)),
             http_client=loop.pool(),
         )
+
+
+def ollama_settings() -> dict[str, Any]:
+    """The `base_url` and `api_key` of the Ollama server that the environment names."""
+    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "localhost"
+    if "://" not in host:  # Ollama's own tools need neither the scheme nor the port.
+        parts = urlsplit(f"http://{host}")
+        port = "" if ":" in parts.netloc.rpartition("]")[2] else ":11434"
+        name = f"localhost{parts.netloc}" if parts.netloc.startswith(":") else parts.netloc
+        host = f"http://{name}{port}{parts.path}"
+    url = f"{host.removesuffix('/v1')}/v1"
+    return {"base_url": url, "api_key": os.environ.get("OLLAMA_API_KEY")}
 
 
 def _checked(key: object) -> str | None:

@@ -17,6 +17,7 @@ from soulmem.core.errors import UsageError, missing_extra
 from soulmem.core.model import Model, Reply, Request, Usage
 from soulmem.models import guard
 from soulmem.models.local_prompt import to_job
+from soulmem.models.retries import whole
 
 if TYPE_CHECKING:
     from soulmem.models.local_process import Worker
@@ -67,9 +68,7 @@ class LocalModel(Model):
 
     async def complete(self, request: Request) -> Reply:
         """Answer a request, or raise a `ModelError`."""
-        async with aclosing(self.stream(request)) as items:
-            [reply] = [item async for item in items if isinstance(item, Reply)]
-        return reply
+        return await whole(self.stream(request))
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         """Yield the text in pieces, then the whole `Reply`. Leaving early stops the engine."""

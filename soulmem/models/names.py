@@ -1,10 +1,8 @@
 """Models by name, as in `model="openai/gpt-4o-mini"`."""
 
-import os
-from urllib.parse import urlsplit
-
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
+from soulmem.models.endpoint import ollama_settings
 from soulmem.models.instructor_model import InstructorModel
 from soulmem.models.local import LocalModel
 from soulmem.models.openai_model import OpenAIModel
@@ -24,16 +22,5 @@ def model_from_name(name: str) -> Model:
     if provider == "openai":
         return OpenAIModel(model)
     if provider == "ollama":
-        return OpenAIModel(model, base_url=ollama_url(), api_key=os.environ.get("OLLAMA_API_KEY"))
+        return OpenAIModel(model, **ollama_settings())
     return InstructorModel(f"{provider}/{model}")
-
-
-def ollama_url() -> str:
-    """`OLLAMA_HOST` as Ollama's own tools read it: the scheme and the port are optional."""
-    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "localhost"
-    if "://" not in host:
-        parts = urlsplit(f"http://{host}")
-        port = "" if ":" in parts.netloc.rpartition("]")[2] else ":11434"
-        name = f"localhost{parts.netloc}" if parts.netloc.startswith(":") else parts.netloc
-        host = f"http://{name}{port}{parts.path}"
-    return f"{host.removesuffix('/v1')}/v1"

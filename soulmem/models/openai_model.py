@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, get_args
@@ -57,15 +56,11 @@ class OpenAIModel(Model):
                 raise UsageError(f"{option} must be one of {get_args(kind)}, not {value!r}.")
         if max_retries is not None and not (isinstance(max_retries, int) and max_retries >= 0):
             raise UsageError(f"max_retries must be a whole number, 0 or more, not {max_retries!r}.")
-        if client is not None and not inspect.iscoroutinefunction(getattr(client, "post", None)):
-            raise UsageError("client must be an openai.AsyncOpenAI or AsyncAzureOpenAI.")
-        if client is not None and (base_url or api_key):
-            raise UsageError("Pass either client= or base_url= and api_key=. A client has its own.")
         self.name = name
         self.native_tools = native_tools
         self._client = client
         self._max_retries = max_retries
-        self._endpoint = Endpoint.at(client.base_url if client else base_url, api_key)
+        self._endpoint = Endpoint.at(base_url, api_key, client)
         self._is_azure = hasattr(client, "_azure_deployment")
         self._dialect = Dialect(self._endpoint.is_openai or self._is_azure, roles, structured)
         # The SDK takes a tenth of a short request's time to join a path to its base.

@@ -162,7 +162,7 @@ class ReplyBuilder:
         return "".join(answer)
 
 
-def _check_finish(reason: str, refusal: str = "") -> bool:
+def _check_finish(reason: str, refusal: str) -> bool:
     """Whether a token limit cut the reply. Raises if it ended in any worse way."""
     words = _words(reason)
     if refusal or words & _FILTERS:

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 from pydantic import WithJsonSchema
 
-from soulmem.core.content import TextPart, ToolCall
+from soulmem.core.content import ToolCall
 from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
-from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Reply, Request, ToolSpec
+from soulmem.core.prompt import with_system_text
 from soulmem.tools.monologue import THOUGHT, THOUGHT_SCHEMA
 
 
@@ -50,7 +50,7 @@ class JsonCalls:
         ]
         forms = calls if self._must_call else [reply, *calls]
         schema = WithJsonSchema({"anyOf": forms} if len(forms) > 1 else forms[0])
-        messages = _with_guide(request.messages, _guide(request.tools, self._monologue))
+        messages = with_system_text(request.messages, _guide(request.tools, self._monologue))
         return replace(request, messages=messages, schema=Annotated[Any, schema], tools=())
 
     def _read(self, reply: Reply) -> Reply:
@@ -155,11 +155,3 @@ def _guide(tools: tuple[ToolSpec, ...], monologue: bool) -> str:
         arguments = json.dumps(_inlined(tool)["properties"], ensure_ascii=False)
         lines.append(f"- {tool.name}: {tool.description} Arguments: {arguments}")
     return "\n".join(lines)
-
-
-def _with_guide(messages: tuple[Memory, ...], guide: str) -> tuple[Memory, ...]:
-    if not messages or messages[0].role is not Role.SYSTEM:
-        return (Memory(Role.SYSTEM, guide), *messages)
-    content = messages[0].content
-    joined = f"{content}\n\n{guide}" if isinstance(content, str) else (*content, TextPart(guide))
-    return (messages[0].replace(content=joined), *messages[1:])
