@@ -46,7 +46,7 @@ class HonchoInsights:
         with self._trying():
             await self._sync(log)
 
-    async def ask(self, log: EventLog, question: str, conversations: Sequence[str] | None) -> str:
+    async def _ask(self, log: EventLog, question: str, conversations: Sequence[str] | None) -> str:
         """Honcho's answer from these conversations, or from all. It is empty if Honcho has none."""
         if conversations is not None:
             conversations = [

@@ -25,7 +25,6 @@ Scope = Literal["all", "recent", "current"]
 _NO_EVIDENCE = "There is no evidence about that yet."
 _RECENT_CONVERSATIONS = 3
 _BEST, _LATEST = 12, 8
-_LONGEST_QUOTE = 400
 _LONGEST_ANSWER = 4000
 
 
@@ -53,7 +52,7 @@ def create_query_honcho(
 def user_insight(question: str, evidence: list[Event]) -> StepSpec[str]:
     """Answer a question about the user from these events alone."""
     wanted = keywords(question)
-    lines = [dated_line(event, _LONGEST_QUOTE, wanted) for event in evidence]
+    lines = [dated_line(event, wanted) for event in evidence]
     command = paragraphs(
         "\n".join(["From your conversations with the user:", *lines]),
         f"A question about the user: {quoted(clip(question, 2000))}",
@@ -106,7 +105,7 @@ class _Insights:
             scope = await self._conversations(session_scope)
             answer = ""
             if self._honcho is not None:
-                answer = await self._honcho.ask(self._log, question, scope)
+                answer = await self._honcho._ask(self._log, question, scope)
             elif evidence := await self._evidence(question, scope):
                 alone = memory.replace(()).with_blocks(None)
                 step = user_insight.with_options(model=self._model)

@@ -66,6 +66,7 @@ def _pieces(event: Event, size: int) -> Iterator[Event]:
 
 
 def batches(messages: Sequence[Event], size: int) -> Iterator[list[Event]]:
+    """Messages in order, about `size` characters at a time. A longer one is a batch of its own."""
     batch: list[Event] = []
     used = 0
     for event in messages:

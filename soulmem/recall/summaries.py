@@ -45,7 +45,7 @@ class DailySummaries:
             raise UsageError("DailySummaries takes store.event_log(soul_id) or turn.events.")
         if type(part_chars) is not int or part_chars < LEAST_PART:
             raise UsageError(f"part_chars must be {LEAST_PART} or more, not {part_chars!r:.80}.")
-        self.log = log
+        self._log = log
         self._zone = check_zone(zone)
         self._part_chars = part_chars
 
@@ -58,14 +58,16 @@ class DailySummaries:
         wanted = keywords(query) - _FILLER
         found: list[Event] = []
         if wanted:
-            found += [h.event for h in await self.log.search(query, limit=limit, types=events.FACT)]
+            found += [
+                h.event for h in await self._log.search(query, limit=limit, types=events.FACT)
+            ]
         kinds = [kind for kind, naming in _KINDS_BY_WORDS if wanted & naming]
         if kinds or not wanted:
-            listed = await self.log.list(
+            listed = await self._log.list(
                 types=events.FACT, tags=kinds or None, limit=limit, newest=True
             )
             found += reversed(listed)
-        current = await brought_up_to_date(self.log, found)
+        current = await brought_up_to_date(self._log, found)
         return [read_fact(event) for event in current[:limit]]
 
     async def update(
@@ -79,10 +81,10 @@ class DailySummaries:
         pending = [entry.data["last"] for entry in memory.outbox if entry.type == events.SUMMARY]
         covered = max([await self._covered(), *pending])
         drawn: list[Fact] = []
-        while page := await self.log.list(types=events.MESSAGES, after=covered, limit=_PAGE):
+        while page := await self._log.list(types=events.MESSAGES, after=covered, limit=_PAGE):
             for day, part in self._parts(page):
                 memory, facts = await read_part(
-                    self.log, memory, day, part, drawn, self._part_chars
+                    self._log, memory, day, part, drawn, self._part_chars
                 )
                 covered = part[-1].id
                 data = {"date": day.isoformat(), "first": part[0].id, "last": covered}
@@ -101,15 +103,15 @@ class DailySummaries:
             memory, facts = await self.update(blank, seconds=0)
             if not memory.outbox:
                 return drawn
-            await self._log_part(memory.outbox, facts)
+            await self._commit_part(memory.outbox, facts)
             drawn += facts
 
-    async def _log_part(self, entries: Sequence[LogEntry], facts: Sequence[Fact]) -> None:
+    async def _commit_part(self, entries: Sequence[LogEntry], facts: Sequence[Fact]) -> None:
         span = entries[-1].data
         sources = {span["last"], *(id for fact in facts for id in fact.sources)}
 
         def work(tx: Tx) -> None:
-            soul = souls.get(tx, self.log.soul_id)
+            soul = souls.get(tx, self._log.soul_id)
             marks = listing.select(tx, soul, Selection.of({"types": events.SUMMARY}), 1, True)
             live = listing.count(tx, soul, Selection.of({"ids": sources}))
             if live < len(sources) or _last_covered(marks) >= span["first"]:
@@ -117,12 +119,15 @@ class DailySummaries:
                     f"Soul {soul.id!r} was rewound or summarized while its day was being read. "
                     "Run the summaries again."
                 )
-            write(self.log, tx, soul, entries)
+            write(self._log, tx, soul, entries)
 
-        await self.log._engine.write(work, about=self.log.soul_id)
+        await self._log._engine.write(work, about=self._log.soul_id)
+
+    async def _exist(self) -> bool:
+        return bool(await self._log.list(types=events.SUMMARY, limit=1))
 
     async def _covered(self) -> int:
-        return _last_covered(await self.log.list(types=events.SUMMARY, limit=1, newest=True))
+        return _last_covered(await self._log.list(types=events.SUMMARY, limit=1, newest=True))
 
     def _parts(self, messages: Sequence[Event]) -> Iterator[tuple[date, list[Event]]]:
         for day, said in groupby(messages, lambda event: event.time.astimezone(self._zone).date()):

@@ -9,6 +9,7 @@ from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.search.query import keywords
 
+_LONGEST_QUOTE = 400
 _SENTENCE = re.compile(r"[^.!?。！？\n]{1,120}(?![^\s.!?。！？])|[^.!?。！？\n]{1,120}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # In JSON each takes six characters.
 _LINE_BREAKS = {ord(char): ascii(char)[1:-1] for char in "\x85\u2028\u2029"}
@@ -43,7 +44,7 @@ def speaker(event: Event) -> str:
     return {events.FACT: "Fact", events.NOTE: "Your note"}.get(event.type, "Event")
 
 
-def dated_line(event: Event, size: int, wanted: Set[str]) -> str:
+def dated_line(event: Event, wanted: Set[str]) -> str:
     """An event as one line of a prompt."""
     day = time_said(event).date()
-    return f"- {day}, {speaker(event)}: {quoted(excerpt(event.text, size, wanted))}"
+    return f"- {day}, {speaker(event)}: {quoted(excerpt(event.text, _LONGEST_QUOTE, wanted))}"

@@ -186,9 +186,7 @@ class _MemoryTools:
         """
         query, summaries = clean_text(query, "query"), self._summaries
         facts = await summaries.facts(query) if summaries else []
-        if not facts and not (
-            summaries and await summaries.log.list(types=events.SUMMARY, limit=1)
-        ):
+        if not facts and not (summaries and await summaries._exist()):
             return failure(
                 "Mid-term memory is not available: there are no daily summaries.",
                 "Use search_recent_memory or search_memory instead.",
