@@ -30,6 +30,7 @@ from soulmem.server.routes import (
 )
 from soulmem.soul import Blueprint
 from soulmem.store import Store, open_store
+from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import Location
 
 _ROUTES = (chat, completions, souls, blocks, proposals, history, events, feed, jobs, status, pages)
@@ -43,17 +44,24 @@ def create_app(
     token: str | None = None,
     git: str | os.PathLike[str] | None = None,
     workers: bool = False,
+    embedder: EmbedderLike | None = None,
     allow_hosts: Iterable[str] = (),
     allow_origins: Iterable[str] = (),
     max_body: int = MAX_BODY,
 ) -> FastAPI:
-    """The API and the page. `store`, `model`, `git` and `workers` are as for `blueprint.open`.
+    """The API and the page. Timers and jobs run during its lifespan, which a parent must run too.
 
-    With no `token` it answers only this machine. `allow_hosts` are the names besides localhost that
-    it answers to ("*" for any), and `allow_origins` the other sites whose pages may call it.
-    Timers and jobs run during its lifespan, which a parent application must run too.
+    `store`, `model`, `git`, `workers` and `embedder` are as for `blueprint.open`. With no `token`
+    it answers only this machine. `allow_hosts` are the names besides localhost that it answers to
+    ("*" for any), and `allow_origins` the other sites whose pages may call it.
     """
+    if not isinstance(blueprint, Blueprint):
+        raise UsageError(f"create_app takes a Blueprint, not {blueprint!r:.80}.")
     check_model(model)
+    if embedder is not None and isinstance(store, Store):
+        raise UsageError("An open store has its own embedder. Pass it to open_store instead.")
+    if type(max_body) is not int or max_body < 1:
+        raise UsageError(f"max_body must be a number of bytes above 0, not {max_body!r:.80}.")
     if token is not None and not re.fullmatch(r"[!-~]+", token):
         raise UsageError("A token must be ASCII with no spaces. Try: openssl rand -hex 24")
     hosts, origins = _names(allow_hosts), _names(allow_origins)
@@ -65,7 +73,7 @@ def create_app(
         async with AsyncExitStack() as stack:
             opened = store
             if not isinstance(opened, Store):
-                opened = await stack.enter_async_context(open_store(opened))
+                opened = await stack.enter_async_context(open_store(opened, embedder=embedder))
             app.state.host = host = Host(blueprint, opened, model, git, workers)
             stack.push_async_callback(host.aclose)
             chores = [host.keep_house()]

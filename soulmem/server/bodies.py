@@ -1,10 +1,11 @@
 """What the bodies of requests and responses have in common, and paging."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic_core import PydanticCustomError
 
 T = TypeVar("T")
 
@@ -14,6 +15,18 @@ Limit = Annotated[int, Query(ge=1, le=200, description="How many to return.")]
 Before = Annotated[
     int | None, Query(ge=0, le=LARGEST, description="The `next` of the page before.")
 ]
+
+
+def _as_one_field(value: object, validate: Callable[[object], object]) -> object:
+    """pydantic would report each side of the union, under names such as `content.str`."""
+    try:
+        return validate(value)
+    except ValidationError:
+        message = "Input should be text, or a list of content parts"
+        raise PydanticCustomError("content_type", message) from None
+
+
+Content = Annotated[str | list[dict[str, Any]], WrapValidator(_as_one_field)]
 
 
 class Input(BaseModel):

@@ -55,6 +55,13 @@ def no_such_soul(soul_id: str) -> ApiError:
     return ApiError(404, "soul_not_found", message)
 
 
+def check_revision(revision: int, newest: int) -> None:
+    """Refuse a revision that a soul has not reached."""
+    if revision > newest:
+        message = f"There is no revision {revision}. The newest is {newest}."
+        raise ApiError(404, "revision_not_found", message)
+
+
 def handle_errors(app: FastAPI) -> None:
     """Give every error that a route raises the one shape."""
 

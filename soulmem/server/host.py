@@ -25,6 +25,12 @@ _MOST_WAKING = 16
 _RETRY_SECONDS = 30
 
 
+def check_addressable(soul_id: str) -> None:
+    """Refuse a new id that a browser would take out of a path, even when it is escaped."""
+    if soul_id in (".", ".."):
+        raise UsageError(f"{soul_id!r} cannot be part of a URL. Give the soul another id.")
+
+
 @dataclass(slots=True)
 class _Guest:
     soul: Soul
@@ -64,6 +70,12 @@ class Host:
         info = await self.store.describe_soul(soul_id)
         return info if info and info.blueprint in ("", self.blueprint.stored_as) else None
 
+    async def get(self, soul_id: str) -> SoulInfo:
+        """A stored soul that must exist."""
+        if info := await self.find(soul_id):
+            return info
+        raise no_such_soul(soul_id)
+
     @asynccontextmanager
     async def soul(self, soul_id: str, *, create: bool = False) -> AsyncIterator[Soul]:
         """A soul, which stays open at least until the block ends."""
@@ -72,6 +84,7 @@ class Host:
                 await self._evict(soul_id)  # Another process may have deleted it.
                 if not create:
                     raise no_such_soul(soul_id)
+                check_addressable(soul_id)
             guest = self._guests.get(soul_id) or await self._open(soul_id)
             guest.users += 1
         try:
@@ -83,8 +96,7 @@ class Host:
     async def delete(self, soul_id: str) -> None:
         """Close a soul, and remove it and its git mirror for good."""
         async with self._door(soul_id):
-            if await self.find(soul_id) is None:
-                raise no_such_soul(soul_id)
+            await self.get(soul_id)
             await self._evict(soul_id)
             await self.store.delete(soul_id)
             if self.git is not None:

@@ -7,7 +7,7 @@ import pytest
 
 from soulmem import UsageError
 from soulmem.cluster import open_worker
-from soulmem.server import host
+from soulmem.server import create_app, host
 from soulmem.store import open_store
 from soulmem.testing import FakeClock
 from tests.server.serving import (
@@ -22,6 +22,7 @@ from tests.server.serving import (
     tutor,
     tutor_model,
 )
+from tests.support.events import by_topic
 from tests.support.souls import Gate, blueprint, until
 
 
@@ -152,5 +153,14 @@ async def test_health_fails_with_the_store():
     opening = open_store()
     async with serving(store=await opening.__aenter__()) as api:
         ok(await api.get("/health"))
+        assert (await api.head("/health")).status_code == 200
         await opening.__aexit__(None, None, None)
         assert refusal(await api.get("/health")) == (503, "store_unavailable")
+
+
+async def test_embedder_goes_to_the_store_that_the_server_opens():
+    async with serving(embedder=by_topic) as api:
+        await say(api, "I adopted a puppy")
+        await eventually(lambda: items(api, "/souls/sam/search", q="dog"))
+        with pytest.raises(UsageError, match="its own embedder"):
+            create_app(tutor(), store=api.app.state.host.store, embedder=by_topic)

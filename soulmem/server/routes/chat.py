@@ -11,9 +11,8 @@ from pydantic import Field
 from soulmem.core.frozen import new_id
 from soulmem.server import sse
 from soulmem.server.access import Anyone, OwnId, OwnSoul
-from soulmem.server.bodies import Before, Input, Limit, Output, Page, page
+from soulmem.server.bodies import Before, Content, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, translate
-from soulmem.server.routes.souls import stored
 from soulmem.server.turns import Item, RunningTurn
 from soulmem.soul import Action, Perception, StartOver, TurnReply
 from soulmem.store import Event, events
@@ -33,7 +32,7 @@ class Regenerate(Input):
 
 
 class NewMessage(Input):
-    content: str | list[dict[str, Any]] = Field(
+    content: Content = Field(
         default="", description="Text, or content parts in OpenAI's form.", examples=["Hello!"]
     )
     stream: bool = Field(default=False, description="Send the reply as it is spoken.")
@@ -83,7 +82,7 @@ async def list_messages(
     caller: Anyone, soul_id: OwnId, before: Before = None, limit: Limit = 50
 ) -> Page[Message]:
     """What both sides said and did, newest first."""
-    await stored(caller.host, soul_id)
+    await caller.host.get(soul_id)
     log = caller.host.store.event_log(soul_id)
     said = await log.list(types=events.SAID, before=before, limit=limit + 1, newest=True)
     return page([_message(event) for event in reversed(said)], limit, lambda message: message.id)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from soulmem.core.frozen import new_id
 from soulmem.server import sse
 from soulmem.server.access import Anyone, Caller, InPath
-from soulmem.server.bodies import Output
+from soulmem.server.bodies import Content, Output
 from soulmem.server.errors import ApiError, translate
 from soulmem.server.turns import Item, RunningTurn
 from soulmem.soul import Perception, StartOver, TurnReply
@@ -25,7 +25,7 @@ _STARTED = int(time.time())
 
 class ChatMessage(BaseModel):
     role: str
-    content: str | list[dict[str, Any]] | None = None
+    content: Content | None = None
     name: str | None = None
 
 

@@ -10,7 +10,6 @@ from pydantic import AwareDatetime, Field
 from soulmem.server.access import Developer, InPath
 from soulmem.server.bodies import Before, Limit, Output, Page, page
 from soulmem.server.errors import ApiError
-from soulmem.server.routes.souls import stored
 from soulmem.store import EventLog, Filters
 
 router = APIRouter(prefix="/souls/{soul_id}", tags=["Events"])
@@ -42,7 +41,7 @@ class Activity(Output):
 
 
 async def _log(caller: Developer, soul_id: InPath) -> EventLog:
-    await stored(caller.host, soul_id)
+    await caller.host.get(soul_id)
     return caller.host.store.event_log(soul_id)
 
 

@@ -15,7 +15,7 @@ from soulmem.server import sse
 from soulmem.server.access import Anyone, Caller, OwnId
 from soulmem.server.bodies import LARGEST
 from soulmem.server.routes.events import Event
-from soulmem.server.routes.souls import Soul, stored
+from soulmem.server.routes.souls import Soul
 from soulmem.store import SoulInfo, events
 
 router = APIRouter(tags=["Events"])
@@ -47,7 +47,7 @@ async def follow_events(
 
     An end user gets what was said, and bare notice of proposals, block changes and rewinds.
     """
-    soul = caller.soul or await stored(caller.host, soul_id)
+    soul = caller.soul or await caller.host.get(soul_id)
     start = after if last_event_id is None else last_event_id
     if start is None:
         newest = await caller.host.store.event_log(soul_id).list(limit=1, newest=True)

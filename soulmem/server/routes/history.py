@@ -8,11 +8,10 @@ from pydantic import Field
 
 from soulmem.server.access import Developer, InspectedSoul
 from soulmem.server.bodies import LARGEST, Before, Input, Limit, Output, Page, page
-from soulmem.server.errors import ApiError
+from soulmem.server.errors import check_revision
 from soulmem.server.routes.blocks import BlockChange, with_commits
 from soulmem.server.routes.chat import Committed
 from soulmem.server.routes.events import Event
-from soulmem.soul import Soul
 
 router = APIRouter(prefix="/souls/{soul_id}", tags=["Mind and history"])
 
@@ -117,7 +116,7 @@ async def get_revision(
     caller: Developer, soul: InspectedSoul, revision: Annotated[int, Path(ge=0)]
 ) -> RevisionDetail:
     """One revision, with its steps, its events and what it changed in memory."""
-    _check_revision(soul, revision)
+    check_revision(revision, soul.revision)
     (found,) = await soul.history(before=revision + 1, limit=1)
     changed = await soul.store.changes(soul.id, revision)
     changes = Changes.model_validate(changed)
@@ -131,11 +130,5 @@ async def get_revision(
 @router.post("/rewind")
 async def rewind(soul: InspectedSoul, body: Rewind) -> Committed:
     """Bring back the whole mind of a revision, as a new revision. Nothing is erased."""
-    _check_revision(soul, body.revision)
+    check_revision(body.revision, soul.revision)
     return Committed(revision=await soul.rewind(body.revision))
-
-
-def _check_revision(soul: Soul, revision: int) -> None:
-    if revision > soul.revision:
-        message = f"There is no revision {revision}. The newest is {soul.revision}."
-        raise ApiError(404, "revision_not_found", message)

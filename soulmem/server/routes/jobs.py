@@ -54,6 +54,9 @@ async def run_job(caller: Developer, name: InPath, body: JobRun | None = None) -
     if name not in host.blueprint.jobs:
         known = ", ".join(host.blueprint.jobs) or "none"
         raise ApiError(404, "job_not_found", f"There is no job {name!r:.100}. The jobs: {known}.")
+    souls = body.souls if body else None
+    for soul_id in souls or ():
+        await host.get(soul_id)
 
     def give_way(report: object) -> None:
         if host.stopping:
@@ -64,7 +67,7 @@ async def run_job(caller: Developer, name: InPath, body: JobRun | None = None) -
         name,
         store=host.store,
         model=host.model,
-        souls=body.souls if body else None,
+        souls=souls,
         progress=give_way,
         git=host.git,
         workers=host.workers,

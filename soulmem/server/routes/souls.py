@@ -11,9 +11,8 @@ from pydantic_core import to_json
 from soulmem.server import tokens
 from soulmem.server.access import Anyone, Developer, InPath, InspectedSoul, OwnId
 from soulmem.server.bodies import LARGEST, Input, Limit, Output, Page, page
-from soulmem.server.errors import ApiError, no_such_soul
-from soulmem.server.host import Host
-from soulmem.store import SoulInfo
+from soulmem.server.errors import ApiError, check_revision
+from soulmem.server.host import check_addressable
 
 router = APIRouter(prefix="/souls", tags=["Souls"])
 
@@ -58,13 +57,13 @@ async def create_soul(caller: Developer, body: NewSoul) -> Soul:
     if await caller.host.store.describe_soul(body.id):
         raise ApiError(409, "conflict", f"There is already a soul {body.id!r}. Use another id.")
     async with caller.host.soul(body.id, create=True):
-        return Soul.model_validate(await stored(caller.host, body.id))
+        return Soul.model_validate(await caller.host.get(body.id))
 
 
 @router.get("/{soul_id}")
 async def get_soul(caller: Anyone, soul_id: OwnId) -> Soul:
     """One soul, in brief."""
-    return Soul.model_validate(await stored(caller.host, soul_id))
+    return Soul.model_validate(await caller.host.get(soul_id))
 
 
 @router.delete("/{soul_id}", status_code=204)
@@ -76,8 +75,11 @@ async def delete_soul(caller: Developer, soul_id: InPath) -> None:
 @router.post("/{soul_id}/fork", status_code=201)
 async def fork_soul(caller: Developer, soul: InspectedSoul, body: Fork) -> Soul:
     """Copy a soul as it is, or as it was at a revision, without its timers."""
+    check_addressable(body.id)
+    if body.revision is not None:
+        check_revision(body.revision, soul.revision)
     await soul.fork(body.id, revision=body.revision)
-    return Soul.model_validate(await stored(caller.host, body.id))
+    return Soul.model_validate(await caller.host.get(body.id))
 
 
 @router.get("/{soul_id}/export", response_model=dict[str, Any])
@@ -98,13 +100,6 @@ async def issue_token(caller: Developer, soul_id: InPath, request: Request) -> T
     if (main := request.app.state.token) is None:
         message = "With no main token, anyone can see everything. Start the server with --token."
         raise ApiError(409, "token_not_set", message)
-    token = tokens.issue(main, await stored(caller.host, soul_id))
+    token = tokens.issue(main, await caller.host.get(soul_id))
     home = request.base_url.replace(path=f"{request.scope.get('root_path', '')}/")
     return Token(token=token, url=f"{home}#token={token}")
-
-
-async def stored(host: Host, soul_id: str) -> SoulInfo:
-    """A soul that must exist."""
-    if soul := await host.find(soul_id):
-        return soul
-    raise no_such_soul(soul_id)

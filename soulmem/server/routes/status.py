@@ -22,6 +22,7 @@ class Identity(Output):
     protected: bool = Field(description="Whether the server has a token.")
 
 
+@router.head("/health", include_in_schema=False)  # What uptime monitors send.
 @router.get("/health")
 async def get_health(request: Request) -> Health:
     """200 while the store answers, and else 503. It needs no token."""
