@@ -2,7 +2,9 @@
 
 from playwright.async_api import expect
 
-from soulmem import ProviderError
+from soulmem import ProviderError, WorkingMemory
+from soulmem.core.outbox import LogEntry
+from soulmem.recall import commit_outbox
 from soulmem.testing import FakeModel
 from tests.server.browsing import block, bubbles, chat, click, open_tab, visit, write
 from tests.server.serving import THOUGHT, TOKEN, ok, say, serving
@@ -80,3 +82,33 @@ async def test_page_catches_up_after_its_connection_was_lost(page, api):
     await expect(bubbles(page)).to_have_count(4)
     await expect(page.get_by_role("button", name="Approve")).to_be_visible()
     await expect(page.get_by_text("Live", exact=True)).to_be_visible()
+
+
+async def test_label_with_two_tags_stays_on_one_line(page, api):
+    await say(api, "hi")
+    await visit(page, api)
+    plain, tagged = (block(page, label).locator("h4") for label in ("persona", "school"))
+    assert (await tagged.bounding_box())["height"] == (await plain.bounding_box())["height"]
+
+
+async def test_what_has_no_text_or_no_process_is_put_in_words(page, api):
+    await say(api, [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}])
+    noted = WorkingMemory("Ada").with_log_entry(LogEntry("memory.note", "Likes tea"))
+    await commit_outbox(api.app.state.host.store.event_log("sam"), noted)
+    await visit(page, api)
+    await expect(bubbles(page).first).to_have_text("An image or a sound")
+    await open_tab(page, "Timeline")
+    await expect(page.locator(".headline").first).to_have_text("Facts or notes were logged")
+    await open_tab(page, "Activity")
+    await expect(page.locator(".figure .meta")).to_have_text(["Messages", "Active day", "Events"])
+
+
+async def test_short_hit_is_shown_whole_and_marked_where_a_word_starts(page, api):
+    text = "Steam rose " + "and rose " * 10 + "from the tea 在北京"
+    await say(api, text)
+    await visit(page, api)
+    await open_tab(page, "Search")
+    await page.get_by_label("Search the past").fill("tea 北京")
+    hit = page.locator(".hits li").filter(has_not_text="Ada").locator("p")
+    await expect(hit).to_have_text(text)
+    await expect(hit.locator("mark")).to_have_text(["tea", "北京"])

@@ -5,7 +5,8 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" 
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const number = (n) => n.toLocaleString();
-export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const plural = (n, noun) => (n === 1 ? noun : `${noun}s`);
+export const count = (n, noun) => `${number(n)} ${plural(n, noun)}`;
 export const day = (date) => DAY.format(date);
 export const seconds = (s) => (s < 1 ? `${Math.round(s * 1000)} ms` : `${s.toFixed(1)} s`);
 export const tokens = (usage) => count(usage.input_tokens + usage.output_tokens, "token");

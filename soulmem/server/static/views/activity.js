@@ -1,7 +1,7 @@
 // Charts of when a soul is talked to, and what its log holds.
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, day, number } from "../lib/format.js";
+import { count, day, number, plural } from "../lib/format.js";
 import { empty } from "../lib/widgets.js";
 
 const DAYS = 30;
@@ -23,16 +23,16 @@ export function activity(soul) {
         element,
         empty("activity", "No activity yet", "Charts appear with the first message."),
       );
-    const figure = (value, label) =>
-      h(".card.figure", h("strong", number(value)), h(".meta", label));
+    const figure = (value, noun) =>
+      h(".card.figure", h("strong", number(value)), h(".meta", plural(value, noun)));
     const hours = Array.from({ length: 24 }, (_, hour) => [`${hour}:00`, said.by_hour[hour] ?? 0]);
     fill(
       element,
       h(
         ".figures",
-        figure(said.total, "Messages"),
-        figure(Object.keys(said.by_day).length, "Active days"),
-        figure(all.total, "Events"),
+        figure(said.total, "Message"),
+        figure(Object.keys(said.by_day).length, "Active day"),
+        figure(all.total, "Event"),
       ),
       columns("Messages by day", lastDays(said.by_day)),
       columns("Messages by hour", hours),

@@ -13,7 +13,7 @@ const POLICIES = { approval: "needs approval", never: "read-only" };
 export function blockCard(soul, block) {
   const route = soul.route + path`/blocks/${block.label}`;
   const body = h("div");
-  const tags = h(".actions");
+  const tags = h(".actions.tags");
   const meter = h(".meter", { role: "meter", "aria-label": `Use of ${block.label}` });
   const used = h("span");
   const editButton = iconButton("edit", `Edit ${block.label}`, () => edit(block.value));
@@ -24,7 +24,7 @@ export function blockCard(soul, block) {
   const element = h(
     "article.card.block",
     { "aria-label": block.label },
-    h("header", h("h4", block.label), tags, h(".spacer"), soul.developer && tools),
+    h("header", h(".actions.title", h("h4", block.label), tags), soul.developer && tools),
     body,
     h(".use", meter, used),
   );

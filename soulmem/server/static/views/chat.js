@@ -106,7 +106,7 @@ function bubble(soul, { role, text, action, incomplete, time, revision }) {
   return h(
     `li.message.${role}`,
     h("span.unseen", role === "user" ? "User: " : `${soul.name}: `),
-    h(".bubble", { dir: "auto" }, text),
+    h(".bubble", { dir: "auto" }, text || h("i", "An image or a sound")),
     role === "assistant" &&
       h(
         ".meta",

@@ -63,8 +63,9 @@ export function search(soul) {
 
 function hit(soul, { type, text, source, time, revision }, query) {
   const words = query.match(/[\p{L}\p{N}]{2,}/gu) ?? [];
-  const pattern = new RegExp(`(${words.join("|") || "(?!)"})`, "iu");
-  const start = Math.max(0, text.search(pattern) - EXCERPT / 4);
+  // Not \b, which would miss the words of scripts that have no spaces.
+  const pattern = new RegExp(`(?<!\\p{Cased})(${words.join("|") || "(?!)"})`, "iu");
+  const start = Math.max(0, Math.min(text.search(pattern) - EXCERPT / 4, text.length - EXCERPT));
   const excerpt =
     (start ? "…" : "") +
     text.slice(start, start + EXCERPT) +

@@ -13,9 +13,10 @@ const HEADLINES = {
   created: () => "The soul was created",
   edit: () => "A block was edited",
   fork: ({ parent }) => `Forked from #${parent}`,
-  job: ({ process }) => `The job ${process} ran`,
+  job: ({ process }) => (process ? `The job ${process} ran` : "Facts or notes were logged"),
   reject: () => "A proposal was rejected",
   rewind: ({ parent }) => `Rewound to #${parent}`,
+  saved: () => "A working memory was saved",
   subprocess: ({ process }) => `The subprocess ${process} ran`,
   timer: () => "A timer fired",
 };
