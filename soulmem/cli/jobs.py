@@ -52,10 +52,9 @@ async def jobs(
 
     A run that was interrupted goes on where it stopped. The exit status is 1 if any soul failed.
     """
-    if (
-        blueprint and blueprint in load_blueprint(None).jobs
-    ):  # As in `jobs daily_summaries`.
-        blueprint, names = None, [blueprint, *(names or [])]
+    if blueprint and blueprint in load_blueprint(None).jobs:  # As in `jobs daily_summaries`.
+        names = [blueprint, *(names or [])]
+        blueprint = None
     loaded = load_blueprint(blueprint)
     chosen = [loaded._job(name) for name in dict.fromkeys(names or loaded.jobs)]
     if not chosen:

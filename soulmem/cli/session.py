@@ -63,7 +63,7 @@ class Session:
             self.transcript.begin(name, past)
             if self.keyboard.is_person:
                 where = store._engine.database.location
-                note(f"{name}, soul {id!r} in {where}. Type /help for the commands.")
+                note(f"{name}, soul {id!r} ({where}). Type /help for the commands.")
                 for event in recap:
                     heard = event.type in (events.USER_MESSAGE, events.USER_ACTION)
                     note(f"{'You' if heard else event.source}: {words_of(event)}")
