@@ -163,7 +163,7 @@ def resident_mb(pid):
 
 
 async def main():
-    columns, workers = [], []
+    columns, workers, load = [], [], os.getloadavg()[0]
     with PostgresServer() as server, tempfile.TemporaryDirectory() as logs, ExitStack() as stack:
         async with open_store(url := server.url()) as store:
             for count in (1, 2):
@@ -186,6 +186,7 @@ async def main():
             paused = await takeover_seconds(store, workers, WorkerProcess.pause)
             await asyncio.sleep(3)
             killed = await takeover_seconds(store, workers, lambda worker: worker.process.kill())
+    print(f"{os.cpu_count()} cores for everything, and a load of {load:.1f} at the start.\n")
     print("| | One worker | Two workers |\n|---|--:|--:|")
     for name in columns[0]:
         print(f"| {name} | {columns[0][name]:.1f} | {columns[1][name]:.1f} |")

@@ -4,8 +4,11 @@ DBOS runs a lost worker's workflows again when it is told that the worker is los
 to us to find that out. All times here are the database's, so machines' clocks need not agree.
 """
 
+import math
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from typing import TypeVar
 
 import anyio
@@ -32,7 +35,9 @@ class Heartbeat:
 
     def __init__(self, post: Post, patience: float) -> None:
         self._post, self._patience = post, patience
-        self._threads = anyio.CapacityLimiter(3)
+        self._last = math.inf
+        self._taking_over = anyio.Lock()
+        self._threads = anyio.CapacityLimiter(2)  # One beats while the other takes over.
         self._pool = Pool(post.fleet.database.server, 2)
 
     async def announce(self) -> None:
@@ -54,25 +59,34 @@ class Heartbeat:
 
     async def run(self) -> None:
         """Beat, and watch the others, until cancelled."""
-        steady = last = anyio.current_time()
+        steady = self._last = time.monotonic()
         away = False
         while True:
             await anyio.sleep(self._patience / 10)
             try:
                 silences = await self._transact(self._beat)
-                if away:
-                    logger.warning("The database is back.")
-                # After an outage everyone looks lost, so only silence that was witnessed counts.
-                now = anyio.current_time()
-                steady = now if away or now - last > self._patience / 2 else steady
-                last, away = now, False
-                for name, silence, allowed in silences:
-                    if min(silence, now - steady) > allowed:
-                        await self._take_over(name)
             except StoreError as error:
                 if not away:
                     logger.warning("%s Waiting for it.", error)
                 away = True
+                continue
+            if away:
+                logger.warning("The database is back.")
+            # After an outage everyone looks lost, so only silence that was witnessed counts.
+            now = time.monotonic()
+            steady = now if away or self._is_faltering() else steady
+            self._last, away = now, False
+            lost = [name for name, silence, most in silences if min(silence, now - steady) > most]
+            if lost and not self._taking_over.locked():
+                self._post.background.start(partial(self._take_over, lost))
+
+    def wait_for_pulse(self) -> None:
+        """Block while this worker is missing its beats.
+
+        DBOS's threads call this, or they would go on taking work for an event loop that is stuck.
+        """
+        while self._is_faltering() and not self._post.stopping.reached:
+            time.sleep(0.05)
 
     async def adopt_orphans(self) -> None:
         """Take over the workflows of workers that are no longer listed."""
@@ -80,8 +94,8 @@ class Heartbeat:
             f"SELECT DISTINCT executor_id FROM {SCHEMA}.workflow_status WHERE status = 'PENDING' "
             "AND application_name = ? AND executor_id NOT IN (SELECT name FROM workers)"
         )
-        for (name,) in await self._post.read(lambda tx: tx.run(sql, self._post.fleet.application)):
-            await self._take_over(name)
+        rows = await self._post.read(lambda tx: tx.run(sql, self._post.fleet.application))
+        await self._take_over([name for (name,) in rows])
 
     async def resign(self) -> None:
         """Leave the list."""
@@ -106,7 +120,16 @@ class Heartbeat:
             (name, silence, most / (1 if present(tx, name) else 5)) for name, silence, most in late
         ]
 
-    async def _take_over(self, name: str) -> None:
+    def _is_faltering(self) -> bool:
+        return time.monotonic() - self._last > self._patience / 2
+
+    async def _take_over(self, names: list[str]) -> None:
+        async with self._taking_over:
+            with suppress(UnavailableError):  # A later beat or sweep finds them again.
+                for name in names:
+                    await self._take_over_from(name)
+
+    async def _take_over_from(self, name: str) -> None:
         logger.warning("Worker %s is lost. Its turns will run again.", name)
         # One that is only paused may be in the middle of a transaction, holding a soul's lock.
         try:

@@ -25,6 +25,7 @@ from soulmem.cluster.heartbeat import Heartbeat
 from soulmem.cluster.post import Post
 from soulmem.cluster.visit import visit
 from soulmem.core.errors import StoreError
+from soulmem.store.postgres.server import UnavailableError
 
 _POLL_SECONDS = 0.25
 _SWEEP_SECONDS = 10
@@ -37,7 +38,6 @@ class Workflows:
     """DBOS runs on threads of its own, and hands each workflow's work to the worker's loop."""
 
     def __init__(self, post: Post, heartbeat: Heartbeat, concurrency: int) -> None:
-
         self._post, self._heartbeat, self._concurrency = post, heartbeat, concurrency
         self._loop, self._context = asyncio.get_running_loop(), contextvars.copy_context()
         server = post.fleet.database.server
@@ -48,6 +48,7 @@ class Workflows:
             max_overflow=2,
             pool_pre_ping=True,
         )
+        sqlalchemy.event.listen(self._engine, "checkout", lambda *_: heartbeat.wait_for_pulse())
 
     async def launch(self) -> None:
         """Make or check DBOS's tables, and start to take work."""
@@ -62,7 +63,11 @@ class Workflows:
     async def sweep(self) -> None:
         """Forget finished workflows, and call workers to whatever has slipped through."""
         post = self._post
-        with anyio.CancelScope() as scope, post.stopping.calls(scope.cancel):
+        with (
+            anyio.CancelScope() as scope,
+            post.stopping.calls(scope.cancel),
+            suppress(UnavailableError),  # The next sweep does it.
+        ):
             with self._errors():
                 await anyio.to_thread.run_sync(_forget_finished, abandon_on_cancel=True)
             await self._heartbeat.adopt_orphans()
@@ -143,9 +148,10 @@ class Workflows:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """A worker that was taken over finds its workflows finished and swept away. No harm."""
+    """Leave out a failed launch, which is raised too, and a workflow that a successor finished."""
     error = record.exc_info[1] if record.exc_info else None
-    return not isinstance(error, dbos_error.DBOSNonExistentWorkflowError)
+    swept = isinstance(error, dbos_error.DBOSNonExistentWorkflowError)
+    return not swept and record.funcName != "_launch"
 
 
 def _forget_finished() -> None:

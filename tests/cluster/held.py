@@ -2,6 +2,7 @@
 
 A turn whose text is "hold NAME" notes its soul and process in the file NAME.held, and then waits
 for the file NAME.go. With "block NAME" it waits without letting its worker do anything else.
+"die NAME" waits and then kills its worker, and "freeze PID" pauses that one with the soul locked.
 """
 
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import anyio
 
+from soulmem.store import souls
 from tests.support.souls import blueprint
 from tests.support.workers import WorkerProcess
 
@@ -28,10 +30,18 @@ async def count(memory, turn):
             file.write(f"{turn.events.soul_id} {os.getpid()}\n")
         while not (folder / f"{name}.go").exists():
             time.sleep(0.1) if verb == "block" else await anyio.sleep(0.1)
+    if verb == "freeze" and name == str(os.getpid()):
+        await turn.events._engine.write(lambda tx: freeze(tx, turn.events.soul_id))
     if verb == "die":
         os.kill(os.getpid(), signal.SIGKILL)
     await turn.say(answer := f"{turn.data['count']}: {text}")
     return memory.with_monologue(answer)
+
+
+def freeze(tx, soul_id):
+    souls.get(tx, soul_id)
+    os.kill(os.getpid(), signal.SIGSTOP)
+    time.sleep(0.5)  # The signal takes a moment to reach this thread.
 
 
 ada = blueprint(count)

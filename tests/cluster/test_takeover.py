@@ -38,6 +38,27 @@ async def test_stalled_worker_that_comes_back_first_cannot_commit_over_its_succe
         assert (soul.revision, texts(soul)) == (1, ["block x", "1: block x"])
 
 
+async def test_worker_that_is_paused_with_a_soul_locked_does_not_keep_it(crew, postgres_server):
+    (first,) = await crew.start(1, "--takeover", 4)
+    async with (
+        ada.open("sam", store=crew.url, workers=True) as soul,
+        soul.stream(f"freeze {first.pid}", timeout=300) as stream,
+    ):
+        locked = (
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query ~ "
+            "'FOR UPDATE$' AND state ~ '^idle in' AND state_change < now() - interval '1 s'"
+        )
+        await until(lambda: postgres.query(crew.url, locked))
+        logged = len((postgres_server.folder / "log").read_text())
+        (second,) = await crew.start(1)
+        assert (await stream.result()).messages[0] == f"by {second.pid}"
+        assert "administrator command" in (postgres_server.folder / "log").read_text()[logged:]
+        first.resume()
+        second.process.terminate()
+        await second.ended()
+        assert (await soul.send("hi")).messages == (f"by {first.pid}", "2: hi")
+
+
 async def test_sigterm_lets_a_turn_end_and_hands_on_one_that_outlasts_the_grace(crew):
     (first,) = await crew.start(1, "--grace", 5, "--takeover", 600)
     async with (

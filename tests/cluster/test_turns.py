@@ -55,6 +55,52 @@ async def test_reply_streams_while_the_turn_runs_with_the_workers_model(postgres
         assert again.text == reply.text
 
 
+async def test_speech_that_is_lost_on_the_way_is_made_up_from_the_commit(postgres_url):
+    cut = (
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks JOIN pg_database AS d "
+        "ON d.oid = database WHERE datname = current_database() AND locktype = 'advisory' "
+        "AND mode = 'ShareLock'"
+    )
+
+    async def talk(memory, turn):
+        await turn.say("one")
+        await until(lambda: stream.text)
+        assert query(postgres_url, cut)
+        await turn.say("two")
+        turn.emit("nod")
+        await anyio.sleep(1)
+        await turn.say("three")
+        return memory
+
+    async with on_workers(blueprint(talk), postgres_url) as soul, soul.stream("hi") as stream:
+        items = [item async for item in stream.items()]
+    assert stream.text == "one\n\ntwo\n\nthree"
+    assert [item for item in items if not isinstance(item, str)] == [Action("nod")]
+
+
+async def test_embedded_soul_and_workers_take_turns_on_one_soul(postgres_url):
+    gate = Gate()
+
+    async def talk(memory, turn):
+        if turn.perception.text == "here":
+            await gate.wait()
+            await until(lambda: turn.pending)
+            await anyio.sleep(0.5)
+        return await echo(memory, turn)
+
+    ada = blueprint(talk)
+    async with (
+        on_workers(ada, postgres_url) as soul,
+        ada.open("sam", store=postgres_url) as embedded,
+        anyio.create_task_group() as group,
+    ):
+        group.start_soon(embedded.send, "here")
+        await gate.reached.wait()
+        gate.open()
+        await soul.send("there")
+        assert texts(soul) == ["here", "re: here", "there", "re: there"]
+
+
 async def test_one_souls_turns_run_in_order_and_different_souls_at_once(postgres_url):
     running, seen = [], {}
 

@@ -128,7 +128,10 @@ def _advice(error: psycopg.Error, cause: str) -> str:
         case errors.DiskFull():
             return "The server's disk is full, and nothing was changed. Free some space."
         case errors.InsufficientPrivilege():
-            return f'The user must own the schema "{SCHEMA}", or be allowed to create it.'
+            return (
+                f'The user must own the schema "{SCHEMA}", and for workers "{SCHEMA}_dbos" too, '
+                "or be allowed to create them."
+            )
         case errors.ReadOnlySqlTransaction():
             return "This is a read-only server or user. Name the primary."
         case errors.DeadlockDetected() | errors.LockNotAvailable() | errors.QueryCanceled():
