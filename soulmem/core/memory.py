@@ -82,11 +82,12 @@ class Memory(DictField):
             call if isinstance(call, ToolCall) else ToolCall.from_dict(call)
             for call in tool_calls or ()
         )
-        if calls and role != Role.ASSISTANT:
+        role = _to_role(role)
+        if calls and role is not Role.ASSISTANT:
             raise UsageError(f'A {role} record cannot make tool calls. Use the role "assistant".')
         set_fields(
             self,
-            role=_to_role(role),
+            role=role,
             content=to_content(content),
             name=optional_text(name, "name"),
             region=None if region == DEFAULT_REGION else optional_text(region, "region"),

@@ -38,7 +38,8 @@ def check_export(export: Mapping[str, Any]) -> None:
             document, numbers = patch(document, change), patch_numbers(numbers, ranges)
             from_document(document, [], CoreMemory)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise ValueError(f"revision {number} cannot be read ({error!r:.200})") from error
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"revision {number} cannot be read ({cause!s:.200})") from error
 
 
 def _check_references(number: int, revision: Mapping[str, Any], records: int, events: int) -> None:

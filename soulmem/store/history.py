@@ -170,6 +170,6 @@ def _step(data: Mapping[str, Any]) -> StoredStep:
         freeze(data.get("value", reply), "value"),
         tuple(map(ToolCall.from_dict, data.get("calls", ()))),
         Usage(*data["usage"]),
-        data["seconds"],
+        float(data["seconds"]),
         data.get("error"),
     )

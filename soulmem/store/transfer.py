@@ -58,10 +58,14 @@ def check(data: Mapping[str, Any]) -> None:
     """Refuse what is not a whole export, as far as that shows without a store."""
     if not isinstance(data, Mapping) or data.get("kind") != KIND:
         raise UsageError(f'This is not an exported soul: it should have "kind": "{KIND}".')
-    if (found := data.get("format")) != FORMAT:
-        fix = "Upgrade soulmem" if type(found) is int and found > FORMAT else "Export it again"
+    if not isinstance(found := data.get("format"), int | float):
         raise UsageError(
-            f"This export has format {found!r:.40}, and this soulmem reads format {FORMAT}. {fix}."
+            f'This export has {found!r:.40} as its "format", not a number. Export it again.'
+        )
+    if found != FORMAT:
+        fix = "Upgrade soulmem" if found > FORMAT else "Export it again"
+        raise UsageError(
+            f"This export has format {found!s:.40}, and this soulmem reads format {FORMAT}. {fix}."
         )
     with reading(_WHOLE):
         check_export(data)

@@ -126,6 +126,7 @@ def containing_itself():
     ("fields", "message"),
     [
         ({"role": "narrator"}, "Unknown role 'narrator'. Use one of: system, user, assistant"),
+        ({"role": "assistent", "tool_calls": [ToolCall("look")]}, "Unknown role 'assistent'"),
         ({"content": 5}, "content must be a str or a list of parts, not int"),
         ({"content": [{"type": "video"}]}, "not a content part. Use TextPart"),
         ({"name": 5}, "name must be a str, not int"),

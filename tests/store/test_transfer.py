@@ -106,6 +106,8 @@ DAMAGE = {
     "Unknown role": lambda e: e["records"][0].update(role="ghost"),
     "not JSON compliant": lambda e: e["revisions"][1]["detail"].update(x=float("nan")),
     "Upgrade soulmem": lambda e: e.update(format=2),
+    "not a number": lambda e: e.update(format="1"),
+    "it has no 'parent'": lambda e: e["revisions"][1].pop("parent"),
     "not an exported soul": lambda e: e.pop("kind"),
 }
 
