@@ -18,6 +18,7 @@ from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runner import past_reply
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
+from soulmem.store.background import on_asyncio
 from soulmem.store.database import Tx
 from soulmem.store.load import Version
 from soulmem.store.postgres.server import UnavailableError
@@ -153,7 +154,7 @@ class Handover:
 def _on_this_loop(function: Callable[[str], None]) -> Callable[[str], None]:
     """A function that any thread may call. Unlike anyio's way, it does not wait for the loop."""
     soon: Callable[..., object]
-    if anyio.get_cancelled_exc_class() is asyncio.CancelledError:
+    if on_asyncio():
         soon = asyncio.get_running_loop().call_soon_threadsafe
     else:
         import trio

@@ -13,6 +13,7 @@ import anyio
 from soulmem.core.errors import StoreError, UsageError, missing_extra
 from soulmem.core.model import Model, check_model
 from soulmem.soul.blueprint import Blueprint
+from soulmem.store.background import on_asyncio
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import open_store
 
@@ -84,7 +85,7 @@ def _check(model: object, git: object, concurrency: int, takeover: float, grace:
         raise missing_extra("A worker", "postgres")
     if git is not None and not (find_spec("dulwich") and find_spec("filelock")):
         raise missing_extra("The git mirror", "git")
-    if anyio.get_cancelled_exc_class() is not asyncio.CancelledError:
+    if not on_asyncio():
         raise UsageError("A worker runs on asyncio. Its clients may use trio.")
     if type(concurrency) is not int or not 1 <= concurrency < 2**31:
         raise UsageError(f"concurrency must be 1 or more souls, not {concurrency!r}.")

@@ -1,13 +1,11 @@
 """What reaches the client: speech and actions, as they come and as a whole."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from soulmem.core.frozen import EMPTY, clean_text, freeze_mapping, set_fields
-from soulmem.store import events
-from soulmem.store.events import Event
 
 BREAK = "\n\n"
 """Stands between the things that a soul says in one turn."""
@@ -42,15 +40,6 @@ class TurnReply:
     def text(self) -> str:
         """The messages, with a blank line between them."""
         return BREAK.join(self.messages)
-
-    @classmethod
-    def from_events(cls, revision: int, logged: Sequence[Event]) -> Self:
-        """A past reply, from its turn's events."""
-        return cls(
-            revision,
-            tuple(event.text for event in logged if event.type == events.AGENT_MESSAGE),
-            tuple(Action(e.text, e.data) for e in logged if e.type == events.AGENT_ACTION),
-        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from soulmem.soul.errors import describe
 from soulmem.soul.journal import heard
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
-from soulmem.soul.reply import Listener, TurnReply
+from soulmem.soul.reply import Action, Listener, TurnReply
 from soulmem.soul.seat import Seat
 from soulmem.soul.thinking import Thinking
 from soulmem.store import events, history, inbox
@@ -65,7 +65,12 @@ def past_reply(tx: Tx, soul: SoulRow, entry: inbox.Entry) -> TurnReply:
     (revision,) = history.revisions(
         tx, soul, None if entry.revision is None else entry.revision + 1, 1
     )
-    return TurnReply.from_events(revision.number, revision.events if entry.revision else ())
+    logged = revision.events if entry.revision else ()
+    return TurnReply(
+        revision.number,
+        tuple(e.text for e in logged if e.type == events.AGENT_MESSAGE),
+        tuple(Action(e.text, e.data) for e in logged if e.type == events.AGENT_ACTION),
+    )
 
 
 async def run_turn(

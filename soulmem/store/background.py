@@ -58,7 +58,7 @@ class Background:
                 finish()
 
         self._jobs.add(job)
-        if _on_asyncio():
+        if on_asyncio():
             job.task = task = asyncio.create_task(run())
             task.add_done_callback(finish)  # One that is cancelled before it starts never runs.
         else:
@@ -77,5 +77,6 @@ class Background:
             await job.stop()
 
 
-def _on_asyncio() -> bool:
+def on_asyncio() -> bool:
+    """Whether the running task is asyncio's, and not trio's."""
     return anyio.get_cancelled_exc_class() is asyncio.CancelledError

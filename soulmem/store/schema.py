@@ -23,7 +23,7 @@ MIGRATIONS: list[str] = [
     """
     CREATE TABLE souls (
         key {key},
-        space TEXT NOT NULL,  -- 'soul', or 'saved' for Store.save
+        space TEXT NOT NULL,  -- 'soul', 'saved' for Store.save, or 'job' for a job's runs
         id TEXT {bytewise} NOT NULL,
         uid TEXT NOT NULL UNIQUE,  -- random, so a soul that is deleted and made anew differs
         blueprint TEXT NOT NULL DEFAULT '',
