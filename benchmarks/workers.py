@@ -92,6 +92,7 @@ async def latency(store):
 
     async with AsyncExitStack() as stack:
         souls = await opened(stack, store, TALKERS), await opened(stack, store, TALKERS, False)
+        await added_ms(souls[0][0])  # A new worker takes up to a second to start on its queue.
         await asyncio.gather(*map(talk_to, *souls))
     return median(remote_ms), quantiles(remote_ms, n=20)[-1], median(embedded_ms)
 
