@@ -121,7 +121,7 @@ class SQLite:
     def _connect(self, mode: str = "rwc") -> sqlite3.Connection:
         target = f"{self._path.as_uri()}?mode={mode}" if self._path else ":memory:"
         return sqlite3.connect(
-            target, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
 
     def _inspect(self, path: Path) -> int:
