@@ -26,8 +26,7 @@ def diff(old: Any, new: Any) -> Delta | None:
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return ["items", [[i, d] for i, d in enumerate(map(diff, old, new)) if d]]
     elif isinstance(old, list | str) and type(old) is type(new):
-        start = _common(old, new)
-        end = _common(old[start:][::-1], new[start:][::-1])
+        start, end = common_ends(old, new)
         if start + end > (16 if isinstance(new, str) else 0):
             return ["splice", start, len(old) - end, new[start : len(new) - end]]
     return ["set", new]
@@ -76,6 +75,12 @@ def patch_numbers(numbers: list[int], ranges: Delta) -> list[int]:
     for kind, start, stop in ranges:
         new += numbers[start:stop] if kind == "keep" else range(start, stop)
     return new
+
+
+def common_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
+    """The lengths of the start and of the end that two sequences share. They do not overlap."""
+    start = _common(old, new)
+    return start, _common(old[start:][::-1], new[start:][::-1])
 
 
 def _same(old: Any, new: Any) -> bool:

@@ -7,6 +7,7 @@ from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, ConflictError
 from soulmem.store.blocks import changed
+from soulmem.store.delta import common_ends
 
 
 def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> CoreMemory:
@@ -62,12 +63,7 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
     if base in (ours, theirs):
         return theirs if ours == base else ours
     lines = _lines(base)
-    edits = [
-        (start, stop, side[first:last])
-        for side in (_lines(theirs), _lines(ours))
-        for kind, start, stop, first, last in SequenceMatcher(None, lines, side).get_opcodes()
-        if kind != "equal"
-    ]
+    edits = _edits(lines, _lines(theirs)) + _edits(lines, _lines(ours))
     merged: list[str] = []
     done = 0
     for start, stop, new in sorted(edits, key=lambda edit: edit[:2]):
@@ -76,6 +72,18 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
         merged += lines[done:start] + new
         done = stop
     return "\n".join(merged + lines[done:])
+
+
+def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
+    """Each span of `old` that changed, with its new lines."""
+    # Among lines that repeat, difflib alone may see a deletion where there was only an insertion.
+    head, tail = common_ends(old, new)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    return [
+        (head + start, head + stop, new[first:last])
+        for kind, start, stop, first, last in SequenceMatcher(None, old, new).get_opcodes()
+        if kind != "equal"
+    ]
 
 
 def _lines(text: str) -> list[str]:

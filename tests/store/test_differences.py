@@ -1,7 +1,7 @@
 import json
 
 import anyio
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from soulmem import Memory
@@ -33,6 +33,7 @@ def test_ranges_rebuild_any_list(old, new, appended):
 
 @settings(max_examples=300, deadline=None, derandomize=True)
 @given(lines, st.integers(0, 6), st.integers(0, 6))
+@example(["a", "a", "a"], 1, 1)
 def test_merge_keeps_a_line_that_either_side_added(base, here, there):
     ours, theirs = [*base[:here], "ours", *base[here:]], [*base[:there], "theirs", *base[there:]]
     merged = merge_text(*map("\n".join, (base, ours, theirs)))
