@@ -69,12 +69,18 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._host.stopping = True  # uvicorn waits for connections, and a feed never ends.
-        await super().shutdown(sockets)
+        # From Python 3.12, it waits for them even when it is forced to exit.
+        closing = asyncio.create_task(super().shutdown(sockets))
+        while not (closing.done() or self.force_exit):
+            await asyncio.wait([closing], timeout=0.1)
         if self.force_exit:  # A second Ctrl-C. Turns are cut short, and their clients told.
             self._host.patience = 0
             await self._host.aclose()
             if answering := self.server_state.tasks:
                 await asyncio.wait(answering, timeout=5)
+            closing.cancel()
+        else:
+            await closing
 
 
 @contextmanager
