@@ -7,7 +7,7 @@ import anyio
 import typer
 
 from soulmem.cli.options import DEFAULT_STORE, GitOption, StoreOption
-from soulmem.cli.stores import no_such_soul, open_existing
+from soulmem.cli.stores import is_stored, no_such_soul, open_existing
 from soulmem.cli.terminal import show
 from soulmem.store import GitMirror
 
@@ -27,7 +27,7 @@ def delete(
 async def _delete(soul: str, location: str, git: Path | None) -> None:
     async with open_existing(location) as store:
         mirror = GitMirror(git, store, soul) if git else None
-        if stored := soul in await store.souls():
+        if stored := await is_stored(store, soul):
             await store.delete(soul)
             show(f"Deleted soul {soul!r}.")
         if mirror and await mirror.remove():

@@ -27,12 +27,19 @@ def open_existing(location: str, embedder: str | None = None) -> AbstractAsyncCo
 
 async def find_soul(store: Store, wanted: str | None) -> str:
     """The id of a stored soul: the wanted one, or else the default one, or else the only one."""
-    ids = await store.souls()
-    if (wanted or DEFAULT_SOUL) in ids:
-        return wanted or DEFAULT_SOUL
-    if not wanted and len(ids) == 1:
+    if await is_stored(store, id := wanted or DEFAULT_SOUL):
+        return id
+    if not wanted and len(ids := await store.souls(limit=2)) == 1:
         return ids[0]
     raise await no_such_soul(store, wanted)
+
+
+async def is_stored(store: Store, soul_id: str) -> bool:
+    """Whether there is a soul of this id."""
+    try:
+        return await store.describe_soul(soul_id) is not None
+    except UsageError:  # No soul can have such an id.
+        return False
 
 
 async def no_such_soul(store: Store, wanted: str | None) -> UsageError:

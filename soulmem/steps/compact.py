@@ -16,6 +16,7 @@ from soulmem.core.model import Reply, choose_model
 from soulmem.core.step import compound_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.tokens import PER_RECORD, clip_middle, full_text, shortened, size_of, tokens_in
+from soulmem.steps.wording import paragraphs
 
 _STEP = "compact"
 _HEADING = "Summary of the conversation so far:\n"
@@ -41,7 +42,8 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
     places = _conversation(memory)
     records = [memory[place] for place in places]
     summary = "\n".join(r.text.removeprefix(_HEADING) for r in records if _is_summary(r))
-    fixed = size_of(memory) - size_of(records)
+    movable = set(places)
+    fixed = size_of(record for place, record in enumerate(memory) if place not in movable)
     fixed += tokens_in(memory.blocks.compile()) if memory.blocks else 0
     # Where what must stay fills the budget, the conversation still needs somewhere to happen.
     room = max(max_tokens - fixed, min(max_tokens // 4, _LEAST_RECORD))
@@ -169,7 +171,7 @@ async def _summarize(
         choose_model(run.options.model, memory.model),
         memory.replace(()).with_blocks(None),
         accept,
-        command=Memory(Role.USER, "\n\n".join(filter(None, sections))),
+        command=Memory(Role.USER, paragraphs(*sections)),
     )
     outcome = await outcome_of(progress)
     return outcome.memory, outcome.value
