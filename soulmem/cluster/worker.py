@@ -14,6 +14,7 @@ from soulmem.core.errors import StoreError, UsageError, missing_extra
 from soulmem.core.model import Model, check_model
 from soulmem.soul.blueprint import Blueprint
 from soulmem.store.background import on_asyncio
+from soulmem.store.git import check_git_extra
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import open_store
 
@@ -83,8 +84,8 @@ def _check(model: object, git: object, concurrency: int, takeover: float, grace:
     check_model(model)
     if not (find_spec("dbos") and find_spec("psycopg")):
         raise missing_extra("A worker", "postgres")
-    if git is not None and not (find_spec("dulwich") and find_spec("filelock")):
-        raise missing_extra("The git mirror", "git")
+    if git is not None:
+        check_git_extra()
     if not on_asyncio():
         raise UsageError("A worker runs on asyncio. Its clients may use trio.")
     if type(concurrency) is not int or not 1 <= concurrency < 2**31:

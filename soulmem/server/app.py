@@ -29,9 +29,9 @@ from soulmem.server.routes import (
     status,
 )
 from soulmem.soul import Blueprint
-from soulmem.store import Store, open_store
+from soulmem.store import Store
 from soulmem.store.search.embedders import EmbedderLike
-from soulmem.store.store import Location
+from soulmem.store.store import Location, as_open, check_embedder
 
 _ROUTES = (chat, completions, souls, blocks, proposals, history, events, feed, jobs, status, pages)
 
@@ -58,8 +58,7 @@ def create_app(
     if not isinstance(blueprint, Blueprint):
         raise UsageError(f"create_app takes a Blueprint, not {blueprint!r:.80}.")
     check_model(model)
-    if embedder is not None and isinstance(store, Store):
-        raise UsageError("An open store has its own embedder. Pass it to open_store instead.")
+    check_embedder(store, embedder)
     if type(max_body) is not int or max_body < 1:
         raise UsageError(f"max_body must be a number of bytes above 0, not {max_body!r:.80}.")
     if token is not None and not re.fullmatch(r"[!-~]+", token):
@@ -71,9 +70,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            opened = store
-            if not isinstance(opened, Store):
-                opened = await stack.enter_async_context(open_store(opened, embedder=embedder))
+            opened = await stack.enter_async_context(as_open(store, embedder=embedder))
             app.state.host = host = Host(blueprint, opened, model, git, workers)
             stack.push_async_callback(host.aclose)
             chores = [host.keep_house()]

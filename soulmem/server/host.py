@@ -13,7 +13,7 @@ from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.model import Model
 from soulmem.server.errors import ApiError, no_such_soul
 from soulmem.soul import Blueprint, Soul
-from soulmem.store import SoulInfo, Store
+from soulmem.store import GitMirror, SoulInfo, Store
 from soulmem.store.background import logger
 
 T = TypeVar("T")
@@ -100,8 +100,6 @@ class Host:
             await self._evict(soul_id)
             await self.store.delete(soul_id)
             if self.git is not None:
-                from soulmem.store.git import GitMirror
-
                 await GitMirror(self.git, self.store, soul_id).remove()
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
@@ -25,7 +25,7 @@ from soulmem.soul.seat import Seat
 from soulmem.soul.soul import Soul
 from soulmem.store.clock import Clock
 from soulmem.store.search.embedders import EmbedderLike
-from soulmem.store.store import Location, Store, open_store
+from soulmem.store.store import Location, Store, as_open, check_embedder
 from soulmem.tools.tool import Tools
 
 F = TypeVar("F", bound=ProcessFunction)
@@ -161,10 +161,9 @@ class Blueprint:
         With an `embedder`, search also goes by meaning.
         """
         check_model(model)
-        if embedder is not None and isinstance(store, Store):
-            raise UsageError("An open store has its own embedder. Pass it to open_store instead.")
+        check_embedder(store, embedder)
         async with AsyncExitStack() as stack:
-            store = await stack.enter_async_context(_opened(store, clock, embedder))
+            store = await stack.enter_async_context(as_open(store, clock, embedder))
             seat = Seat(self, store, soul_id, model, clock, git)
             runtime = _on_workers(seat) if workers else Embedded(seat)
             await seat.open()
@@ -193,7 +192,7 @@ class Blueprint:
         each soul has only once. `progress` gets the report so far, at first and after each soul.
         """
         job, at = self._job(name), at and utc(at, "at")
-        async with _opened(store) as opened:
+        async with as_open(store) as opened:
             runner = JobRunner(self, opened, model, git, workers, concurrency)
             return await runner.run(job, only=souls, at=at, progress=progress)
 
@@ -210,7 +209,7 @@ class Blueprint:
 
         Any number of processes may do this at once. Times that were missed make one run.
         """
-        async with _opened(store) as opened:
+        async with as_open(store) as opened:
             await JobRunner(self, opened, model, git, workers, concurrency).keep_schedule()
 
     def _find_process(self, wanted: ProcessFunction | str) -> Process:
@@ -241,14 +240,6 @@ class Blueprint:
 
     def __repr__(self) -> str:
         return f"<Blueprint {self.name}>"
-
-
-def _opened(
-    store: Store | Location, clock: Clock | None = None, embedder: EmbedderLike | None = None
-) -> AbstractAsyncContextManager[Store]:
-    if isinstance(store, Store):
-        return nullcontext(store)
-    return open_store(store, clock=clock, embedder=embedder)
 
 
 def _on_workers(seat: Seat) -> Runtime:

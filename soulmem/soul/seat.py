@@ -13,6 +13,7 @@ from soulmem.soul.adoption import open_soul
 from soulmem.store import load, souls
 from soulmem.store.clock import Clock
 from soulmem.store.database import Tx
+from soulmem.store.git import GitMirror
 from soulmem.store.load import Version
 from soulmem.store.souls import SoulRow
 from soulmem.store.store import Store
@@ -44,11 +45,7 @@ class Seat:
         self.model = blueprint.model if model is None else model
         self.clock = clock or self.engine.clock
         self.git = git
-        self._mirror = None
-        if git is not None:
-            from soulmem.store.git import GitMirror
-
-            self._mirror = GitMirror(git, store, self.soul_id)
+        self._mirror = None if git is None else GitMirror(git, store, self.soul_id)
 
     async def open(self) -> None:
         """Load the soul. It is created, or brought in line with its blueprint, if need be."""

@@ -41,8 +41,7 @@ class GitMirror:
     def __init__(self, folder: str | os.PathLike[str], store: Store, soul_id: str) -> None:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise UsageError(f'git must name a folder, such as git="mirror", not {folder!r:.80}.')
-        if not (find_spec("dulwich") and find_spec("filelock")):
-            raise missing_extra("The git mirror", "git")
+        check_git_extra()
         from soulmem.store.git_repository import Repository
 
         self._engine, self._soul_id = store._engine, souls.check_id(soul_id)
@@ -143,6 +142,12 @@ class GitMirror:
             tx, soul, after=after, before=rows[-1][0] + 1 if rows else 0
         )
         return [(change, _stamp(soul.uid, to_micros(change.time))) for change in changes]
+
+
+def check_git_extra() -> None:
+    """Refuse a mirror where its libraries are not installed."""
+    if not (find_spec("dulwich") and find_spec("filelock")):
+        raise missing_extra("The git mirror", "git")
 
 
 def _file_name(name: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -188,6 +188,21 @@ async def open_store(
         yield Store(engine)
     finally:
         await engine.aclose()
+
+
+def as_open(
+    store: Store | Location, clock: Clock | None = None, embedder: EmbedderLike | None = None
+) -> AbstractAsyncContextManager[Store]:
+    """`open_store`, but a store that is open already is used as it is, and left open."""
+    if isinstance(store, Store):
+        return nullcontext(store)
+    return open_store(store, clock=clock, embedder=embedder)
+
+
+def check_embedder(store: Store | Location, embedder: EmbedderLike | None) -> None:
+    """Refuse an embedder that `as_open` could not use."""
+    if embedder is not None and isinstance(store, Store):
+        raise UsageError("An open store has its own embedder. Pass it to open_store instead.")
 
 
 def _connect(location: Location) -> Database:

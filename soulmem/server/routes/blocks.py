@@ -14,6 +14,7 @@ from soulmem.server.bodies import Before, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError
 from soulmem.server.host import Host
 from soulmem.soul import Soul
+from soulmem.store import GitMirror
 
 router = APIRouter(tags=["Blocks"])
 
@@ -110,8 +111,6 @@ async def with_commits(
     """Changes, each with its commit in the git mirror."""
     shown = [BlockChange.model_validate(change) for change in changes]
     if host.git is not None and shown:
-        from soulmem.store.git import GitMirror
-
         commits = await GitMirror(host.git, host.store, soul_id).commits()
         for change in shown:
             change.commit = commits.get((change.revision, change.label))

@@ -4,7 +4,6 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from heapq import nlargest
 from itertools import accumulate
 
 from soulmem.store.database import Tx
@@ -14,7 +13,7 @@ from soulmem.store.search.filters import Selection
 from soulmem.store.search.kinds import Kind
 from soulmem.store.search.outline import Outline
 from soulmem.store.search.query import Query
-from soulmem.store.search.scores import Match, Scores, by_meaning, by_words
+from soulmem.store.search.scores import Match, Scores, by_meaning, by_words, ranked
 from soulmem.store.search.terms import terms
 from soulmem.store.souls import SoulRow
 
@@ -62,7 +61,7 @@ def search(
     if direct := [score for id, score in scores.items() if id in evidence.direct]:
         cap = 0.99 * max(direct)
         scores = {id: s if id in evidence.direct else min(s, cap) for id, s in scores.items()}
-    best = _ranked(scores, limit)
+    best = ranked(scores, limit)
     found = {e.id: e for e in listing.select(tx, soul, Selection({"ids": best}), limit, False)}
     return [Hit(found[id], scores[id]) for id in best]
 
@@ -100,7 +99,7 @@ class _Evidence:
         work = list(accumulate(len(counts) for _, counts in matches))
         self._matches = matches[: bisect(work, _MOST_WORK) + 1]
         self.direct = {id for _, counts in self._matches for id in counts}
-        self.direct.update(_ranked(self._similar, 1))
+        self.direct.update(ranked(self._similar, 1))
 
     def scores(self) -> Scores:
         scores = defaultdict(float, by_words(self._matches, self._outline))
@@ -128,8 +127,3 @@ class _Evidence:
     def _live(self, scores: Scores) -> Scores:
         kinds, silent = self._outline.kinds, Kind.SILENT.value
         return {id: score for id, score in scores.items() if kinds[id] != silent}
-
-
-def _ranked(scores: Scores, limit: int) -> list[int]:
-    """The best ids. Of equals, the later event is first."""
-    return nlargest(limit, scores, key=lambda id: (scores[id], id))

@@ -25,7 +25,7 @@ def by_words(matches: Sequence[Match], outline: Outline) -> Scores:
     for weight, counts in matches:
         own = {id: n / (1 - _B + _B * outline.length(id) / usual) for id, n in counts.items()}
         held = defaultdict(float, own)
-        for id in _best(own):
+        for id in ranked(own, _MOST_IN_CONTEXT):
             for other, share in context(id):
                 held[other] += share * own[id]
         weight *= _rarity(counts, size)
@@ -43,10 +43,15 @@ def by_meaning(similarities: Scores, outline: Outline) -> Scores:
     usual = max(sum(similarities.values()) / (len(similarities) + 1), 0)
     own = {id: s - usual for id, s in similarities.items() if s > usual}
     scores = defaultdict(float, own)
-    for id in _best(own):
+    for id in ranked(own, _MOST_IN_CONTEXT):
         for other, share in outline.context(id):
             scores[other] += share * own[id] / 2
     return _scaled(scores)
+
+
+def ranked(scores: Scores, limit: int) -> list[int]:
+    """The best ids. Of equals, the later event is first."""
+    return nlargest(limit, scores, key=lambda id: (scores[id], id))
 
 
 def _by_conversation(matches: Sequence[Match], outline: Outline) -> dict[str, float]:
@@ -66,10 +71,6 @@ def _by_conversation(matches: Sequence[Match], outline: Outline) -> dict[str, fl
 def _rarity(counts: Mapping[int, float] | Mapping[str, float], size: int) -> float:
     holders = sum(min(n, 1) for n in counts.values())
     return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
-
-
-def _best(scores: Scores) -> list[int]:
-    return nlargest(_MOST_IN_CONTEXT, scores, key=lambda id: (scores[id], id))
 
 
 def _scaled(scores: Scores) -> Scores:
