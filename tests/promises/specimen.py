@@ -173,12 +173,21 @@ def plain(value):
         case _ if dataclasses.is_dataclass(value):
             return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
         case Mapping():
-            return {key: plain(item) for key, item in value.items()}
+            return {str(key): plain(item) for key, item in value.items()}
         case list() | tuple():
             return [plain(item) for item in value]
         case date():
             return value.isoformat()
     return value
+
+
+def known_to(expected, found):
+    """`found` without the fields that were added since `expected` was written."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return {key: known_to(expected[key], found[key]) for key in found if key in expected}
+    if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
+        return list(map(known_to, expected, found))
+    return found
 
 
 REPLIES = ["Hm.", "quiz", True, ["Halves"], Quiz(topic="sums"), "Short.", "Likes cats.", "Calm."]

@@ -39,15 +39,6 @@ def load(path):
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def known_to(expected, found):
-    """`found` without the fields that were added since `expected` was written."""
-    if isinstance(expected, dict) and isinstance(found, dict):
-        return {key: known_to(expected[key], found[key]) for key in found if key in expected}
-    if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
-        return list(map(known_to, expected, found))
-    return found
-
-
 async def goes_on(location):
     """The stored soul's id, proposal, state, timer and history all still work."""
     clock = FakeClock(specimen.START + timedelta(hours=1))
@@ -72,7 +63,7 @@ def test_the_present_format_has_a_specimen():
 
 async def test_database_opens_whole_and_goes_on(folder, restored, dialect):
     expected = load(folder / f"{dialect}.expected.json")
-    assert known_to(expected, await specimen.read_store(restored)) == expected
+    assert specimen.known_to(expected, await specimen.read_store(restored)) == expected
     await goes_on(restored)
 
 
@@ -93,7 +84,7 @@ async def test_export_imports_whole_and_goes_on(folder, location):
     expected = load(folder / "sqlite.expected.json")["souls"]["sam"]
     async with open_store(location) as store:
         await store.import_soul(load(folder / "export.json"))
-        assert known_to(expected, await specimen.read_soul(store, "sam")) == expected
+        assert specimen.known_to(expected, await specimen.read_soul(store, "sam")) == expected
     await goes_on(location)
 
 
@@ -105,4 +96,4 @@ async def test_recording_replays(folder):
 def test_memory_as_json_loads_whole(folder):
     memory = WorkingMemory.from_json((folder / "memory.json").read_text("utf-8"), TaskMemory)
     expected = load(folder / "memory.expected.json")
-    assert known_to(expected, specimen.plain(memory)) == expected
+    assert specimen.known_to(expected, specimen.plain(memory)) == expected
