@@ -20,7 +20,7 @@ from itertools import accumulate, product
 from statistics import median
 
 from soulmem.store import Event, EventLog, Store, events, open_store, souls
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 
 EVENTS, AT_A_TIME, WORDS_AN_EVENT = 1000, 100, 12
 ROUNDS = 200

@@ -29,9 +29,9 @@ from soulmem.core.observe import StepTrace, observe
 from soulmem.core.outbox import LogEntry
 from soulmem.core.proposal import Proposal
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import CognitiveStep, create_cognitive_step
-from soulmem.core.stream import Stream
-from soulmem.core.text import indent_nicely
+from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_step
+from soulmem.core.step.stream import Stream
+from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.models import InstructorModel, LocalModel, OpenAIModel
 from soulmem.tools import use_tools

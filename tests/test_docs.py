@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from soulmem.models.guard import SWITCH
+from soulmem.models.transport.guard import SWITCH
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]

@@ -9,18 +9,18 @@ from typing import Annotated, Any
 import anyio
 import typer
 
-from soulmem.cli import terminal
-from soulmem.cli.chat import chat
-from soulmem.cli.delete import delete
-from soulmem.cli.export import export
-from soulmem.cli.history import history
-from soulmem.cli.import_ import import_
-from soulmem.cli.jobs import jobs
-from soulmem.cli.logs import show_logs
-from soulmem.cli.proposals import proposals
-from soulmem.cli.search import search
-from soulmem.cli.serve import serve
-from soulmem.cli.worker import worker
+from soulmem.cli.commands.chat import chat
+from soulmem.cli.commands.delete import delete
+from soulmem.cli.commands.export import export
+from soulmem.cli.commands.history import history
+from soulmem.cli.commands.import_ import import_
+from soulmem.cli.commands.jobs import jobs
+from soulmem.cli.commands.proposals import proposals
+from soulmem.cli.commands.search import search
+from soulmem.cli.commands.serve import serve
+from soulmem.cli.commands.worker import worker
+from soulmem.cli.output import terminal
+from soulmem.cli.output.logs import show_logs
 from soulmem.core.errors import SoulmemError
 
 app = typer.Typer(

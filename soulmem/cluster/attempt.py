@@ -12,7 +12,7 @@ from soulmem.soul.runner import Claim, LostClaimError, run_turn
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import logger
-from soulmem.store.postgres.server import UnavailableError
+from soulmem.store.db.postgres.server import UnavailableError
 
 
 class Attempt:

@@ -8,8 +8,8 @@ from datetime import datetime
 from hashlib import blake2b
 
 from soulmem.core.errors import UsageError
-from soulmem.store.database import Tx, encode, to_micros
-from soulmem.store.postgres import Postgres, notices
+from soulmem.store.db.database import Tx, encode, to_micros
+from soulmem.store.db.postgres import Postgres, notices
 from soulmem.store.store import Store
 
 SCHEMA = "soulmem_dbos"

@@ -19,9 +19,9 @@ from soulmem.soul.runner import past_reply
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import on_asyncio
-from soulmem.store.database import Tx
-from soulmem.store.load import Version
-from soulmem.store.postgres.server import UnavailableError
+from soulmem.store.db.database import Tx
+from soulmem.store.db.postgres.server import UnavailableError
+from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow, no_such_soul
 
 LOOK_SECONDS = 1

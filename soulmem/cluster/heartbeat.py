@@ -19,11 +19,11 @@ from soulmem.cluster.fleet import SCHEMA
 from soulmem.cluster.post import Post
 from soulmem.core.errors import StoreError
 from soulmem.store.background import logger
-from soulmem.store.database import Tx
-from soulmem.store.engine import in_thread
-from soulmem.store.postgres import notices
-from soulmem.store.postgres.pool import Pool
-from soulmem.store.postgres.server import UnavailableError
+from soulmem.store.db.database import Tx
+from soulmem.store.db.engine import in_thread
+from soulmem.store.db.postgres import notices
+from soulmem.store.db.postgres.pool import Pool
+from soulmem.store.db.postgres.server import UnavailableError
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ import anyio
 from soulmem.cluster.post import Post
 from soulmem.soul.job import Job
 from soulmem.soul.job_ledger import Ledger
-from soulmem.store.database import from_micros
+from soulmem.store.db.database import from_micros
 
 
 async def schedule(post: Post, job: Job) -> None:

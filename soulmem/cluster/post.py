@@ -12,8 +12,8 @@ from soulmem.cluster.speech import Transmitter
 from soulmem.core.model import Model
 from soulmem.soul.blueprint import Blueprint
 from soulmem.store.background import Background
-from soulmem.store.database import Tx
-from soulmem.store.postgres.server import UnavailableError
+from soulmem.store.db.database import Tx
+from soulmem.store.db.postgres.server import UnavailableError
 from soulmem.store.store import Store
 
 T = TypeVar("T")

@@ -13,8 +13,8 @@ from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runtime import too_late
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
-from soulmem.store.database import Tx
-from soulmem.store.load import Version
+from soulmem.store.db.database import Tx
+from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
 
 PATIENCE = 30

@@ -10,7 +10,7 @@ from soulmem.core.frozen import clean_text
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.errors import describe
 from soulmem.store import inbox
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.souls import SoulRow
 
 

@@ -15,8 +15,8 @@ from soulmem.cluster.sender import Sender
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import thaw
 from soulmem.soul.reply import Action, Listener, Piece, TurnReply
-from soulmem.store.engine import Engine, Signal
-from soulmem.store.postgres import notices
+from soulmem.store.db.engine import Engine, Signal
+from soulmem.store.db.postgres import notices
 
 _GATHER_SECONDS = 0.01
 

@@ -23,8 +23,8 @@ from soulmem.soul.runner import MAX_ATTEMPTS, Claim, claim
 from soulmem.soul.runtime import timer_perception
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox, souls
-from soulmem.store.database import Tx, from_micros
-from soulmem.store.load import Version
+from soulmem.store.db.database import Tx, from_micros
+from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
 
 T = TypeVar("T")

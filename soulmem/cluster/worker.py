@@ -14,7 +14,7 @@ from soulmem.core.errors import StoreError, UsageError, missing_extra
 from soulmem.core.model import Model, check_model
 from soulmem.soul.blueprint import Blueprint
 from soulmem.store.background import on_asyncio
-from soulmem.store.git import check_git_extra
+from soulmem.store.git.mirror import check_git_extra
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import open_store
 

@@ -25,7 +25,7 @@ from soulmem.cluster.heartbeat import Heartbeat
 from soulmem.cluster.post import Post
 from soulmem.cluster.visit import visit
 from soulmem.core.errors import StoreError
-from soulmem.store.postgres.server import UnavailableError
+from soulmem.store.db.postgres.server import UnavailableError
 
 _POLL_SECONDS = 0.25
 _SWEEP_SECONDS = 10

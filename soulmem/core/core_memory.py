@@ -8,10 +8,10 @@ from typing import Any, NoReturn, Self, TypeVar, get_args
 
 from soulmem.core.block import Block
 from soulmem.core.errors import BlockError, ConflictError, UsageError
-from soulmem.core.fields import append_line, field_name, read_field
 from soulmem.core.frozen import FrozenDict, clean_text, new_id, reading, set_fields, utc
 from soulmem.core.proposal import Proposal, Status, Strategy, supersedes
-from soulmem.core.template import DEFAULT_TEMPLATE, ESCAPED_BRACKET, render
+from soulmem.core.support.fields import append_line, field_name, read_field
+from soulmem.core.support.template import DEFAULT_TEMPLATE, ESCAPED_BRACKET, render
 
 F = TypeVar("F", bound=Callable[..., Any])
 

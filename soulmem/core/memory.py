@@ -23,7 +23,7 @@ from soulmem.core.frozen import (
     thaw,
     utc,
 )
-from soulmem.core.pydantic_field import DictField
+from soulmem.core.support.pydantic_field import DictField
 
 DEFAULT_REGION = "default"
 

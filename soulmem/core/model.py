@@ -13,7 +13,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, freeze_mapping, set_fields
 from soulmem.core.memory import Memory
-from soulmem.core.schema import schema_of
+from soulmem.core.support.schema import schema_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,8 @@ from typing import Any, Literal, Self, get_args
 
 from soulmem.core.block import Block
 from soulmem.core.errors import ConflictError, UsageError
-from soulmem.core.fields import append_line, read_field, same_field, write_field
 from soulmem.core.frozen import clean_text, reading, set_fields, utc
+from soulmem.core.support.fields import append_line, read_field, same_field, write_field
 
 Strategy = Literal["append", "replace", "llm_diff"]
 Status = Literal["pending", "approved", "rejected", "superseded"]

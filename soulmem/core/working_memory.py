@@ -8,15 +8,15 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from soulmem.core import regions, views
-from soulmem.core.concurrency import map_concurrently
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import clean_text, reading, set_fields
 from soulmem.core.memory import Memory, MemoryLike, Role, to_memory
 from soulmem.core.model import Model, Usage, check_model
 from soulmem.core.outbox import LogEntry
-from soulmem.core.pydantic_field import DictField
+from soulmem.core.support import regions, views
+from soulmem.core.support.concurrency import map_concurrently
+from soulmem.core.support.pydantic_field import DictField
 
 if TYPE_CHECKING:
     from builtins import slice as Slice

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from soulmem.core.errors import UsageError
-from soulmem.models.clients import client_for
 from soulmem.models.endpoint import Endpoint, ollama_settings
-from soulmem.models.failures import from_sdk, reported
-from soulmem.models.guard import check_allowed
-from soulmem.models.secrets import credentials
+from soulmem.models.transport.clients import client_for
+from soulmem.models.transport.failures import from_sdk, reported
+from soulmem.models.transport.guard import check_allowed
+from soulmem.models.transport.secrets import credentials
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

@@ -14,7 +14,7 @@ from soulmem.core.errors import AuthError, UsageError
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-    from soulmem.models.clients import LoopClients
+    from soulmem.models.transport.clients import LoopClients
 
 _OPENAI = "https://api.openai.com/v1"
 _CHAT = "/chat/completions"

@@ -13,17 +13,17 @@ import anyio.to_thread
 
 from soulmem.core.errors import AuthError, InvalidOutputError, ModelError, UsageError
 from soulmem.core.model import Model, Reply, Request
-from soulmem.models.clients import LoopClients, client_for
-from soulmem.models.failures import Failure, from_sdk
-from soulmem.models.foreign import as_chunk, as_completion
-from soulmem.models.guard import check_allowed
-from soulmem.models.instructor_request import create_arguments
-from soulmem.models.replies import ReplyBuilder
-from soulmem.models.response import read_response
-from soulmem.models.retries import Items, whole, with_retries
-from soulmem.models.schemas import WireSchema, wire_schema
-from soulmem.models.secrets import credentials, redact, secret_headers
-from soulmem.models.typed_text import Unwrap, check_whole, tidied
+from soulmem.models.chat.replies import ReplyBuilder
+from soulmem.models.instructor.replies import as_chunk, as_completion
+from soulmem.models.instructor.request import create_arguments
+from soulmem.models.transport.clients import LoopClients, client_for
+from soulmem.models.transport.failures import Failure, from_sdk
+from soulmem.models.transport.guard import check_allowed
+from soulmem.models.transport.response import read_response
+from soulmem.models.transport.retries import Items, whole, with_retries
+from soulmem.models.transport.schemas import WireSchema, wire_schema
+from soulmem.models.transport.secrets import credentials, redact, secret_headers
+from soulmem.models.transport.typed_text import Unwrap, check_whole, tidied
 
 # SDKs whose raw stream can be read to its end. Of the others, a reply is delivered whole.
 _STREAMING_SDKS = {"AsyncOpenAI", "AsyncAnthropic", "AsyncAnthropicVertex"}

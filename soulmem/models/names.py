@@ -4,7 +4,7 @@ from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
 from soulmem.models.endpoint import ollama_settings
 from soulmem.models.instructor_model import InstructorModel
-from soulmem.models.local import LocalModel
+from soulmem.models.local.model import LocalModel
 from soulmem.models.openai_model import OpenAIModel
 
 

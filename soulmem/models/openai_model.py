@@ -9,15 +9,15 @@ from urllib.parse import quote
 
 from soulmem.core.errors import ModelError, UsageError
 from soulmem.core.model import Model, Reply, Request
-from soulmem.models.clients import client_for
-from soulmem.models.dialect import Dialect, Roles, Structured
+from soulmem.models.chat.dialect import Dialect, Roles, Structured
 from soulmem.models.endpoint import Endpoint
-from soulmem.models.failures import Failure, from_sdk
-from soulmem.models.guard import check_allowed
-from soulmem.models.response import read_response
-from soulmem.models.retries import Items, whole, with_retries
-from soulmem.models.schemas import wire_schema
-from soulmem.models.secrets import checked_headers, credentials
+from soulmem.models.transport.clients import client_for
+from soulmem.models.transport.failures import Failure, from_sdk
+from soulmem.models.transport.guard import check_allowed
+from soulmem.models.transport.response import read_response
+from soulmem.models.transport.retries import Items, whole, with_retries
+from soulmem.models.transport.schemas import wire_schema
+from soulmem.models.transport.secrets import checked_headers, credentials
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

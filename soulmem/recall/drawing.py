@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from soulmem.core.frozen import clean_text
 from soulmem.core.memory import Memory, Role
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import create_cognitive_step
+from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.facts import Fact, FactKind
 from soulmem.recall.text import clip, quoted, speaker

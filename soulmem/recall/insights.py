@@ -7,7 +7,7 @@ from soulmem.core.frozen import clean_text
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, check_model
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import create_cognitive_step
+from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.either_way import AsyncFunction, or_else
 from soulmem.recall.honcho import HonchoInsights

@@ -17,7 +17,7 @@ from soulmem.recall.facts import Fact, FactKind, brought_up_to_date, fact_entry,
 from soulmem.recall.reading import LEAST_PART, batches, read_part
 from soulmem.recall.writing import write
 from soulmem.store import events, souls
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
 from soulmem.store.search import listing

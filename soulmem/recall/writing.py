@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import events, load, souls
-from soulmem.store.commit import Cause, commit
-from soulmem.store.database import Tx
+from soulmem.store import events, souls
+from soulmem.store.db.database import Tx
 from soulmem.store.log import EventLog
+from soulmem.store.revisions import load
+from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.souls import SoulRow
 
 

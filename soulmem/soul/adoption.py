@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze_mapping
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import load, souls
-from soulmem.store.commit import Cause, commit
-from soulmem.store.database import Tx
-from soulmem.store.load import Version
+from soulmem.store import souls
+from soulmem.store.db.database import Tx
 from soulmem.store.mind import Mind
+from soulmem.store.revisions import load
+from soulmem.store.revisions.commit import Cause, commit
+from soulmem.store.revisions.load import Version
 
 if TYPE_CHECKING:
     from soulmem.soul.blueprint import Blueprint

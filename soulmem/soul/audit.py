@@ -12,7 +12,7 @@ from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
 from soulmem.soul.turn import Transition, Turn
 from soulmem.store import events
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.search import listing
 from soulmem.store.search.filters import Selection
 from soulmem.store.souls import SoulRow

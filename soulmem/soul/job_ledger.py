@@ -14,8 +14,8 @@ import anyio
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
 from soulmem.store import inbox, souls
-from soulmem.store.database import Tx, encode, from_micros, to_micros
-from soulmem.store.engine import Engine
+from soulmem.store.db.database import Tx, encode, from_micros, to_micros
+from soulmem.store.db.engine import Engine
 from soulmem.store.souls import SoulRow
 
 _WAIT_SECONDS = 0.25

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from soulmem.core.concurrency import map_concurrently
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.frozen import clean_text
 from soulmem.core.model import Model, check_model
+from soulmem.core.support.concurrency import map_concurrently
 from soulmem.soul.audit import note_failure
 from soulmem.soul.errors import describe
 from soulmem.soul.job import Job
@@ -23,7 +23,7 @@ from soulmem.soul.queue import Queue
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox, souls
 from soulmem.store.background import logger
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.store import Store
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze
-from soulmem.core.schema import explain
-from soulmem.store.database import encode
+from soulmem.core.support.schema import explain
+from soulmem.store.db.database import encode
 
 ProcessFunction = Callable[[Any, Any], Awaitable[Any]]
 

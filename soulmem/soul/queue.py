@@ -19,9 +19,9 @@ from soulmem.soul.runner import Claim, claim, past_reply, run_turn
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import logger
-from soulmem.store.database import Tx
-from soulmem.store.engine import POLL_SECONDS
-from soulmem.store.load import Version
+from soulmem.store.db.database import Tx
+from soulmem.store.db.engine import POLL_SECONDS
+from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
 
 T = TypeVar("T")

@@ -19,11 +19,11 @@ from soulmem.soul.reply import Action, Listener, TurnReply
 from soulmem.soul.seat import Seat
 from soulmem.soul.thinking import Thinking
 from soulmem.store import events, history, inbox
-from soulmem.store.commit import Cause, commit
-from soulmem.store.database import Tx, decode
-from soulmem.store.load import Version
-from soulmem.store.merge import merge_blocks
+from soulmem.store.db.database import Tx, decode
 from soulmem.store.mind import Mind
+from soulmem.store.revisions.commit import Cause, commit
+from soulmem.store.revisions.load import Version
+from soulmem.store.revisions.merge import merge_blocks
 from soulmem.store.souls import SoulRow
 
 MAX_ATTEMPTS = 3

@@ -14,7 +14,7 @@ from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.seat import Seat
 from soulmem.store import souls
 from soulmem.store.background import Background, logger
-from soulmem.store.database import to_micros
+from soulmem.store.db.database import to_micros
 from soulmem.store.mind import Timer
 
 _RETRY_SECONDS = 1

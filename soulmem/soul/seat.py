@@ -10,11 +10,12 @@ import anyio
 
 from soulmem.core.model import Model
 from soulmem.soul.adoption import open_soul
-from soulmem.store import load, souls
+from soulmem.store import souls
 from soulmem.store.clock import Clock
-from soulmem.store.database import Tx
-from soulmem.store.git import GitMirror
-from soulmem.store.load import Version
+from soulmem.store.db.database import Tx
+from soulmem.store.git.mirror import GitMirror
+from soulmem.store.revisions import load
+from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
 from soulmem.store.store import Store
 

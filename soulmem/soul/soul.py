@@ -16,12 +16,13 @@ from soulmem.soul.runtime import Runtime
 from soulmem.soul.seat import Seat
 from soulmem.soul.stream import ReplyStream
 from soulmem.soul.thinking import check_outside
-from soulmem.store import edits, transfer
 from soulmem.store.background import Background
 from soulmem.store.history import Revision
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
+from soulmem.store.revisions import edits
 from soulmem.store.store import Store
+from soulmem.store.transfer import export as transfer
 
 
 class Soul:

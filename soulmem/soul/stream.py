@@ -9,7 +9,7 @@ import anyio
 from soulmem.core.errors import UsageError
 from soulmem.soul.reply import Action, Listener, Piece, StartOver, TurnReply
 from soulmem.store.background import Background, Job
-from soulmem.store.engine import Signal
+from soulmem.store.db.engine import Signal
 
 Item = str | Action | StartOver
 

@@ -14,12 +14,13 @@ from soulmem.soul.queue import following
 from soulmem.soul.runner import commit_thinking, failure
 from soulmem.soul.seat import Seat
 from soulmem.soul.thinking import Thinking
-from soulmem.store import edits, inbox
+from soulmem.store import inbox
 from soulmem.store.background import logger
-from soulmem.store.commit import Cause, commit
-from soulmem.store.database import Tx
-from soulmem.store.load import Version
+from soulmem.store.db.database import Tx
 from soulmem.store.mind import Mind
+from soulmem.store.revisions import edits
+from soulmem.store.revisions.commit import Cause, commit
+from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
 
 

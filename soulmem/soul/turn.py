@@ -13,7 +13,7 @@ from typing_extensions import TypeVar
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, clean_text, new_id, thaw, utc
 from soulmem.core.outbox import LogEntry
-from soulmem.core.stream import Stream
+from soulmem.core.step.stream import Stream
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.journal import Journal
 from soulmem.soul.perception import Perception

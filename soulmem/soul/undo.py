@@ -11,12 +11,13 @@ from soulmem.core.outbox import LogEntry
 from soulmem.soul.adoption import conform
 from soulmem.soul.perception import Perception
 from soulmem.soul.seat import Seat
-from soulmem.store import edits, events, inbox, load
+from soulmem.store import events, inbox
 from soulmem.store.blocks import changed, with_shared
-from soulmem.store.commit import Cause, block_values, commit, earlier
-from soulmem.store.database import Tx, decode
-from soulmem.store.load import Version
-from soulmem.store.merge import merge_text
+from soulmem.store.db.database import Tx, decode
+from soulmem.store.revisions import edits, load
+from soulmem.store.revisions.commit import Cause, block_values, commit, earlier
+from soulmem.store.revisions.load import Version
+from soulmem.store.revisions.merge import merge_text
 from soulmem.store.souls import SoulRow
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from soulmem.core.ask import Outcome, Progress, Run, ask, outcome_of
 from soulmem.core.errors import (
     ContextOverflowError,
     InvalidOutputError,
@@ -13,7 +12,8 @@ from soulmem.core.errors import (
 )
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Reply, choose_model
-from soulmem.core.step import compound_step
+from soulmem.core.step.ask import Outcome, Progress, Run, ask, outcome_of
+from soulmem.core.step.cognitive_step import compound_step
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.tokens import PER_RECORD, clip_middle, full_text, shortened, size_of, tokens_in
 from soulmem.steps.wording import paragraphs

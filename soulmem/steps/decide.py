@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from soulmem.core.memory import Memory
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import CognitiveStep, create_cognitive_step
-from soulmem.core.stream import Stream
-from soulmem.core.text import indent_nicely
+from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_step
+from soulmem.core.step.stream import Stream
+from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.choices import describe, labelled, listed, one_of
 from soulmem.steps.wording import paragraphs, required, unspoken

@@ -2,7 +2,7 @@
 
 from soulmem.core.frozen import clean_text
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import create_cognitive_step
+from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.steps.wording import paragraphs, unspoken
 
 

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory
-from soulmem.core.schema import schema_of
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import CognitiveStep, create_cognitive_step
-from soulmem.core.stream import Stream
+from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_step
+from soulmem.core.step.stream import Stream
+from soulmem.core.support.schema import schema_of
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.wording import paragraphs, required, unspoken
 

@@ -1,10 +1,10 @@
 """Where souls last: revisions, blocks and the event log, in SQLite or Postgres."""
 
 from soulmem.models.embeddings import OpenAIEmbedder
-from soulmem.models.local_embedder import LocalEmbedder
+from soulmem.models.local.embedder import LocalEmbedder
 from soulmem.store.clock import Clock
 from soulmem.store.events import SAID, Event
-from soulmem.store.git import GitMirror
+from soulmem.store.git.mirror import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer

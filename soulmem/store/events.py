@@ -7,7 +7,7 @@ from typing import Any
 
 from soulmem.core.frozen import freeze_mapping
 from soulmem.core.outbox import LogEntry
-from soulmem.store.database import Row, Tx, decode, encode, from_micros, to_micros
+from soulmem.store.db.database import Row, Tx, decode, encode, from_micros, to_micros
 from soulmem.store.search import index, tags
 from soulmem.store.souls import SoulRow, check_id
 

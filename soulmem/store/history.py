@@ -9,10 +9,11 @@ from soulmem.core.content import ToolCall
 from soulmem.core.frozen import freeze
 from soulmem.core.memory import Memory
 from soulmem.core.model import Usage
-from soulmem.store import events, load
-from soulmem.store.commit import block_values
-from soulmem.store.database import Tx, decode, from_micros
+from soulmem.store import events
+from soulmem.store.db.database import Tx, decode, from_micros
 from soulmem.store.events import Event
+from soulmem.store.revisions import load
+from soulmem.store.revisions.commit import block_values
 from soulmem.store.souls import SoulRow, limit_of
 
 

@@ -7,7 +7,7 @@ only while it still owns that entry.
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from soulmem.store.database import Row, Tx, decode, encode
+from soulmem.store.db.database import Row, Tx, decode, encode
 from soulmem.store.souls import SoulRow
 
 Status = Literal["pending", "done", "failed"]

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeVar, Unpack
 from soulmem.core.frozen import EMPTY, clean_text, utc
 from soulmem.core.outbox import LogEntry
 from soulmem.store import events, souls
-from soulmem.store.database import Tx
-from soulmem.store.engine import Engine
+from soulmem.store.db.database import Tx
+from soulmem.store.db.engine import Engine
 from soulmem.store.events import Event
 from soulmem.store.search import listing, ranking, vectors
 from soulmem.store.search.filters import Filters, Selection, check_zone

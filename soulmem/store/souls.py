@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import clean_text, new_id
-from soulmem.store.database import Tx, from_micros, to_micros
-from soulmem.store.schema import SOUL_TABLES
+from soulmem.store.db.database import Tx, from_micros, to_micros
+from soulmem.store.db.schema import SOUL_TABLES
 
 MAX_ID = 500
 CONVERSATION_GAP = timedelta(minutes=30)

@@ -12,18 +12,20 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, UsageError
 from soulmem.core.frozen import clean_text
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import blocks, history, load, souls, transfer
+from soulmem.store import blocks, history, souls
 from soulmem.store.clock import Clock, SystemClock
-from soulmem.store.commit import Cause, commit
-from soulmem.store.database import Database, Tx
-from soulmem.store.engine import Engine, in_thread
+from soulmem.store.db.database import Database, Tx
+from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.sqlite import SQLite
 from soulmem.store.history import BlockChange, Changes, Revision
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
+from soulmem.store.revisions import load
+from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
 from soulmem.store.search.meanings import Meanings
 from soulmem.store.souls import SoulInfo, SoulRow
-from soulmem.store.sqlite import SQLite
+from soulmem.store.transfer import export as transfer
 
 T = TypeVar("T")
 
@@ -211,7 +213,7 @@ def _connect(location: Location) -> Database:
     if isinstance(location, str):
         location = location.removeprefix("sqlite:///")
         if re.match(r"postgres(ql)?://", location):
-            from soulmem.store.postgres import Postgres
+            from soulmem.store.db.postgres import Postgres
 
             return Postgres(location)
         if url := re.match(r"([\w+]+)://", location):

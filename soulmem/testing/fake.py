@@ -13,7 +13,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import thaw
 from soulmem.core.model import Model, Reply, Request, Usage
-from soulmem.core.schema import schema_of
+from soulmem.core.support.schema import schema_of
 from soulmem.testing.invent import invent
 
 

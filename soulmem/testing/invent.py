@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from soulmem.core.errors import UsageError
-from soulmem.core.schema import explain, schema_of
+from soulmem.core.support.schema import explain, schema_of
 from soulmem.testing.strings import invent_string
 
 Node = Mapping[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from soulmem.core.model import override_model
-from soulmem.models.guard import SWITCH
+from soulmem.models.transport.guard import SWITCH
 from soulmem.testing.fake import FakeModel
 
 

@@ -16,7 +16,7 @@ from soulmem.core.errors import ContextOverflowError, InvalidOutputError, Refusa
 from soulmem.core.frozen import new_id, reading, thaw
 from soulmem.core.model import Model, Reply, Request, Usage, check_model, has_native_tools
 from soulmem.models import model_from_name
-from soulmem.models.secrets import redact, secret_headers
+from soulmem.models.transport.secrets import redact, secret_headers
 
 FORMAT = 1
 

@@ -7,14 +7,14 @@ from typing import Any
 from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import Retry, TruncatedError
-from soulmem.core.fields import field_name, read_field
 from soulmem.core.frozen import thaw
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Options
 from soulmem.core.proposal import Strategy
 from soulmem.core.spec import StepSpec
-from soulmem.core.step import create_cognitive_step
-from soulmem.core.text import indent_nicely
+from soulmem.core.step.cognitive_step import create_cognitive_step
+from soulmem.core.support.fields import field_name, read_field
+from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.signature import signature_of
 from soulmem.tools.tool import Tool, call, function_tool, spec_of, split

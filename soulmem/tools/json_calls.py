@@ -13,7 +13,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Model, Reply, Request, ToolSpec
-from soulmem.core.prompt import with_system_text
+from soulmem.core.step.prompt import with_system_text
 from soulmem.tools.monologue import THOUGHT, THOUGHT_SCHEMA
 
 

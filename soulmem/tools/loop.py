@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from soulmem.core.ask import Outcome, Progress, Run, ask
 from soulmem.core.content import ToolCall
 from soulmem.core.errors import ContextOverflowError, Retry, StepLimitError, UsageError
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools
-from soulmem.core.spec import record_of
-from soulmem.core.step import compound_step
+from soulmem.core.step.ask import Outcome, Progress, Run, ask
+from soulmem.core.step.cognitive_step import compound_step
+from soulmem.core.step.perform import record_of
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.block_tools import block_tools as tools_of
 from soulmem.tools.json_calls import JsonCalls

@@ -15,8 +15,8 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze_mapping
-from soulmem.core.parameters import read_signature
-from soulmem.core.step import CognitiveStep
+from soulmem.core.step.cognitive_step import CognitiveStep
+from soulmem.core.step.parameters import read_signature
 from soulmem.core.working_memory import WorkingMemory
 
 

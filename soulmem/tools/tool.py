@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from soulmem.core.errors import UsageError
 from soulmem.core.model import ToolSpec
-from soulmem.core.step import CognitiveStep
+from soulmem.core.step.cognitive_step import CognitiveStep
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.signature import Signature, signature_of
 

@@ -13,7 +13,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import BlockError, UsageError
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import ToolSpec
-from soulmem.core.schema import explain
+from soulmem.core.support.schema import explain
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.guard import check_edit
 from soulmem.tools.tool import Tool

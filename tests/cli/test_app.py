@@ -9,7 +9,7 @@ import pytest
 from typer.main import get_command
 
 from soulmem.cli.app import app
-from soulmem.cli.slash import HELP
+from soulmem.cli.chat.slash import HELP
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
 SECTIONS = dict(re.findall(r"^## `soulmem (\w+).*?\n(.*?)(?=^## |\Z)", PAGE, re.M | re.S))

@@ -11,7 +11,7 @@ from soulmem.cluster import open_worker
 from soulmem.soul import Action, TurnTimeoutError
 from soulmem.steps import external_dialog
 from soulmem.store import open_store
-from soulmem.store.git import GitMirror
+from soulmem.store.git.mirror import GitMirror
 from soulmem.testing import FakeModel
 from tests.support.postgres import query
 from tests.support.souls import Gate, blueprint, echo, note_and_echo, texts, until, value

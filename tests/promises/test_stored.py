@@ -9,7 +9,7 @@ import pytest
 
 from soulmem import TaskMemory, WorkingMemory
 from soulmem.store import open_store
-from soulmem.store.schema import MIGRATIONS
+from soulmem.store.db.schema import MIGRATIONS
 from soulmem.testing import FakeClock, FakeModel, RecordedModel
 from tests.promises import specimen
 from tests.support.needs import need

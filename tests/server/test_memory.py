@@ -4,7 +4,7 @@ import subprocess
 
 from soulmem.soul import Blueprint
 from soulmem.store import open_store
-from soulmem.store.git import GitMirror
+from soulmem.store.git.mirror import GitMirror
 from tests.server.serving import THOUGHT, items, ok, refusal, say, serving, transcript
 
 

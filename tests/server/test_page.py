@@ -5,7 +5,7 @@ import subprocess
 
 from playwright.async_api import expect
 
-from soulmem.store.git import GitMirror
+from soulmem.store.git.mirror import GitMirror
 from tests.server.browsing import block, bubbles, chat, click, open_tab, visit, write
 from tests.server.serving import THOUGHT, TOKEN, items, ok, say, serving, transcript
 from tests.support.souls import Gate, blueprint

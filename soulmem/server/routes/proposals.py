@@ -9,7 +9,7 @@ from pydantic import Field
 from soulmem.core import proposal as core
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError
-from soulmem.core.fields import read_field
+from soulmem.core.support.fields import read_field
 from soulmem.server.access import Anyone, Caller, InPath, OwnSoul
 from soulmem.server.bodies import Input, Output, Page
 from soulmem.server.errors import ApiError

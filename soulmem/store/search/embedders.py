@@ -10,7 +10,7 @@ import anyio.to_thread
 
 from soulmem.core.errors import InvalidOutputError, ProviderError, SoulmemError, UsageError
 from soulmem.models.embeddings import OpenAIEmbedder, ollama_embedder
-from soulmem.models.local_embedder import LocalEmbedder
+from soulmem.models.local.embedder import LocalEmbedder
 from soulmem.store.search.vectors import Vector
 
 Vectors = Iterable[Iterable[SupportsFloat]]

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from soulmem.store.database import Row, Tx
+from soulmem.store.db.database import Row, Tx
 from soulmem.store.search.kinds import Kind, kind_of
 from soulmem.store.search.outline import Outline
 from soulmem.store.search.sql import among

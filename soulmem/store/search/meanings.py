@@ -12,13 +12,13 @@ import anyio
 from soulmem.core.errors import InvalidOutputError, ModelTimeoutError, SoulmemError, StoreError
 from soulmem.store import souls
 from soulmem.store.background import logger
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.search import vectors
 from soulmem.store.search.embedders import CheckedEmbedder
 from soulmem.store.search.vectors import Space, Vector
 
 if TYPE_CHECKING:
-    from soulmem.store.engine import Engine
+    from soulmem.store.db.engine import Engine
 
 PATIENCE = 5.0  # The seconds that a search waits for a soul's backlog, and for its own vector.
 RETRY_SECONDS = 30.0

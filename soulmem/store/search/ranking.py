@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.events import Event
 from soulmem.store.search import dates, english, index, listing
 from soulmem.store.search.filters import Selection

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from soulmem.store.database import Tx, encode
+from soulmem.store.db.database import Tx, encode
 
 
 def among(tx: Tx, values: Iterable[int] | Iterable[str]) -> tuple[str, object]:

@@ -9,8 +9,8 @@ import anyio
 
 from soulmem.core.errors import StoreError
 from soulmem.store import souls
-from soulmem.store.database import Tx
-from soulmem.store.engine import Engine
+from soulmem.store.db.database import Tx
+from soulmem.store.db.engine import Engine
 from soulmem.store.events import Event
 from soulmem.store.search import listing
 from soulmem.store.search.filters import Selection

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from soulmem.store.database import Tx
+from soulmem.store.db.database import Tx
 from soulmem.store.souls import SoulRow
 
 

@@ -14,7 +14,7 @@ from functools import cache
 from importlib.util import find_spec
 from operator import mul
 
-from soulmem.store.database import Tx, decode, encode
+from soulmem.store.db.database import Tx, decode, encode
 from soulmem.store.search.tags import digest
 from soulmem.store.souls import SoulRow
 

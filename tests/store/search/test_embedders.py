@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from soulmem import AuthError, InvalidOutputError, ProviderError, UsageError
-from soulmem.models.guard import SWITCH
+from soulmem.models.transport.guard import SWITCH
 from soulmem.store import LocalEmbedder, OpenAIEmbedder, open_store
 from tests.support.events import by_topic, found, note
 from tests.support.needs import need

@@ -1,0 +1,110 @@
+"""The commands that start with a slash in `soulmem chat`."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from soulmem.cli.chat.transcript import Transcript
+from soulmem.cli.output.terminal import show, show_table
+from soulmem.cli.output.views import show_blocks, show_proposals, show_revisions
+from soulmem.core.errors import UsageError
+from soulmem.soul import Soul
+
+HELP = {
+    "/blocks [LABEL]": "Show the blocks, or one of them",
+    "/set LABEL TEXT": "Give a block a new text",
+    "/proposals": "Show the edits that wait for approval",
+    "/approve [ID]": "Apply a proposal. The id may be left out if there is just one",
+    "/reject [ID] [REASON]": "Turn a proposal down, and tell the soul why",
+    "/undo": "Take back the last turn, with all that the soul noted in it",
+    "/regenerate": "Take back the last turn, and answer its message again",
+    "/history": "Show the last ten revisions",
+    "/rewind REVISION": "Bring back the whole mind of a revision",
+    "/thoughts": "Show or hide thoughts and tool calls",
+    "/help": "Show this list",
+    "/quit": "Leave, as Ctrl-D does",
+}
+
+
+class SlashCommands:
+    """Runs what `HELP` lists, but for /quit. Each method takes the rest of its line."""
+
+    def __init__(self, soul: Soul, transcript: Transcript) -> None:
+        self._soul, self._transcript = soul, transcript
+
+    async def run(self, line: str) -> None:
+        """Run a line such as "/blocks human"."""
+        word, rest = _split(line)
+        usage = next((usage for usage in HELP if _split(usage)[0] == word.lower()), None)
+        if usage is None:
+            raise UsageError(
+                f"There is no command {word}. See /help, or send it as a message with //."
+            )
+        if rest and " " not in usage:
+            raise UsageError(f"{usage} takes nothing after it.")
+        await self._soul.refresh()
+        command: Callable[[str], Awaitable[None]] = getattr(self, f"_{word[1:].lower()}")
+        await command(rest)
+
+    async def _blocks(self, label: str) -> None:
+        blocks = self._soul.memory.blocks
+        show_blocks([blocks[label]] if label else blocks.values())
+        if not blocks:
+            show("This soul has no blocks.")
+
+    async def _set(self, rest: str) -> None:
+        labels = [name for name in self._soul.memory.blocks if rest.startswith(f"{name} ")]
+        label = max(labels, key=len, default=_split(rest)[0])  # A label may hold spaces.
+        if not (text := rest.removeprefix(label).strip()):
+            raise UsageError("Write /set LABEL TEXT, such as /set human Name: Sam.")
+        show_blocks([await self._soul.edit_block(label, text)])
+
+    async def _proposals(self, _: str) -> None:
+        show_proposals(await self._soul.proposals())
+
+    async def _approve(self, id: str) -> None:
+        id = id or self._only_proposal()
+        await self._soul.approve(id)
+        show(f"Approved {id}.")
+
+    async def _reject(self, rest: str) -> None:
+        id, reason = _split(rest)
+        if not re.fullmatch("[0-9a-f]{8}", id):
+            id, reason = self._only_proposal(), rest
+        await self._soul.reject(id, reason)
+        show(f"Rejected {id}.")
+
+    async def _undo(self, _: str) -> None:
+        await self._soul.undo()
+        show("Took back the last turn.")
+
+    async def _regenerate(self, _: str) -> None:
+        await self._transcript.show_reply(self._soul.stream_regenerate())
+
+    async def _history(self, _: str) -> None:
+        show_revisions(await self._soul.history(limit=10))
+
+    async def _rewind(self, revision: str) -> None:
+        if not re.fullmatch("[0-9]{1,18}", revision):
+            raise UsageError("Write /rewind REVISION, with a number from /history.")
+        await self._soul.rewind(int(revision))
+        show(f"Back at revision {revision}.")
+
+    async def _thoughts(self, _: str) -> None:
+        self._transcript.thoughts = not self._transcript.thoughts
+        show(f"Thoughts are {'shown' if self._transcript.thoughts else 'hidden'}.")
+
+    async def _help(self, _: str) -> None:
+        show_table(["Command", "What it does"], list(HELP.items()))
+        show("Ctrl-C stops a reply. To send a message that starts with a slash, double it.")
+
+    def _only_proposal(self) -> str:
+        ids = [proposal.id for proposal in self._soul.memory.blocks.proposals]
+        if len(ids) != 1:
+            raise UsageError(f"Say which: {', '.join(ids)}." if ids else "No proposal is waiting.")
+        return ids[0]
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The first word, and the rest."""
+    first = re.split(r"\s", text, maxsplit=1)[0]
+    return first, text.removeprefix(first).lstrip()

@@ -1,0 +1,65 @@
+"""`soulmem proposals`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from soulmem.cli.options import DEFAULT_STORE, GitOption, JsonOption, SoulOption, StoreOption
+from soulmem.cli.output.terminal import show, show_json
+from soulmem.cli.output.views import show_proposals
+from soulmem.cli.stores import find_soul, open_existing
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import UsageError
+from soulmem.store import GitMirror, souls
+from soulmem.store.db.database import Tx
+from soulmem.store.revisions import edits, load
+
+
+async def proposals(
+    store: StoreOption = DEFAULT_STORE,
+    soul: SoulOption = None,
+    approve: Annotated[
+        str | None, Option("--approve", metavar="ID", help="Apply this proposal.")
+    ] = None,
+    reject: Annotated[
+        str | None, Option("--reject", metavar="ID", help="Turn this proposal down.")
+    ] = None,
+    reason: Annotated[
+        str, Option("--reason", metavar="TEXT", help="Why it is rejected. The model is told.")
+    ] = "",
+    author: Annotated[
+        str, Option("--author", metavar="NAME", help="Who decided, for the history.")
+    ] = "user",
+    git: GitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the edits that wait for approval, or settle one."""
+    if approve is not None and reject is not None:
+        raise UsageError("Give either --approve or --reject, not both.")
+    if reason and reject is None:
+        raise UsageError("--reason goes with --reject ID.")
+
+    def settle(tx: Tx) -> None:
+        row, now = souls.get(tx, id), opened._engine.clock.now()
+        head = load.head(tx, row, CoreMemory)
+        if approve is not None:
+            edits.approve(tx, row, head, approve, author, now)
+        else:
+            edits.reject(tx, row, head, reject or "", reason, author, now)
+
+    async with open_existing(store) as opened:
+        id = await find_soul(opened, soul)
+        if settling := approve is not None or reject is not None:
+            mirror = GitMirror(git, opened, id) if git else None
+            await opened._engine.write(settle, about=id)
+            if mirror:
+                await mirror.catch_up()
+        blocks = (await opened.mind(id)).memory.blocks
+    shown = [p for p in blocks.settled if p.id in (approve, reject)] or blocks.proposals
+    if as_json:
+        for proposal in shown:
+            show_json(proposal.to_dict() | {"after": proposal.after})
+    elif settling:
+        show(f"Approved {approve}." if approve else f"Rejected {reject}.")
+    else:
+        show_proposals(shown)

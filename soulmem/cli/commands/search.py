@@ -1,0 +1,83 @@
+"""`soulmem search`."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Annotated
+
+from typer import Argument, Option
+
+from soulmem.cli.options import DEFAULT_STORE, EmbedderOption, JsonOption, SoulOption, StoreOption
+from soulmem.cli.output import terminal
+from soulmem.cli.stores import find_soul, open_existing
+from soulmem.core.errors import UsageError
+from soulmem.recall.text import excerpt
+from soulmem.store import Hit
+from soulmem.store.search.query import keywords
+
+_LONGEST_TEXT = 300
+
+Words = Annotated[
+    list[str] | None,
+    Argument(metavar="QUERY", help="Any text. Without it, the newest events."),
+]
+Limit = Annotated[int, Option(min=1, metavar="N", help="The most hits to show.")]
+Types = Annotated[
+    list[str] | None,
+    Option("--type", metavar="TYPE", help="Only this type of event, or those beneath it."),
+]
+Tags = Annotated[
+    list[str] | None, Option("--tag", metavar="TAG", help="Only events with this tag.")
+]
+Since = Annotated[str | None, Option(metavar="TIME", help="From this date or time, in ISO 8601.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="Before this date or time.")]
+
+
+async def search(
+    query: Words = None,
+    store: StoreOption = DEFAULT_STORE,
+    soul: SoulOption = None,
+    limit: Limit = 10,
+    types: Types = None,
+    tags: Tags = None,
+    since: Since = None,
+    until: Until = None,
+    embedder: EmbedderOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Search what a soul remembers, best hits first.
+
+    --type and --tag can be repeated. A time with no zone is local.
+    """
+    text, start, end = " ".join(query or []), _time(since, "--since"), _time(until, "--until")
+    async with open_existing(store, embedder) as opened:
+        log = opened.event_log(await find_soul(opened, soul))
+        if embedder:
+            await log.embedded()
+        hits = await log.search(
+            text, limit=limit, types=types or None, tags=tags or None, since=start, until=end
+        )
+    if as_json:
+        for hit in hits:
+            terminal.show_json({"score": hit.score, **asdict(hit.event)})
+    elif hits:
+        wanted = keywords(text)
+        terminal.show_table(["Score", "When", "From", "Text"], [_row(hit, wanted) for hit in hits])
+    else:
+        terminal.note("Nothing was found.")
+
+
+def _row(hit: Hit, wanted: set[str]) -> list[str]:
+    event = hit.event
+    is_speech = event.type.endswith(".message")
+    source = event.source if is_speech and event.source else event.type
+    text = excerpt(" ".join(event.text.split()), _LONGEST_TEXT, wanted)
+    return [f"{hit.score:.2f}", terminal.when(event.time), source, text]
+
+
+def _time(text: str | None, flag: str) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError) as error:
+        raise UsageError(
+            f"{flag} takes a time such as 2030-01-31 or 2030-01-31T14:00, not {text!r:.80}."
+        ) from error

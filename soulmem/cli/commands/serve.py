@@ -1,0 +1,78 @@
+"""`soulmem serve`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
+from soulmem.cli.options import (
+    DEFAULT_STORE,
+    BlueprintArgument,
+    EmbedderOption,
+    GitOption,
+    ModelOption,
+    StoreOption,
+)
+from soulmem.cli.output.terminal import note, show
+from soulmem.store import open_store
+
+
+async def serve(
+    blueprint: BlueprintArgument = None,
+    store: StoreOption = DEFAULT_STORE,
+    model: ModelOption = None,
+    host: Annotated[
+        str, Option("--host", metavar="ADDRESS", help="Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, Option("--port", min=0, max=65535, metavar="PORT", help="0 takes any that is free.")
+    ] = 8000,
+    token: Annotated[
+        str | None,
+        Option("--token", envvar="SOULMEM_TOKEN", metavar="SECRET", help="What clients must send."),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        Option("--allow-host", metavar="NAME", help="A name to answer to, such as a proxy's."),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option("--allow-origin", metavar="URL", help="Another site whose pages may call the API."),
+    ] = None,
+    max_body: Annotated[
+        int, Option("--max-body", min=1, metavar="BYTES", help="The largest request body.")
+    ] = 4 * 1024 * 1024,
+    git: GitOption = None,
+    embedder: EmbedderOption = None,
+    workers: Annotated[
+        bool, Option("--workers", help="Leave turns, timers and jobs to soulmem worker.")
+    ] = False,
+) -> None:
+    """Serve an HTTP API, and a page to watch a mind."""
+    from soulmem import server
+    from soulmem.server.guards import is_loopback
+    from soulmem.server.running import check_address
+
+    check_address(host, token)
+    loaded = load_blueprint(blueprint)
+    if not workers:
+        check_model(blueprint, model)
+
+    def announce(url: str) -> None:
+        show(f"{loaded.name} is at {url}")
+        note(f"The API is described at {url}/docs. OpenAI clients use {url}/v1. Ctrl-C stops.")
+
+    async with open_store(store, embedder=embedder) as opened:
+        app = server.create_app(
+            loaded,
+            store=opened,
+            model=choose_model(loaded, model),
+            token=token,
+            git=git,
+            workers=workers,
+            # On an open address its names cannot be known, and the token guards it.
+            allow_hosts=allow_host or ([] if is_loopback(host) else ["*"]),
+            allow_origins=allow_origin or [],
+            max_body=max_body,
+        )
+        await server.serve(app, host=host, port=port, ready=announce)

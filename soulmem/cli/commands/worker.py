@@ -1,0 +1,59 @@
+"""`soulmem worker`."""
+
+import signal
+from typing import Annotated
+
+import anyio
+from typer import Option
+
+from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
+from soulmem.cli.options import (
+    DEFAULT_STORE,
+    BlueprintArgument,
+    EmbedderOption,
+    GitOption,
+    ModelOption,
+    StoreOption,
+)
+from soulmem.cli.output.terminal import note
+from soulmem.cluster import open_worker
+
+
+async def worker(
+    blueprint: BlueprintArgument = None,
+    store: StoreOption = DEFAULT_STORE,
+    model: ModelOption = None,
+    git: GitOption = None,
+    embedder: EmbedderOption = None,
+    concurrency: Annotated[
+        int, Option(metavar="N", help="How many souls each worker runs at once.")
+    ] = 100,
+    takeover: Annotated[
+        float,
+        Option(metavar="SECONDS", help="How long it may be silent before others take its turns."),
+    ] = 15,
+    grace: Annotated[
+        float, Option(metavar="SECONDS", help="How long running turns may take when it is stopped.")
+    ] = 20,
+) -> None:
+    """Run turns, timers and jobs from a Postgres store.
+
+    Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
+    """
+    loaded = load_blueprint(blueprint)
+    check_model(blueprint, model)
+    async with open_worker(
+        loaded,
+        store=store,
+        model=choose_model(loaded, model),
+        git=git,
+        embedder=embedder,
+        concurrency=concurrency,
+        takeover=takeover,
+        grace=grace,
+    ) as name:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            note(f"Worker {name} is ready for {loaded.name}'s turns.")
+            await anext(signals)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        note(f"Stopping within {grace:g} s. Another signal ends it at once, which loses nothing.")

@@ -1,0 +1,82 @@
+"""`--persona FILE` and `--name`: who a soul is, given from the command line."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from soulmem.cli.blueprints import PERSONA
+from soulmem.cli.files.text import MEGABYTE, read_text
+from soulmem.core.errors import UsageError
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.soul import Blueprint, Soul
+from soulmem.store.db.database import Tx
+from soulmem.store.revisions.commit import Cause, commit
+from soulmem.store.revisions.load import Version
+from soulmem.store.souls import SoulRow
+
+MAX_BYTES = MEGABYTE
+_AUTHOR = "persona file"
+_ROOM_TO_GROW = 1000
+
+
+def read_persona(file: Path) -> str:
+    """The file's text, without the space around it and at the ends of its lines."""
+    return "\n".join(line.rstrip() for line in read_text(file, MAX_BYTES).strip().split("\n"))
+
+
+def check_fit(blueprint: Blueprint, persona: str) -> None:
+    """Refuse a persona that a blueprint has no room for."""
+    if (block := blueprint.blocks.get("persona")) is None:
+        raise UsageError(
+            f'--persona fills a block called "persona", and {blueprint.name} has none. '
+            "Give its blueprint blocks=ChatMemory(...)."
+        )
+    if len(persona) > block.limit:
+        raise UsageError(
+            f"The persona has {len(persona):,} characters, and {blueprint.name}'s block holds "
+            f"{block.limit:,}. Shorten it, or raise the block's limit."
+        )
+
+
+async def give_persona(soul: Soul, persona: str) -> None:
+    """Set the block, unless this same text was given last: then the soul's own edits stay."""
+    changes = await soul.store.block_history(soul.id, "persona")
+    given = [change for change in changes if change.author in (_AUTHOR, "blueprint")]
+    if given and given[-1].after == persona:
+        [revision] = await soul.history(before=given[-1].revision + 1, limit=1)
+        if revision.live:
+            return
+
+    def enlarge(memory: WorkingMemory) -> WorkingMemory:
+        block = replace(memory.blocks["persona"], value="", limit=len(persona) + _ROOM_TO_GROW)
+        return memory.with_blocks(memory.blocks.with_block(block.with_value(persona)))
+
+    if len(persona) > soul.memory.blocks["persona"].limit:
+        await _revise(soul, enlarge, _AUTHOR)
+    elif soul.memory.blocks["persona"].value != persona:
+        await soul.edit_block("persona", persona, author=_AUTHOR)
+
+
+async def give_name(soul: Soul, name: str) -> None:
+    """Rename a soul of the standard agent, in its persona too if that is still the first one."""
+
+    def rename(memory: WorkingMemory) -> WorkingMemory:
+        blocks = memory.blocks
+        if blocks["persona"].value == PERSONA.format(name=memory.soul_name):
+            blocks = blocks.set("persona", PERSONA.format(name=name))
+        return memory._with(soul_name=WorkingMemory(name).soul_name, blocks=blocks)
+
+    if soul.memory.soul_name != name:
+        await _revise(soul, rename, "user")
+
+
+async def _revise(
+    soul: Soul, change: Callable[[WorkingMemory], WorkingMemory], author: str
+) -> None:
+    """Change the soul and not its blueprint, so that the change holds under every command."""
+
+    def work(tx: Tx, row: SoulRow, head: Version) -> Version:
+        mind = replace(head.mind, memory=change(head.mind.memory))
+        return commit(tx, row, head, mind, Cause("blueprint", soul._seat.clock.now(), author))
+
+    await soul._seat.commit(work)

@@ -1,0 +1,48 @@
+"""What a file for `soulmem import` holds: an export, or a chat of OpenAI messages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from soulmem.cli.files.json_file import JsonFile, Route
+from soulmem.core.errors import UsageError
+from soulmem.core.memory import Memory
+from soulmem.store.transfer import export as transfer
+
+
+def find_export(source: JsonFile) -> dict[str, Any] | None:
+    """The file's export, checked before any store is made for it. None if the file is a chat."""
+    for start, value in source.values.items():
+        if isinstance(value, dict) and value.get("kind") == transfer.KIND:
+            if len(source.values) > 1:
+                raise source.error("An export must be alone in its file.", start)
+            try:
+                transfer.check(value)
+            except UsageError as error:
+                raise source.error(error, start) from error
+            return value
+    return None
+
+
+def read_chat(source: JsonFile) -> Iterator[Memory]:
+    """The messages of all the file's chats, in order. An error names its message's line."""
+    for start, value in source.values.items():
+        for route, message in _messages(value):
+            try:
+                if not isinstance(message, dict):
+                    raise UsageError(
+                        f'{message!r:.40} is not a message, such as {{"role": "user", '
+                        '"content": "Hi"}.'
+                    )
+                yield Memory.from_message({key.lower(): field for key, field in message.items()})
+            except UsageError as error:
+                raise source.error(error, start, route) from error
+
+
+def _messages(value: Any) -> list[tuple[Route, Any]]:
+    """A value is one message, a list of them, or an object with such a list as "messages"."""
+    match value:
+        case list():
+            return [((index,), message) for index, message in enumerate(value)]
+        case {"messages": list(messages)}:
+            return [(("messages", index), message) for index, message in enumerate(messages)]
+    return [((), value)]

@@ -1,0 +1,76 @@
+"""Blocks, proposals and revisions as `chat` and the other commands show them."""
+
+import difflib
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from soulmem.cli.output.terminal import show, show_table, when
+from soulmem.core.block import Block
+from soulmem.core.proposal import Proposal
+from soulmem.store import Event, Revision, events
+
+_POLICIES = {"direct": "", "approval": ", edits need approval", "never": ", read-only"}
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_BRIEF = 160
+
+
+def show_blocks(blocks: Iterable[Block]) -> None:
+    """Each block's label, size, policy and text."""
+    for block in blocks:
+        traits = _POLICIES[block.edits] + (", shared" if block.shared else "")
+        show(block.label, "bold", end=" ")
+        show(f"({len(block.value):,} of {block.limit:,} characters{traits})", "dim")
+        if block.value:
+            show(_indented(block.value))
+
+
+def show_proposals(proposals: Sequence[Proposal]) -> None:
+    """Each proposal's id, reasoning and diff."""
+    for proposal in proposals:
+        show(f"Proposal {proposal.id}, for {proposal.target}", "bold")
+        show_diff(proposal.reasoning, proposal.before, proposal.after)
+    if not proposals:
+        show("No proposal is waiting.")
+
+
+def show_diff(reasoning: str, before: str, after: str) -> None:
+    """Why a text changes, and the lines that do."""
+    if reasoning:
+        show(_indented(reasoning), "italic")
+    old, new = (text.split("\n") if text else [] for text in (before, after))
+    for line in list(difflib.unified_diff(old, new, lineterm=""))[3:]:
+        show(f"  {line}", _DIFF_STYLES.get(line[:1], "dim"))
+
+
+def show_revisions(revisions: Sequence[Revision]) -> None:
+    """A row for each revision, with long texts cut short."""
+    rows = [
+        (r.number, when(r.time), r.kind + ("" if r.live else " (undone)"), "\n".join(_doings(r)))
+        for r in revisions
+    ]
+    show_table(["Revision", "Time", "Kind", "What happened"], rows)
+
+
+def words_of(event: Event) -> str:
+    """What was said, or an action's name in brackets."""
+    return f"[{event.text}]" if event.type == events.AGENT_ACTION else event.text
+
+
+def _doings(revision: Revision) -> Iterator[str]:
+    for event in revision.events:
+        if event.type in events.SAID:
+            text = " ".join(words_of(event).split())
+            yield f"{event.source}: {text[:_BRIEF]}{'...' if len(text) > _BRIEF else ''}"
+        elif event.type == events.BLOCK_CHANGED:
+            yield f"{event.source} changed {event.data.get('label')}"
+        elif event.type.startswith(events.PROPOSAL):
+            what = event.type.removeprefix(events.PROPOSAL)
+            yield f"proposal {event.data.get('proposal')} {what}"
+        elif event.type == events.REWOUND:
+            yield f"back to revision {event.data.get('to')}"
+    if revision.error:
+        yield f"failed: {revision.error[:_BRIEF]}"
+
+
+def _indented(text: str) -> str:
+    return textwrap.indent(text, "  ")

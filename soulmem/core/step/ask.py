@@ -1,0 +1,178 @@
+"""The one path from a working memory to a model and back, streamed or not."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
+
+import anyio
+
+from soulmem.core.errors import InvalidOutputError, ModelTimeoutError, Retry, TruncatedError
+from soulmem.core.filters import Chain, Clean, SplitReasoning, TextFilter, Unfence
+from soulmem.core.memory import Memory, Role
+from soulmem.core.model import Model, Options, Reply, Request, ToolSpec, Usage, has_native_tools
+from soulmem.core.observe import Observer, StepTrace, current_observers, report
+from soulmem.core.step.prompt import build_messages
+from soulmem.core.working_memory import WorkingMemory
+
+V = TypeVar("V")
+
+
+@dataclass(slots=True)
+class Run:
+    """One call of a step. A stream notes the `pieces` that came, and how many were `shown`."""
+
+    name: str
+    options: Options
+    streaming: bool
+    observers: tuple[Observer, ...] = field(default_factory=current_observers)
+    pieces: list[str] = field(default_factory=list)
+    shown: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[V]):
+    """The last thing that a running step yields."""
+
+    memory: WorkingMemory
+    value: V
+
+
+Progress = AsyncGenerator[str | Outcome[V], None]
+
+
+async def outcome_of(progress: Progress[V]) -> Outcome[V]:
+    """Run a step to its end, passing over its text."""
+    async with aclosing(progress):
+        (outcome,) = [item async for item in progress if isinstance(item, Outcome)]
+    return outcome
+
+
+async def ask(
+    run: Run,
+    model: Model,
+    memory: WorkingMemory,
+    accept: Callable[[WorkingMemory, Reply], Awaitable[Outcome[V]]],
+    *,
+    command: Memory | None = None,
+    schema: Any = None,
+    tools: tuple[ToolSpec, ...] = (),
+    text_filter: Callable[[WorkingMemory], TextFilter] | None = None,
+) -> Progress[V]:
+    """Yield a reply's text, then what `accept` makes of it. On `Retry`, ask again and say why."""
+    messages = build_messages(memory, native_tools=has_native_tools(model))
+    messages += (command,) if command else ()
+    request = Request(messages, schema, tools, run.options, run.name)
+    started, mark, spent = time.perf_counter(), len(run.pieces), Usage()
+    reply: Reply | None = None
+
+    def finished(value: object = None, error: BaseException | None = None) -> None:
+        if run.observers:
+            seconds = time.perf_counter() - started
+            trace = StepTrace(run.name, command, request, reply, value, spent, seconds, error)
+            report(run.observers, trace)
+
+    try:
+        for attempt in range(run.options.retries + 1):
+            reply, reader = None, _Reader(request, [text_filter(memory)] if text_filter else [])
+            try:
+                async with aclosing(_receive(model, request, run.streaming)) as received:
+                    async for item in received:
+                        if isinstance(item, Reply):
+                            reply = item
+                        elif text := reader.feed(item):
+                            yield text
+            except InvalidOutputError as invalid:  # The adapter could not read the model's JSON.
+                reply, reason = invalid.reply or Reply(), str(invalid)
+                spent += _counted(reply.usage)
+            else:
+                if reply is None:
+                    raise TruncatedError("The stream ended before the reply was whole. Try again.")
+                spent += _counted(reply.usage)
+                rest, reply = reader.finish(reply)
+                if rest:
+                    yield rest
+                try:
+                    outcome = await accept(memory.with_usage(memory.usage + spent), reply)
+                    break
+                except Retry as retry:
+                    reason = str(retry)
+            if attempt == run.options.retries or run.shown > mark:
+                why = "part of it was already streamed" if run.shown > mark else "no retry is left"
+                message = f'Step "{run.name}" got a reply that it cannot use, and {why}: {reason}'
+                raise InvalidOutputError(message, reply)
+            del run.pieces[mark:]
+            request = replace(request, messages=request.messages + _correction(reply, reason))
+    except BaseException as error:
+        finished(error=error)
+        raise
+    finished(outcome.value)
+    yield outcome
+
+
+class _Reader:
+    """Parts a reply's answer from its reasoning and wrapping, and refuses one that was cut."""
+
+    def __init__(self, request: Request, filters: list[TextFilter]) -> None:
+        self._typed = request.schema is not None
+        self._thinking = SplitReasoning()
+        self._chain = Chain(Clean(), self._thinking, *([Unfence()] if self._typed else filters))
+        self._received = 0
+        self._answer: list[str] = []
+
+    def feed(self, text: str) -> str:
+        self._received += len(text)
+        text = self._chain.feed(text)
+        self._answer.append(text)
+        return text
+
+    def finish(self, reply: Reply) -> tuple[str, Reply]:
+        """The text that has not been yielded yet, and the reply as a step should see it."""
+        rest = self._chain.feed(reply.text[self._received :]) + self._chain.flush()
+        text = "".join(self._answer) + rest
+        unusable = self._typed or reply.tool_calls or not text.strip()
+        if (reply.incomplete and unusable) or (self._thinking.unclosed and not reply.tool_calls):
+            what = "tool call" if reply.tool_calls else "object" if self._typed else "answer"
+            raise TruncatedError(
+                f"The reply was cut before its {what} was whole. Raise max_tokens, or ask for less."
+            )
+        reasoning = "\n".join(filter(None, [reply.reasoning, self._thinking.reasoning])) or None
+        if text != reply.text or reasoning != reply.reasoning:
+            reply = replace(reply, text=text, reasoning=reasoning)
+        return rest, reply
+
+
+def _receive(model: Model, request: Request, streaming: bool) -> AsyncGenerator[str | Reply, None]:
+    streams = streaming and hasattr(model, "stream")
+    items = model.stream(request) if streams else Model.stream(model, request)
+    timeout = request.options.timeout
+    return items if timeout is None else _within(timeout, items)
+
+
+async def _within(seconds: float, items: AsyncGenerator[V, None]) -> AsyncGenerator[V, None]:
+    deadline = anyio.current_time() + seconds
+    async with aclosing(items):
+        while True:
+            # A scope for each read, because a cancel scope must not stay open across a yield.
+            with anyio.CancelScope(deadline=deadline) as scope:
+                try:
+                    item = await anext(items)
+                except StopAsyncIteration:
+                    return
+            if scope.cancelled_caught:
+                raise ModelTimeoutError(
+                    f"The model did not finish within {seconds:g} s. Raise the timeout option."
+                )
+            yield item
+
+
+def _counted(usage: Usage) -> Usage:
+    return usage if usage.calls else Usage(usage.input_tokens, usage.output_tokens, 1)
+
+
+def _correction(reply: Reply, reason: str) -> tuple[Memory, Memory]:
+    again = f"That reply cannot be used: {reason}\nReply again, with that corrected."
+    return Memory(Role.ASSISTANT, reply.text or "(nothing)"), Memory(Role.USER, again)

@@ -1,0 +1,196 @@
+"""`CognitiveStep`: a function from a mind to a new mind and a typed result."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
+
+from soulmem.core.errors import UsageError
+from soulmem.core.memory import MemoryLike
+from soulmem.core.model import Model, Options
+from soulmem.core.spec import MakeFilter, PostProcess, StepSpec
+from soulmem.core.step.ask import Progress, Run, outcome_of
+from soulmem.core.step.parameters import step_signature
+from soulmem.core.step.perform import perform
+from soulmem.core.step.stream import Stream
+from soulmem.core.working_memory import WorkingMemory
+
+P = ParamSpec("P")
+S = TypeVar("S")
+V = TypeVar("V")
+
+Instruct = Callable[Concatenate[WorkingMemory, P], str | MemoryLike]
+
+
+class StepOptions(TypedDict, total=False):
+    """The keywords of `with_options`."""
+
+    model: Model | str | None
+    temperature: float | None
+    max_tokens: int | None
+    timeout: float | None
+    retries: int
+    headers: Mapping[str, str]
+    extra: Mapping[str, Any]
+
+
+class CognitiveStep(Generic[P, V]):
+    """Await it for `(memory, value)`, or `stream` it. Make one with `create_cognitive_step`."""
+
+    def __init__(
+        self,
+        name: str,
+        start: Callable[Concatenate[Run, WorkingMemory, P], Progress[V]],
+        declared_by: Callable[..., object],
+        *,
+        skip: int,
+    ) -> None:
+        self.name = self.__name__ = name
+        self.options = Options()
+        self.__doc__ = declared_by.__doc__
+        self.__signature__ = step_signature(name, declared_by, skip=skip)
+        self.__wrapped__ = declared_by  # What a model is told of the step, when it is a tool.
+        self._start = start
+
+    async def __call__(
+        self, /, memory: WorkingMemory, *args: P.args, **kwargs: P.kwargs
+    ) -> tuple[WorkingMemory, V]:
+        """Run the step. The memory that was passed in stays as it is."""
+        run = self._run(memory, streaming=False)
+        outcome = await outcome_of(self._start(run, memory, *args, **kwargs))
+        return outcome.memory, outcome.value
+
+    def stream(self, /, memory: WorkingMemory, *args: P.args, **kwargs: P.kwargs) -> Stream[V]:
+        """Run the step, and read its reply as it arrives."""
+        run = self._run(memory, streaming=True)
+        return Stream(run, self._start(run, memory, *args, **kwargs))
+
+    def with_options(self, **options: Unpack[StepOptions]) -> Self:
+        """The same step with other options."""
+        if unknown := sorted(options.keys() - StepOptions.__optional_keys__):
+            known = ", ".join(StepOptions.__annotations__)
+            raise UsageError(
+                f"Unknown option {unknown[0]!r}. Use one of: {known}. "
+                f"A provider's own field goes in extra={{{unknown[0]!r}: ...}}."
+            )
+        step = copy.copy(self)
+        step.options = replace(self.options, **options)
+        return step
+
+    def _run(self, memory: object, *, streaming: bool) -> Run:
+        if not isinstance(memory, WorkingMemory):
+            raise UsageError(
+                f'Step "{self.name}" takes a WorkingMemory first, not {type(memory).__name__}. '
+                "A step returns a pair, so write `memory, value = await step(memory, ...)`."
+            )
+        return Run(self.name, self.options, streaming)
+
+    def __repr__(self) -> str:
+        return f"<CognitiveStep {self.name}>"
+
+
+def compound_step(
+    name: str,
+    start: Callable[Concatenate[Run, WorkingMemory, P], Progress[V]],
+    *,
+    as_tool: Callable[..., object] | None = None,
+) -> CognitiveStep[P, V]:
+    """A step that makes its own requests. As a tool it has the text and parameters of `as_tool`."""
+    step = CognitiveStep(name, start, start, skip=2)
+    step.__wrapped__ = as_tool or start
+    return step
+
+
+@overload
+def create_cognitive_step(
+    define: Callable[P, StepSpec[V]], /, *, name: str | None = None
+) -> CognitiveStep[P, V]: ...
+@overload
+def create_cognitive_step(
+    *,
+    command: str | MemoryLike | Instruct[...],
+    text_filter: MakeFilter | None = None,
+    name: str | None = None,
+) -> CognitiveStep[..., str]: ...
+@overload
+def create_cognitive_step(
+    *,
+    command: str | MemoryLike | Instruct[...],
+    post_process: PostProcess[str, V],
+    text_filter: MakeFilter | None = None,
+    name: str | None = None,
+) -> CognitiveStep[..., V]: ...
+@overload
+def create_cognitive_step(
+    *, command: str | MemoryLike | Instruct[...], schema: type[V], name: str | None = None
+) -> CognitiveStep[..., V]: ...
+@overload
+def create_cognitive_step(
+    *,
+    command: str | MemoryLike | Instruct[...],
+    schema: type[S],
+    post_process: PostProcess[S, V],
+    name: str | None = None,
+) -> CognitiveStep[..., V]: ...
+@overload
+def create_cognitive_step(
+    *,
+    command: str | MemoryLike | Instruct[...],
+    schema: Any,
+    post_process: PostProcess[Any, Any] | None = None,
+    name: str | None = None,
+) -> CognitiveStep[..., Any]: ...
+def create_cognitive_step(
+    define: Callable[..., StepSpec[Any]] | None = None,
+    /,
+    *,
+    command: str | MemoryLike | Instruct[...] | None = None,
+    schema: Any = None,
+    post_process: PostProcess[Any, Any] | None = None,
+    text_filter: MakeFilter | None = None,
+    name: str | None = None,
+) -> CognitiveStep[..., Any]:
+    """Make a step, from a function that returns a `StepSpec`, or from the spec's own keywords.
+
+    In the short form, a `command` that is a function gets the memory and the step's arguments.
+    """
+    parts = {"schema": schema, "post_process": post_process, "text_filter": text_filter}
+    if define is None and command is not None:
+        define = _short_form(command, parts)
+    elif not callable(define) or command is not None or any(parts.values()):
+        raise UsageError(
+            "Use create_cognitive_step as a decorator on a function that returns a StepSpec, "
+            'or with keywords alone: create_cognitive_step(command="...", schema=...).'
+        )
+
+    def start(run: Run, memory: WorkingMemory, /, *args: Any, **kwargs: Any) -> Progress[Any]:
+        try:
+            spec = define(*args, **kwargs)
+        except TypeError as error:
+            for option in sorted(kwargs.keys() & StepOptions.__optional_keys__):
+                error.add_note(f"To set the option, write step.with_options({option}=...)(...).")
+            raise
+        if not isinstance(spec, StepSpec):
+            raise UsageError(
+                f'Step "{run.name}" returned {type(spec).__name__}. '
+                "Define it with a plain `def` that returns StepSpec(command, ...)."
+            )
+        return perform(spec, run, memory)
+
+    declared_by = command if callable(command) else define
+    named = getattr(declared_by, "__name__", "step")
+    name = name or (named if named.isidentifier() else "step")
+    return CognitiveStep(name, start, declared_by, skip=1 if callable(command) else 0)
+
+
+def _short_form(command: Any, parts: dict[str, Any]) -> Callable[..., StepSpec[Any]]:
+    spec: StepSpec[Any] = StepSpec(command, **parts)  # Built now, so a bad schema fails early.
+    if not callable(command):
+
+        def step() -> StepSpec[Any]:
+            return spec
+
+        return step
+    return lambda *args, **kwargs: StepSpec(lambda m: command(m, *args, **kwargs), **parts)

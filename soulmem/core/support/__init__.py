@@ -1,0 +1,1 @@
+"""Helpers for the core's values: text, templates, schemas, regions and views."""

@@ -1,0 +1,1 @@
+"""What every provider's adapter shares: clients, retries, errors and event streams."""

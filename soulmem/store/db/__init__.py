@@ -1,0 +1,1 @@
+"""The databases: connections, transactions and tables, on SQLite and on Postgres."""

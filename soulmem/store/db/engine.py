@@ -1,0 +1,154 @@
+"""Runs the store's blocking logic off the event loop, and tells waiters when a soul changed."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+import anyio
+import anyio.to_thread
+
+from soulmem.core.errors import StoreError
+from soulmem.core.frozen import new_id
+from soulmem.store.background import Background
+from soulmem.store.clock import Clock
+from soulmem.store.db.database import Database, Tx
+from soulmem.store.search.meanings import Meanings
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.05
+
+
+class Signal:
+    """Raised each time that a soul may have changed. It stays raised until it is waited for."""
+
+    def __init__(self) -> None:
+        self._event = anyio.Event()
+
+    def set(self) -> None:
+        """Wake the waiter."""
+        self._event.set()
+
+    async def wait(self, seconds: float | None = None) -> None:
+        """Return at the next change, or after `seconds`."""
+        with anyio.move_on_after(seconds):
+            await self._event.wait()
+            self._event = anyio.Event()
+
+
+class Engine:
+    """An open database as async code uses it."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.database = database
+        self.clock = clock
+        self.background = Background()
+        self.meanings: Meanings | None = None
+        self._readers = anyio.CapacityLimiter(database.readers)
+        self._writers = anyio.CapacityLimiter(database.writers)
+        self._signals: dict[str, set[Signal]] = {}
+        self._tickets: set[str] = set()
+        self._polling = self._closed = False
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        """Run `work` on one consistent view of the store."""
+        return await self._transact(work, write=False, about=None)
+
+    async def write(self, work: Callable[[Tx], T], *, about: str | None = None) -> T:
+        """Run `work` in one transaction, and then wake those who watch the soul it is `about`."""
+        try:
+            return await self._transact(work, write=True, about=about)
+        finally:
+            for signal in self._signals.get(about, ()) if about else ():
+                signal.set()
+            if about and self.meanings:
+                self.meanings.notice(about)
+
+    @contextmanager
+    def watch(self, soul_id: str) -> Iterator[Signal]:
+        """A signal for the changes that any process makes to a soul from now on."""
+        signal = Signal()
+        signals = self._signals.setdefault(soul_id, set())
+        signals.add(signal)
+        if not self._polling:
+            self._polling = True
+            self.background.start(self._poll)
+        try:
+            yield signal
+        finally:
+            signals.discard(signal)
+            if not signals:
+                del self._signals[soul_id]
+
+    # A ticket stands for one caller who waits for a turn or runs it.
+
+    def issue_ticket(self) -> str:
+        """A ticket that is valid until it is returned, or this process dies."""
+        ticket = f"{self.database.presence()}/{new_id(6)}"
+        self._tickets.add(ticket)
+        return ticket
+
+    def return_ticket(self, ticket: str) -> None:
+        """End a ticket."""
+        self._tickets.discard(ticket)
+
+    def is_valid(self, tx: Tx, ticket: str | None) -> bool:
+        """Whether someone still stands behind a ticket."""
+        if ticket is None or ticket in self._tickets:
+            return ticket is not None
+        name = ticket.partition("/")[0]
+        return name != self.database.presence() and self.database.is_present(tx, name)
+
+    async def aclose(self) -> None:
+        """Stop the background work, wake all waiters, and close the database."""
+        await self.background.aclose()
+        self._closed = True
+        self._wake(None)
+        with anyio.CancelScope(shield=True):
+            await in_thread(self.database.close)
+
+    async def _transact(self, work: Callable[[Tx], T], *, write: bool, about: str | None) -> T:
+        def run() -> T:
+            if self._closed:
+                raise StoreError("The store is closed. Use it inside its `async with` block.")
+            with self.database.transaction(write=write, about=about) as tx:
+                return work(tx)
+
+        return await in_thread(run, self._writers if write else self._readers)
+
+    async def _poll(self) -> None:
+        try:
+            while self._signals:
+                await anyio.sleep(POLL_SECONDS)
+                with suppress(StoreError):  # Whoever next uses the store is told.
+                    self._wake(await in_thread(self.database.changed_elsewhere))
+        finally:
+            self._polling = False
+
+    def _wake(self, soul_ids: set[str] | None) -> None:
+        for soul_id in self._signals if soul_ids is None else soul_ids:
+            for signal in self._signals.get(soul_id, ()):
+                signal.set()
+
+
+async def in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter | None = None) -> T:
+    """Run blocking work. When this is cancelled, the work has ended or will never start."""
+    running = threading.Lock()
+
+    def run() -> T:
+        if not running.acquire(blocking=False):
+            raise StoreError("The call was cancelled.")
+        try:
+            return work()
+        finally:
+            running.release()
+
+    try:
+        return await anyio.to_thread.run_sync(run, limiter=limiter)
+    except anyio.get_cancelled_exc_class():
+        # anyio waits for the thread when a scope is cancelled, but not on asyncio's task.cancel().
+        with anyio.CancelScope(shield=True):
+            while not running.acquire(blocking=False):
+                await anyio.sleep(0.002)
+        raise

@@ -1,0 +1,1 @@
+"""Mirrors a soul's blocks to a git repository."""

@@ -1,0 +1,1 @@
+"""Writes a mind as a new revision, and reads it back."""

@@ -1,0 +1,96 @@
+"""Differences between JSON documents, and between lists of record numbers.
+
+A document's delta is `["set", value]`, `["splice", start, stop, items_or_text]`,
+`["keys", {key: delta}, [removed]]` or `["items", [[index, delta]]]`.
+A list's delta is a series of ranges, each `["keep", start, stop]` of the old list's places or
+`["add", start, stop]` of numbers.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from soulmem.store.db.database import encode
+
+Delta = list[Any]
+
+
+def diff(old: Any, new: Any) -> Delta | None:
+    """What turns `old` into `new`, or None if they are the same."""
+    if _same(old, new):
+        return None
+    if isinstance(old, dict) and isinstance(new, dict):
+        changes = {k: diff(old[k], v) if k in old else ["set", v] for k, v in new.items()}
+        removed = [key for key in old if key not in new]
+        if list(new) == [key for key in old | new if key in new]:  # Else the order would be lost.
+            return ["keys", {key: change for key, change in changes.items() if change}, removed]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return ["items", [[i, d] for i, d in enumerate(map(diff, old, new)) if d]]
+    elif isinstance(old, list | str) and type(old) is type(new):
+        start, end = common_ends(old, new)
+        if start + end > (16 if isinstance(new, str) else 0):
+            return ["splice", start, len(old) - end, new[start : len(new) - end]]
+    return ["set", new]
+
+
+def patch(old: Any, delta: Delta | None) -> Any:
+    """Apply a delta, leaving `old` as it is."""
+    match delta:
+        case None:
+            return old
+        case ["set", value]:
+            return value
+        case ["splice", start, stop, new]:
+            return old[:start] + new + old[stop:]
+        case ["keys", changes, removed]:
+            kept = {key: value for key, value in old.items() if key not in removed}
+            return kept | {key: patch(old.get(key), change) for key, change in changes.items()}
+        case ["items", changes]:
+            by_index = dict(changes)
+            return [patch(item, by_index.get(index)) for index, item in enumerate(old)]
+    raise ValueError(f"{delta!r:.60} is not a delta")
+
+
+def diff_numbers(old: tuple[int, ...], new: tuple[int, ...]) -> Delta:
+    """The ranges that build `new`, taking from `old` where they can."""
+    ranges: Delta = []
+    places: dict[int, int] = {}
+    if old and new[: len(old)] == old:
+        ranges, new = [["keep", 0, len(old)]], new[len(old) :]
+    else:
+        places = {number: place for place, number in enumerate(old)}
+    for number in new:
+        kind, at = ("keep", places[number]) if number in places else ("add", number)
+        if ranges and ranges[-1][0] == kind and ranges[-1][2] == at:
+            ranges[-1][2] += 1
+        else:
+            ranges.append([kind, at, at + 1])
+    return ranges
+
+
+def patch_numbers(numbers: list[int], ranges: Delta) -> list[int]:
+    """Apply ranges. The list that is passed in may be used up."""
+    new: list[int] = []
+    if ranges[:1] == [["keep", 0, len(numbers)]]:
+        new, ranges = numbers, ranges[1:]
+    for kind, start, stop in ranges:
+        new += numbers[start:stop] if kind == "keep" else range(start, stop)
+    return new
+
+
+def common_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
+    """The lengths of the start and of the end that two sequences share. They do not overlap."""
+    start = _common(old, new)
+    return start, _common(old[start:][::-1], new[start:][::-1])
+
+
+def _same(old: Any, new: Any) -> bool:
+    return old == new and (isinstance(old, str) or encode(old) == encode(new))  # As 1 == True.
+
+
+def _common(old: Sequence[Any], new: Sequence[Any]) -> int:
+    """The length of the start that two sequences share."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if _same(old[low:middle], new[low:middle]) else (low, middle - 1)
+    return low

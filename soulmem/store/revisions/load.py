@@ -1,0 +1,123 @@
+"""Reads a mind back from its revisions."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import StoreError, UsageError
+from soulmem.core.memory import Memory
+from soulmem.store import blocks
+from soulmem.store.db.database import Tx, decode
+from soulmem.store.mind import Mind, from_document
+from soulmem.store.revisions.delta import diff_numbers, patch, patch_numbers
+from soulmem.store.souls import SoulRow, no_such_soul
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A mind, with its stored form: the `document`, and the `numbers` of its records."""
+
+    uid: str
+    revision: int
+    mind: Mind
+    document: dict[str, Any]
+    numbers: tuple[int, ...]
+
+
+def head(
+    tx: Tx, soul: SoulRow, blocks_type: type[CoreMemory], known: Version | None = None
+) -> Version:
+    """The newest revision, with shared blocks as they are now. `known` saves reading."""
+    if soul.revision < 0:
+        raise no_such_soul(soul.id)
+    if known is None or (known.uid, known.revision) != (soul.uid, soul.revision):
+        known = version(tx, soul, soul.revision, blocks_type, known)
+    memory = known.mind.memory
+    fresh = blocks.with_shared(tx, soul, memory.blocks)
+    if fresh is memory.blocks:
+        return known
+    return replace(known, mind=replace(known.mind, memory=memory.with_blocks(fresh)))
+
+
+def version(
+    tx: Tx,
+    soul: SoulRow,
+    revision: int,
+    blocks_type: type[CoreMemory],
+    known: Version | None = None,
+) -> Version:
+    """Any revision, as it was then. It shares the records that it has in common with `known`."""
+    document, numbers = stored_form(tx, soul, revision)
+    found: dict[int, Memory] = {}
+    if known is not None and known.uid == soul.uid:
+        found = dict(zip(known.numbers, known.mind.memory, strict=True))
+    with _reading(soul, revision):
+        found |= records(tx, soul, {number for number in numbers if number not in found})
+        mind = from_document(document, [found[number] for number in numbers], blocks_type)
+    owned = mind.memory.with_blocks(blocks.as_owned(mind.memory.blocks, soul))
+    return Version(soul.uid, revision, replace(mind, memory=owned), document, numbers)
+
+
+def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], tuple[int, ...]]:
+    """A revision's document and record numbers: the last snapshot, with the deltas since."""
+    check_revision(soul, revision)
+    document: dict[str, Any] = {}
+    numbers: list[int] = []
+    with _reading(soul, revision):
+        for change, ranges in _deltas(tx, soul, -1, revision):
+            document, numbers = patch(document, change), patch_numbers(numbers, ranges)
+    return document, tuple(numbers)
+
+
+def documents(
+    tx: Tx, soul: SoulRow, revisions: Iterable[int]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Several revisions with their documents, oldest first. No delta is read twice."""
+    document: dict[str, Any] = {}
+    for reached, revision in pairwise([-1, *sorted(revisions)]):
+        with _reading(soul, revision):
+            for change, _ in _deltas(tx, soul, reached, revision):
+                document = patch(document, change)
+        yield revision, document
+
+
+def records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Memory]:
+    """Records by their numbers."""
+    sql = "SELECT number, body FROM records WHERE soul = ? AND number >= ? AND number < ?"
+    return {
+        number: Memory.from_dict(decode(body))
+        for _, start, stop in diff_numbers((), tuple(sorted(numbers)))
+        for number, body in tx.run(sql, soul.key, start, stop)
+    }
+
+
+def check_revision(soul: SoulRow, revision: object) -> None:
+    """Refuse a revision that the soul does not have."""
+    if type(revision) is not int or not 0 <= revision <= soul.revision:
+        raise UsageError(
+            f"Soul {soul.id!r} has no revision {revision!r}. Use one from 0 to {soul.revision}."
+        )
+
+
+def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> list[Any]:
+    """What leads from `reached` to `revision`, starting at the last snapshot if one is between."""
+    rows = tx.run(
+        "SELECT delta FROM revisions WHERE soul = ? AND number <= ? AND number >= coalesce(("
+        "SELECT number FROM revisions WHERE soul = ? AND number > ? AND number <= ? "
+        "AND snapshot = 1 ORDER BY number DESC LIMIT 1), ?) ORDER BY number",
+        *(soul.key, revision, soul.key, reached, revision, reached + 1),
+    )
+    return [decode(text) for (text,) in rows]
+
+
+@contextmanager
+def _reading(soul: SoulRow, revision: int) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise StoreError(
+            f"Revision {revision} of {soul.id!r} is damaged ({error!r}). Restore it from a backup."
+        ) from error

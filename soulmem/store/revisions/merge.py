@@ -1,0 +1,90 @@
+"""Joins a turn's edits to blocks with those that others made while it ran."""
+
+from contextlib import suppress
+from difflib import SequenceMatcher
+
+from soulmem.core.block import Block
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import BlockError, ConflictError
+from soulmem.store.blocks import changed
+from soulmem.store.revisions.delta import common_ends
+
+
+def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> CoreMemory:
+    """Both sides' changes to `base`.
+
+    Where they clash in a shared block, this raises `ConflictError`. In a private one the other
+    side is a person, who wins, and our text becomes a proposal.
+    """
+    if theirs == base:
+        return ours
+    blocks: list[Block] = []
+    losers: list[Block] = []
+    for label in {**ours, **theirs}:
+        old, mine, other = base.get(label), ours.get(label), theirs.get(label)
+        block = mine if other == old else other or mine
+        if mine and other and mine != old and other != old:
+            block = _merge_block(old, mine, other)
+            if block is None and other.shared:
+                raise ConflictError(
+                    f'The shared block "{label}" was changed elsewhere during this turn, and the '
+                    "two edits cannot both be kept. The other one stands: send the message again."
+                )
+            if block is None:
+                block = other
+                losers.append(mine)
+        blocks += [block] if block else []
+
+    before = {p.id: p for p in (*base.settled, *base.proposals)}
+    proposals = {p.id: p for p in (*ours.settled, *ours.proposals)}
+    proposals |= {p.id: p for p in (*theirs.settled, *theirs.proposals) if before.get(p.id) != p}
+    data = ours.to_dict()
+    data["blocks"] = [block.to_dict() for block in blocks]
+    data["proposals"] = [proposal.to_dict() for proposal in proposals.values()]
+    merged = type(ours).from_dict(data)
+    for block in losers:
+        why = "I wrote this while the block was being edited, and the two edits overlap."
+        with suppress(BlockError):  # A block that takes no proposals.
+            merged, _ = merged.propose(block.label, block.value, strategy="replace", reasoning=why)
+    return merged
+
+
+def _merge_block(old: Block | None, mine: Block, other: Block) -> Block | None:
+    # In a shared block, the same edit twice may be two increments of one counter.
+    if mine.value == other.value and not other.shared:
+        return mine
+    value = merge_text(old.value if old else "", mine.value, other.value)
+    room = max(mine.limit, len(mine.value), len(other.value))
+    return None if value is None or len(value) > room else changed(mine, value=value)
+
+
+def merge_text(base: str, ours: str, theirs: str) -> str | None:
+    """Merge line by line, or give None if both changed one line. Insertions at one place add up."""
+    if base in (ours, theirs):
+        return theirs if ours == base else ours
+    lines = _lines(base)
+    edits = _edits(lines, _lines(theirs)) + _edits(lines, _lines(ours))
+    merged: list[str] = []
+    done = 0
+    for start, stop, new in sorted(edits, key=lambda edit: edit[:2]):
+        if start < done:
+            return None
+        merged += lines[done:start] + new
+        done = stop
+    return "\n".join(merged + lines[done:])
+
+
+def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
+    """Each span of `old` that changed, with its new lines."""
+    # Among lines that repeat, difflib alone may see a deletion where there was only an insertion.
+    head, tail = common_ends(old, new)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    return [
+        (head + start, head + stop, new[first:last])
+        for kind, start, stop, first, last in SequenceMatcher(None, old, new).get_opcodes()
+        if kind != "equal"
+    ]
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []

@@ -1,0 +1,1 @@
+"""Exports, imports and forks a whole soul."""

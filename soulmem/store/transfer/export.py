@@ -1,0 +1,224 @@
+"""A whole soul as JSON, for export, import and fork. The form is the same for every database."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.errors import ConflictError, StoreError, UsageError
+from soulmem.core.frozen import clean_text, freeze, reading, thaw, utc
+from soulmem.core.memory import Memory, Role
+from soulmem.core.outbox import LogEntry
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.store import blocks, events, history, inbox, souls
+from soulmem.store.db.database import Tx, decode, encode, from_micros, to_micros
+from soulmem.store.events import Event
+from soulmem.store.mind import Mind
+from soulmem.store.revisions import load
+from soulmem.store.revisions.commit import Cause, commit, earlier, mark_lineage
+from soulmem.store.souls import SoulRow
+from soulmem.store.transfer.checks import check_export, checksum
+
+KIND = "soulmem.soul"
+FORMAT = 1
+
+_WHOLE = "a whole exported soul"
+
+# The tables that are exported as they are, with the type of each column.
+_TABLES: dict[str, dict[str, type]] = {
+    "revisions": {
+        "number": int,
+        "parent": int,
+        "kind": str,
+        "time": datetime,
+        "snapshot": int,
+        "delta": list,
+        "first_event": int,
+        "last_event": int,
+        "detail": dict,
+    },
+    "block_changes": {"revision": int, "label": str, "author": str, "reasoning": str},
+}
+
+
+def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
+    """All of a soul but the perceptions that are still waiting, with a checksum."""
+    data = _dump(tx, soul)
+    return data | {"checksum": checksum(data)}
+
+
+def restore(tx: Tx, data: Mapping[str, Any], soul_id: str | None) -> SoulRow:
+    """Add what `dump` gave. Data that does not hold together raises, which rolls it all back."""
+    check(data)
+    with reading(_WHOLE):
+        return _restore(tx, data, data["id"] if soul_id is None else soul_id)
+
+
+def check(data: Mapping[str, Any]) -> None:
+    """Refuse what is not a whole export, as far as that shows without a store."""
+    if not isinstance(data, Mapping) or data.get("kind") != KIND:
+        raise UsageError(f'This is not an exported soul: it should have "kind": "{KIND}".')
+    if not isinstance(found := data.get("format"), int | float):
+        raise UsageError(
+            f'This export has {found!r:.40} as its "format", not a number. Export it again.'
+        )
+    if found != FORMAT:
+        fix = "Upgrade soulmem" if found > FORMAT else "Export it again"
+        raise UsageError(
+            f"This export has format {found!s:.40}, and this soulmem reads format {FORMAT}. {fix}."
+        )
+    with reading(_WHOLE):
+        check_export(data)
+
+
+def fork(tx: Tx, source: SoulRow, soul_id: str, revision: int | None, now: datetime) -> None:
+    """Copy a soul, and put the copy at a revision with no timers."""
+    revision = source.revision if revision is None else revision
+    load.check_revision(source, revision)
+    soul = _restore(tx, _dump(tx, source), soul_id)
+    head = load.head(tx, soul, CoreMemory)
+    target = earlier(tx, soul, head, revision, now)
+    cause = Cause("fork", now, "user", f"Forked from revision {revision}.")
+    commit(tx, soul, head, replace(target.mind, timers=()), cause, source=target)
+
+
+def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> None:
+    """Add a soul with these records, and log what was said so that it can be recalled."""
+    soul = _create(tx, soul_id)
+    said = {
+        Role.USER: (events.USER_MESSAGE, "user"),
+        Role.ASSISTANT: (events.AGENT_MESSAGE, memory.soul_name),
+    }
+    entries = [
+        LogEntry(said[record.role][0], record.text, source=record.name or said[record.role][1])
+        for record in memory
+        if record.role in said and record.text
+    ]
+    cause = Cause("created", now, "user", conversation=soul.converse(tx, now), entries=entries)
+    commit(tx, soul, None, Mind(memory), cause)
+
+
+def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
+    shared = load.head(tx, soul, CoreMemory).mind.memory.blocks if soul.revision >= 0 else {}
+    bodies = tx.run("SELECT body FROM records WHERE soul = ? ORDER BY number", soul.key)
+    return {
+        "kind": KIND,
+        "format": FORMAT,
+        "id": soul.id,
+        "uid": soul.uid,
+        "blueprint": soul.blueprint,
+        "conversation": soul.conversation,
+        "active": from_micros(soul.active).isoformat(),
+        "shared_blocks": {block.id: block.value for block in shared.values() if block.shared},
+        "records": [decode(body) for (body,) in bodies],
+        "events": [_dump_event(event) for event in events.between(tx, soul, 1, soul.events)],
+        "perceptions": [
+            {"id": e.id, "body": e.body, "status": e.status, "revision": e.revision}
+            for e in inbox.settled(tx, soul)
+        ],
+        **{table: _dump_table(tx, soul, table) for table in _TABLES},
+    }
+
+
+def _restore(tx: Tx, data: Mapping[str, Any], soul_id: str) -> SoulRow:
+    soul = _create(tx, soul_id)
+    uid = clean_text(data["uid"])
+    if not tx.run("SELECT 1 FROM souls WHERE uid = ?", uid):
+        soul.update(tx, uid=uid)  # Block ids follow from it, so they survive a move.
+    _restore_rows(tx, soul, data)
+    _restore_head(tx, soul, data["shared_blocks"])
+    return soul
+
+
+def _create(tx: Tx, soul_id: str) -> SoulRow:
+    soul = souls.ensure(tx, soul_id)
+    if soul.revision >= 0 or soul.events:
+        raise ConflictError(f"There is already a soul {soul_id!r}. Use another id, or delete it.")
+    return soul
+
+
+def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
+    records = [encode(Memory.from_dict(record).to_dict()) for record in data["records"]]
+    sql = "INSERT INTO records (soul, number, body) VALUES (?, ?, ?)"
+    tx.run_many(sql, [(soul.key, number, body) for number, body in enumerate(records, 1)])
+    events.insert(tx, soul, [_load_event(id, event) for id, event in enumerate(data["events"], 1)])
+    for table, columns in _TABLES.items():
+        rows = [
+            [_to_cell(row[name], kind) for name, kind in columns.items()] for row in data[table]
+        ]
+        names, marks = ", ".join(columns), ", ?" * len(columns)
+        live = (", live", ", 1") if table == "revisions" else ("", "")
+        sql = f"INSERT INTO {table} (soul, {names}{live[0]}) VALUES (?{marks}{live[1]})"
+        tx.run_many(f"{sql} ON CONFLICT DO NOTHING", [(soul.key, *row) for row in rows])
+    soul.update(
+        tx,
+        blueprint=clean_text(data["blueprint"]),
+        revision=len(data["revisions"]) - 1,
+        records=len(records),
+        conversation=clean_text(data["conversation"]),
+        active=to_micros(utc(data["active"])),
+    )
+    for entry in data["perceptions"]:
+        id, done = clean_text(entry["id"]), entry["status"] == "done"
+        if entry["revision"] is not None:
+            load.check_revision(soul, entry["revision"])
+        inbox.put(tx, soul, id, freeze(entry["body"], "A perception"), None)
+        inbox.settle(tx, soul, id, "done" if done else "failed", entry["revision"])
+
+
+def _restore_head(tx: Tx, soul: SoulRow, shared: Mapping[str, str]) -> None:
+    if soul.revision < 0:
+        return
+    mark_lineage(tx, soul)
+    try:
+        history.revisions(tx, soul, None, None)
+        mind = load.version(tx, soul, soul.revision, CoreMemory).mind
+    except StoreError as error:
+        raise ValueError(f"its last revision cannot be read ({error.__cause__!r})") from error
+    own = mind.memory.blocks
+    for block in own.values():
+        if block.shared:
+            own = own.with_block(blocks.changed(block, value=shared.get(block.id, block.value)))
+    blocks.write(tx, soul, CoreMemory(), own)
+    soul.update(tx, wake=min((to_micros(timer.due) for timer in mind.timers), default=None))
+
+
+def _dump_table(tx: Tx, soul: SoulRow, table: str) -> list[dict[str, Any]]:
+    columns = _TABLES[table]
+    sql = f"SELECT {', '.join(columns)} FROM {table} WHERE soul = ?"
+    return [
+        {
+            name: _from_cell(cell, kind)
+            for (name, kind), cell in zip(columns.items(), row, strict=True)
+        }
+        for row in sorted(map(tuple, tx.run(sql, soul.key)))
+    ]
+
+
+def _from_cell(cell: Any, kind: type) -> Any:
+    if kind is datetime:
+        return from_micros(cell).isoformat()
+    return decode(cell) if kind in (list, dict) else cell
+
+
+def _to_cell(value: Any, kind: type) -> Any:
+    if kind is datetime:
+        return to_micros(utc(value))
+    if not isinstance(value, kind) or (isinstance(value, int) and abs(value) >= 2**31):
+        raise TypeError(f"{value!r:.40} stands where a {kind.__name__} should")
+    if kind in (list, dict):
+        return clean_text(encode(value))
+    return clean_text(value) if kind is str else int(value)  # type: ignore[call-overload]
+
+
+def _dump_event(event: Event) -> dict[str, Any]:
+    plain = ("type", "text", "source", "tags", "data", "conversation", "revision")
+    return {name: thaw(getattr(event, name)) for name in plain} | {"time": event.time.isoformat()}
+
+
+def _load_event(id: int, data: Mapping[str, Any]) -> Event:
+    e = LogEntry(data["type"], data["text"], **{n: data[n] for n in ("source", "tags", "data")})
+    revision = None if data["revision"] is None else _to_cell(data["revision"], int)
+    when, conversation = utc(data["time"]), clean_text(data["conversation"])
+    return Event(id, e.type, e.text, e.source, tuple(e.tags), e.data, when, conversation, revision)
