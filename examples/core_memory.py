@@ -1,7 +1,7 @@
 """A tutor keeps its own notes, has a memory tool of its own, and asks before it judges a student.
 
 python examples/core_memory.py                       # a scripted model, with no key
-python examples/core_memory.py openai/gpt-4o-mini    # or any model's name
+python examples/core_memory.py openai/gpt-6-luna    # or any model's name
 """
 
 import sys

@@ -1,6 +1,6 @@
 """A step of your own: a schema types the reply, and a hook decides what is remembered.
 
-It runs on a tiny local model. To use another, set SOULMEM_MODEL=openai/gpt-4o-mini.
+It runs on a tiny local model. To use another, set SOULMEM_MODEL=openai/gpt-6-luna.
 """
 
 import os

@@ -1,6 +1,6 @@
 """A short mental process as plain code: think, decide, brainstorm, then speak.
 
-It runs on a tiny local model. To use another, set SOULMEM_MODEL=openai/gpt-4o-mini.
+It runs on a tiny local model. To use another, set SOULMEM_MODEL=openai/gpt-6-luna.
 """
 
 import os

@@ -1,6 +1,6 @@
 """Draft three replies at once, each on its own fork of the mind, and keep the best.
 
-It runs on a tiny local model. To use another, set SOULMEM_MODEL=openai/gpt-4o-mini.
+It runs on a tiny local model. To use another, set SOULMEM_MODEL=openai/gpt-6-luna.
 """
 
 import os

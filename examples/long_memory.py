@@ -1,7 +1,7 @@
 """A soul recalls, after compaction and a restart, something that was said 500 turns earlier.
 
 python examples/long_memory.py                       # the last answer is the local model's
-python examples/long_memory.py openai/gpt-4o-mini    # or any model's name
+python examples/long_memory.py openai/gpt-6-luna    # or any model's name
 """
 
 import sys

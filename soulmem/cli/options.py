@@ -31,7 +31,7 @@ ModelOption = Annotated[
         "--model",
         envvar="SOULMEM_MODEL",
         metavar="NAME",
-        help="Such as openai/gpt-4o-mini. Without it, the blueprint's model, or else local.",
+        help="Such as openai/gpt-6-luna. Without it, the blueprint's model, or else local.",
     ),
 ]
 SoulOption = Annotated[

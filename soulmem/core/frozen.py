@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -135,6 +136,15 @@ def set_fields(value: object, /, **fields: object) -> None:
     """Fill in a frozen value while it is being built."""
     for name, field in fields.items():
         object.__setattr__(value, name, field)
+
+
+def unpickle_with_defaults(value: Any, state: list[object]) -> None:
+    """The `__setstate__` of a dataclass with slots that has gained fields since a release.
+
+    Its pickle lists the fields by position, so new fields go last and need a plain default.
+    """
+    for index, field in enumerate(dataclasses.fields(value)):
+        object.__setattr__(value, field.name, state[index] if index < len(state) else field.default)
 
 
 @contextmanager

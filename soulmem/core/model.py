@@ -5,34 +5,42 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, fields
+from operator import add, attrgetter, sub
 from typing import Any, Protocol, TypeVar
 
 from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import EMPTY, freeze_mapping, set_fields
+from soulmem.core.frozen import EMPTY, freeze_mapping, set_fields, unpickle_with_defaults
 from soulmem.core.memory import Memory
+from soulmem.core.support.checks import check_count, check_number
 from soulmem.core.support.schema import schema_of
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Tokens and model calls spent."""
+    """Tokens and model calls spent.
+
+    `cached_tokens` were read from the provider's cache, and `cache_write_tokens` were written to
+    it. Both are parts of `input_tokens`.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
     calls: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    __setstate__ = unpickle_with_defaults
 
     def __add__(self, other: Usage) -> Usage:
-        return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.calls + other.calls,
-        )
+        return Usage(*map(add, _counts(self), _counts(other)))
 
     def __sub__(self, other: Usage) -> Usage:
-        return self + Usage(-other.input_tokens, -other.output_tokens, -other.calls)
+        return Usage(*map(sub, _counts(self), _counts(other)))
+
+
+_counts = attrgetter(*(count.name for count in fields(Usage)))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,22 +57,12 @@ class Options:
 
     def __post_init__(self) -> None:
         check_model(self.model)
-        for name, kind, least in _NUMBERS:
-            value = getattr(self, name)
-            unset = value is None and name != "retries"
-            if not unset and not (isinstance(value, kind) and value >= least):
-                whole = "a whole number" if kind is int else "a number"
-                raise UsageError(f"{name} must be {whole}, {least} or more, not {value!r}.")
+        check_number("temperature", self.temperature, optional=True)
+        check_number("timeout", self.timeout, optional=True)
+        check_count("max_tokens", self.max_tokens, optional=True)
+        check_count("retries", self.retries, least=0)
         headers = freeze_mapping(self.headers, "headers")
         set_fields(self, headers=headers, extra=freeze_mapping(self.extra, "extra"))
-
-
-_NUMBERS: tuple[tuple[str, Any, int], ...] = (
-    ("temperature", int | float, 0),
-    ("timeout", int | float, 0),
-    ("max_tokens", int, 1),
-    ("retries", int, 0),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +116,9 @@ class Reply:
 class Model(Protocol):
     """What a step needs of a model. Subclass it and write `complete`; `stream` is optional.
 
-    A model that cannot call tools itself sets `native_tools = False`, and is asked for JSON.
+    A model that cannot call tools itself sets `native_tools = False`, and is asked for JSON. A
+    model that knows how many tokens its context holds sets `context_window`. One that must ask its
+    server for either does so in `async def prepare(self)`, which may be called many times.
     """
 
     async def complete(self, request: Request) -> Reply:
@@ -156,7 +156,7 @@ def check_model(model: object) -> None:
         raise UsageError(f"{model.__name__} is a class. Pass an instance: {model.__name__}(...).")
     if model is not None and not isinstance(model, str) and not hasattr(model, "complete"):
         raise UsageError(
-            f'A {type(model).__name__} is not a model. Pass a name such as "openai/gpt-4o-mini", '
+            f'A {type(model).__name__} is not a model. Pass a name such as "openai/gpt-6-luna", '
             "an OpenAIModel(name, client=...), or an object with `async complete(request)`."
         )
 
@@ -168,7 +168,7 @@ def choose_model(*candidates: Model | str | None) -> Model:
             return _named(model) if isinstance(model, str) else model
     raise UsageError(
         'No model is set. Pass WorkingMemory(..., model="local") or another name such as '
-        '"openai/gpt-4o-mini", use step.with_options(model=...), '
+        '"openai/gpt-6-luna", use step.with_options(model=...), '
         "or in a test use override_model(FakeModel([...]))."
     )
 
@@ -178,8 +178,19 @@ def has_native_tools(model: Model) -> bool:
     return bool(getattr(model, "native_tools", True))
 
 
-@cache
-def _named(name: str) -> Model:
-    from soulmem.models import model_from_name
+async def prepared(model: Model) -> Model:
+    """Let a model ask its server what it supports, and return the model."""
+    if prepare := getattr(model, "prepare", None):
+        await prepare()
+    return model
 
-    return model_from_name(name)
+
+async def context_window_of(model: Model) -> int | None:
+    """Return how many tokens fit in the model's context, reply included, or None if unknown."""
+    return getattr(await prepared(model), "context_window", None)
+
+
+def _named(name: str) -> Model:
+    from soulmem.models.names import shared_model
+
+    return shared_model(name)

@@ -32,7 +32,7 @@ _SILENCE = logging.NullHandler()
 
 
 class InstructorModel(Model):
-    """A model by instructor's name for it, such as "anthropic/claude-haiku-4-5", or your client.
+    """A model by instructor's name for it, such as "anthropic/claude-haiku-5-5", or your client.
 
     With a name, `settings` such as `mode=` and `api_key=` go to `instructor.from_provider`.
     With a client, they go to each call of its `create`, as `model=` may have to.
@@ -45,7 +45,7 @@ class InstructorModel(Model):
         named = isinstance(source, str) and all(source.partition("/"))
         if not named and not hasattr(source, "create_fn"):
             raise UsageError(
-                'InstructorModel takes a name such as "anthropic/claude-haiku-4-5", or a client '
+                'InstructorModel takes a name such as "anthropic/claude-haiku-5-5", or a client '
                 "that instructor made, as by instructor.from_anthropic(AsyncAnthropic())."
             )
         self._source, self._settings, self._named = source, settings, named

@@ -1,4 +1,6 @@
-"""Models by name, as in `model="openai/gpt-4o-mini"`."""
+"""Models by name, as in `model="openai/gpt-6-luna"`."""
+
+from functools import cache
 
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
@@ -16,11 +18,14 @@ def model_from_name(name: str) -> Model:
         return LocalModel(model) if model else LocalModel()
     if not provider or not model:
         raise UsageError(
-            f'{name!r} is not a model\'s name. Write PROVIDER/NAME, such as "openai/gpt-4o-mini", '
-            '"ollama/llama3.2" or "anthropic/claude-haiku-4-5", or "local".'
+            f'{name!r} is not a model\'s name. Write PROVIDER/NAME, such as "openai/gpt-6-luna", '
+            '"ollama/llama3.2" or "anthropic/claude-haiku-5-5", or "local".'
         )
     if provider == "openai":
         return OpenAIModel(model)
     if provider == "ollama":
         return OpenAIModel(model, **ollama_settings())
     return InstructorModel(f"{provider}/{model}")
+
+
+shared_model = cache(model_from_name)

@@ -47,7 +47,7 @@ class OpenAIModel(Model):
         max_retries: int | None = None,
     ) -> None:
         if not isinstance(name, str) or not name.strip():
-            raise UsageError('OpenAIModel takes the name of a model first, such as "gpt-4o-mini".')
+            raise UsageError('OpenAIModel takes the name of a model first, such as "gpt-6-luna".')
         for option, value, kind in (
             ("roles", roles, Roles),
             ("structured", structured, Structured),

@@ -170,7 +170,7 @@ async def _within(seconds: float, items: AsyncGenerator[V, None]) -> AsyncGenera
 
 
 def _counted(usage: Usage) -> Usage:
-    return usage if usage.calls else Usage(usage.input_tokens, usage.output_tokens, 1)
+    return usage if usage.calls else replace(usage, calls=1)
 
 
 def _correction(reply: Reply, reason: str) -> tuple[Memory, Memory]:

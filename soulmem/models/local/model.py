@@ -112,6 +112,6 @@ class LocalModel(Model):
 def _introduce_starter() -> None:
     print(
         "soulmem: using SmolLM2-135M, a tiny starter model, so expect rough replies.\n"
-        'For better ones, name a stronger model: "local/Qwen/Qwen3-1.7B" or "openai/gpt-4o-mini".',
+        'For better ones, name a stronger model: "local/Qwen/Qwen3-1.7B" or "openai/gpt-6-luna".',
         file=sys.stderr,
     )
