@@ -50,12 +50,10 @@ class WorkingMemory(Sequence[Memory], DictField):
         blocks: CoreMemory | None = None,
         model: Model | str | None = None,
     ) -> None:
-        if not isinstance(soul_name, str) or not soul_name.strip():
-            raise UsageError('A soul needs a name. Write WorkingMemory("Bobby", memories).')
         check_model(model)
         set_fields(
             self,
-            soul_name=clean_text(soul_name),
+            soul_name=_checked_name(soul_name),
             memories=_records(memories),
             blocks=_checked(blocks),
             regional_order=(),
@@ -264,6 +262,22 @@ class WorkingMemory(Sequence[Memory], DictField):
         new = object.__new__(type(self))
         new.__dict__.update(self.__dict__, **changes)
         return new
+
+
+def with_soul_name(memory: WorkingMemory, name: str) -> WorkingMemory:
+    """Return the same memory under another soul's name."""
+    return memory._with(soul_name=_checked_name(name))
+
+
+def without_outbox(memory: WorkingMemory) -> WorkingMemory:
+    """Return the same memory with an empty outbox, for use once its entries are logged."""
+    return memory._with(outbox=())
+
+
+def _checked_name(name: str) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise UsageError('A soul needs a name. Write WorkingMemory("Bobby", memories).')
+    return clean_text(name)
 
 
 def _records(memories: MemoryLike | Iterable[MemoryLike]) -> tuple[Memory, ...]:
