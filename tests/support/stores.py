@@ -21,7 +21,7 @@ def postgres_url(postgres_server):
         yield url
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
 def location(request, tmp_path):
     """Where a new, empty store is."""
     if request.param == "postgres":
