@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import anyio
 
 from soulmem.core.errors import ProviderError, SoulmemError, UsageError, missing_extra
-from soulmem.store import events, souls
+from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
 
@@ -46,7 +46,7 @@ class HonchoInsights:
         with self._trying():
             await self._sync(log)
 
-    async def _ask(self, log: EventLog, question: str, conversations: Sequence[str] | None) -> str:
+    async def ask(self, log: EventLog, question: str, conversations: Sequence[str] | None) -> str:
         """Honcho's answer from these conversations, or from all. It is empty if Honcho has none."""
         if conversations is not None:
             conversations = [
@@ -78,15 +78,14 @@ class HonchoInsights:
 
     async def _sync(self, log: EventLog) -> Any:
         """Bring Honcho up to date, and return the user's peer, if the soul exists."""
-        soul = await log._engine.read(lambda tx: souls.find(tx, log.soul_id))
-        if soul is None:
+        if (uid := await log.soul_uid()) is None:
             return None
         # With the uid, a soul that is deleted and made anew knows nothing of the last one's user.
-        name = f"{_slug(soul.id)}-{_digest(soul.uid)}"
+        name = f"{_slug(log.soul_id)}-{_digest(uid)}"
         async with self._locks.setdefault(name, anyio.Lock()):
             user = await self._client.aio.peer(name)
             metadata = {_CURSOR: 0, **(user.metadata or {})}
-            while page := await log.list(
+            while page := await log.for_model().list(
                 types=events.MESSAGES, after=metadata[_CURSOR], limit=_BATCH
             ):
                 agent = await self._client.aio.peer(f"{name}-soul")

@@ -9,8 +9,8 @@ from soulmem.core.model import Model, check_model
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.recall.either_way import AsyncFunction, or_else
 from soulmem.recall.honcho import HonchoInsights
+from soulmem.recall.optional_memory import AsyncFunction, without_memory
 from soulmem.recall.search import ASIDES, search_layers
 from soulmem.recall.text import clip, dated_line, quoted
 from soulmem.steps.wording import paragraphs
@@ -70,7 +70,7 @@ class _Insights:
         conversation: str | None,
         model: Model | str | None,
     ) -> None:
-        self._log = log
+        self._log = log.for_model()
         self._honcho = honcho
         self._conversation = conversation
         self._model = model
@@ -87,7 +87,7 @@ class _Insights:
             ) from error
         return str(answer)
 
-    @or_else(_alone)
+    @without_memory(_alone)
     async def query_honcho(
         self, memory: WorkingMemory, question: str, session_scope: Scope = "all"
     ) -> tuple[WorkingMemory, str]:
@@ -105,7 +105,7 @@ class _Insights:
             scope = await self._conversations(session_scope)
             answer = ""
             if self._honcho is not None:
-                answer = await self._honcho._ask(self._log, question, scope)
+                answer = await self._honcho.ask(self._log, question, scope)
             elif evidence := await self._evidence(question, scope):
                 alone = memory.replace(()).with_blocks(None)
                 step = user_insight.with_options(model=self._model)

@@ -38,11 +38,11 @@ async def recall_relevant(
     if query is None:
         query = memory[said[-1]].text if said else ""
     wanted = keywords(clean_text(query, "query"))
-    chosen = await _unseen(log, query, memory, limit) if wanted else []
+    chosen = await _unseen(log.for_model(), query, memory, limit) if wanted else []
     if not chosen:
         return memory, []
     lines = [dated_line(e, wanted) for e in sorted(chosen, key=lambda e: e.id)]
-    text = "\n".join([f"Today is {log._engine.clock.now().date()}. {_HEADING}", *lines])
+    text = "\n".join([f"Today is {log.clock.now().date()}. {_HEADING}", *lines])
     record = Memory(Role.SYSTEM, text, region=region, step="recall_relevant")
     return memory.splice(said[-1] if said else len(memory), 0, record), chosen
 

@@ -15,13 +15,11 @@ from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.facts import Fact, FactKind, brought_up_to_date, fact_entry, read_fact
 from soulmem.recall.reading import LEAST_PART, batches, read_part
-from soulmem.recall.writing import write
-from soulmem.store import events, souls
-from soulmem.store.db.database import Tx
+from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
-from soulmem.store.search import listing
-from soulmem.store.search.filters import Selection, check_zone
+from soulmem.store.log_tx import LogTx
+from soulmem.store.search.filters import check_zone
 from soulmem.store.search.query import keywords
 
 _PAGE = 2000
@@ -45,7 +43,7 @@ class DailySummaries:
             raise UsageError("DailySummaries takes store.event_log(soul_id) or turn.events.")
         if type(part_chars) is not int or part_chars < LEAST_PART:
             raise UsageError(f"part_chars must be {LEAST_PART} or more, not {part_chars!r:.80}.")
-        self._log = log
+        self._log = log.for_model()
         self._zone = check_zone(zone)
         self._part_chars = part_chars
 
@@ -110,20 +108,18 @@ class DailySummaries:
         span = entries[-1].data
         sources = {span["last"], *(id for fact in facts for id in fact.sources)}
 
-        def work(tx: Tx) -> None:
-            soul = souls.get(tx, self._log.soul_id)
-            marks = listing.select(tx, soul, Selection.of({"types": events.SUMMARY}), 1, True)
-            live = listing.count(tx, soul, Selection.of({"ids": sources}))
-            if live < len(sources) or _last_covered(marks) >= span["first"]:
+        def check(log: LogTx) -> None:
+            marks = log.list(types=events.SUMMARY, limit=1, newest=True)
+            if log.count(ids=sources) < len(sources) or _last_covered(marks) >= span["first"]:
                 raise ConflictError(
-                    f"Soul {soul.id!r} was rewound or summarized while its day was being read. "
-                    "Run the summaries again."
+                    f"Soul {self._log.soul_id!r} was rewound or summarized while its day was being "
+                    "read. Run the summaries again."
                 )
-            write(self._log, tx, soul, entries)
 
-        await self._log._engine.write(work, about=self._log.soul_id)
+        await self._log.commit(entries, check)
 
-    async def _exist(self) -> bool:
+    async def exist(self) -> bool:
+        """Return True if any message has been summarized."""
         return bool(await self._log.list(types=events.SUMMARY, limit=1))
 
     async def _covered(self) -> int:

@@ -8,8 +8,8 @@ from soulmem.core.frozen import clean_text
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import results
-from soulmem.recall.either_way import AsyncFunction, or_else
 from soulmem.recall.facts import time_said
+from soulmem.recall.optional_memory import AsyncFunction, without_memory
 from soulmem.recall.results import Result, answering, at_most, failure, fitting, stamp
 from soulmem.recall.search import matching, search_layers
 from soulmem.recall.summaries import DailySummaries
@@ -48,7 +48,7 @@ def create_memory_tools(
         raise UsageError("create_memory_tools takes store.event_log(soul_id) or turn.events.")
     if not isinstance(summaries, DailySummaries | None):
         raise UsageError(f"summaries must be DailySummaries(log) or None, not {summaries!r:.80}.")
-    tools = _MemoryTools(log, summaries)  # Methods, so that each schema is built only once.
+    tools = _MemoryTools(log.for_model(), summaries)  # Methods, so each schema is built once.
     return {name: getattr(tools, name) for name in vars(_MemoryTools) if not name.startswith("_")}
 
 
@@ -91,7 +91,7 @@ class _MemoryTools:
             event_type: Only events of this type, such as "conversation.user.message".
         """
         log, types = self._log, event_type or None
-        since, span = results.window(hours, log._engine.clock.now())
+        since, span = results.window(hours, log.clock.now())
         query = clean_text("" if query is None else query, "query").strip()
         wanted = keywords(query)
         if query:
@@ -143,7 +143,7 @@ class _MemoryTools:
         Args:
             hours: How many hours back to count.
         """
-        since, span = results.window(hours, self._log._engine.clock.now())
+        since, span = results.window(hours, self._log.clock.now())
         counts = await self._log.statistics(since=since)
         by_hour = {f"{hour:02}:00": count for hour, count in counts.by_hour.items()}
         by_type = results.commonest(counts.by_type)
@@ -186,7 +186,7 @@ class _MemoryTools:
         """
         query, summaries = clean_text(query, "query"), self._summaries
         facts = await summaries.facts(query) if summaries else []
-        if not facts and not (summaries and await summaries._exist()):
+        if not facts and not (summaries and await summaries.exist()):
             return failure(
                 "Mid-term memory is not available: there are no daily summaries.",
                 "Use search_recent_memory or search_memory instead.",
@@ -203,14 +203,10 @@ class _MemoryTools:
 
     @answering
     async def _insert_alone(self, content: str, tags: Sequence[str] | None = None) -> Result:
-        note = _note(content, tags, "")
-        if self._log._log_with_turn:
-            self._log._log_with_turn(note)
-        else:
-            await self._log.append(note.type, note.text, tags=note.tags)
+        await self._log.add(_note(content, tags, ""))
         return dict(_SAVED)
 
-    @or_else(_insert_alone)
+    @without_memory(_insert_alone)
     async def archival_memory_insert(
         self, memory: WorkingMemory, content: str, tags: list[str] | None = None
     ) -> tuple[WorkingMemory, Result]:

@@ -10,6 +10,7 @@ import anyio
 
 from soulmem.core.model import Model
 from soulmem.soul.adoption import open_soul
+from soulmem.soul.config import SoulConfig
 from soulmem.store import souls
 from soulmem.store.clock import Clock
 from soulmem.store.db.database import Tx
@@ -40,6 +41,9 @@ class Seat:
         git: str | os.PathLike[str] | None = None,
     ) -> None:
         self.blueprint = blueprint
+        self.config = SoulConfig(
+            blueprint.tools, blueprint.context_tokens, blueprint.honcho, blueprint.timeout
+        )
         self.store = store
         self.engine = store._engine
         self.soul_id = souls.check_id(soul_id)

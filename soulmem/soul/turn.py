@@ -67,6 +67,7 @@ class Turn(Generic[S]):
     ) -> None:
         self.perception = perception
         self.data = thaw(mind.data)
+        self.config = seat.config
         self._seat = seat
         self._listener = listener
         self._pending = pending
@@ -92,7 +93,7 @@ class Turn(Generic[S]):
     @property
     def events(self) -> EventLog:
         """The soul's event log, without this turn's events. Add to it with `log`."""
-        return self._seat.store.event_log(self.soul_id)._for_turn(self._journal.log)
+        return self._seat.store.event_log(self.soul_id).for_turn(self._journal.log)
 
     @property
     def timers(self) -> tuple[Timer, ...]:

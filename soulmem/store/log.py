@@ -2,15 +2,20 @@
 
 import builtins
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Self, TypeVar, Unpack
 
+from soulmem.core.core_memory import CoreMemory
 from soulmem.core.frozen import EMPTY, clean_text, utc
 from soulmem.core.outbox import LogEntry
 from soulmem.store import events, souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Engine
 from soulmem.store.events import Event
+from soulmem.store.log_tx import LogTx
+from soulmem.store.revisions import load
+from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search import listing, ranking, vectors
 from soulmem.store.search.filters import Filters, Selection, check_zone
 from soulmem.store.search.listing import Conversation, Statistics
@@ -30,7 +35,9 @@ class EventLog:
     def __init__(self, engine: Engine, soul_id: str) -> None:
         self._engine = engine
         self.soul_id = souls.check_id(soul_id)
-        self._log_with_turn: Callable[[LogEntry], None] | None = None
+        self.clock = engine.clock
+        self._add_to_turn: Callable[[LogEntry], None] | None = None
+        self._for_model = False
 
     async def append(
         self,
@@ -45,7 +52,7 @@ class EventLog:
     ) -> Event:
         """Log an event at once. No rewind takes it back; inside a turn, use `turn.log`."""
         entry = LogEntry(type, text, source=source, tags=tags, data=data)
-        when = utc(time or self._engine.clock.now(), "time")
+        when = utc(time or self.clock.now(), "time")
 
         def append(tx: Tx) -> Event:
             soul = souls.ensure(tx, self.soul_id)
@@ -60,7 +67,7 @@ class EventLog:
 
         Any text is a valid query. An empty one, or "*", gives the newest events.
         """
-        query, selection = clean_text(query, "A query"), Selection.of(filters)
+        query, selection = clean_text(query, "A query"), self._select(filters)
         most = souls.limit_of(limit)
         if query.strip() in ("", "*"):
             return await self._read(lambda tx, soul: ranking.newest(tx, soul, selection, most), [])
@@ -84,19 +91,19 @@ class EventLog:
         self, *, limit: int | None = None, newest: bool = False, **filters: Unpack[Filters]
     ) -> builtins.list[Event]:
         """Events in the order they were logged: all, the first `limit`, or the `newest` ones."""
-        selection, most = Selection.of(filters), souls.limit_of(limit)
+        selection, most = self._select(filters), souls.limit_of(limit)
         return await self._read(
             lambda tx, soul: listing.select(tx, soul, selection, most, newest), []
         )
 
     async def count(self, **filters: Unpack[Filters]) -> int:
         """How many events there are."""
-        selection = Selection.of(filters)
+        selection = self._select(filters)
         return await self._read(lambda tx, soul: listing.count(tx, soul, selection), 0)
 
     async def statistics(self, *, zone: tzinfo = UTC, **filters: Unpack[Filters]) -> Statistics:
         """Events counted by type, by source, and by hour and day in a time zone."""
-        selection, zone = Selection.of(filters), check_zone(zone)
+        selection, zone = self._select(filters), check_zone(zone)
         return await self._engine.read(
             lambda tx: listing.statistics(tx, souls.find(tx, self.soul_id), selection, zone)
         )
@@ -108,12 +115,57 @@ class EventLog:
 
     def subscribe(self, **filters: Unpack[Filters]) -> Subscription:
         """Follow, with `async for`, the events that commit after this call or `after` an id."""
-        return Subscription(self._engine, self.soul_id, Selection.of(filters))
+        return Subscription(self._engine, self.soul_id, self._select(filters))
 
-    def _for_turn(self, log_with_turn: Callable[[LogEntry], None]) -> Self:
-        """Mark this as a turn's log, so that tools which are given it write with that turn."""
-        self._log_with_turn = log_with_turn
-        return self
+    def for_model(self) -> Self:
+        """Return a view of this log that is safe to show to a model.
+
+        Where an integrator changed a message, the view has the text that went into the memory,
+        and this log has the raw text. Recall, the memory tools and facts all read this view.
+        """
+        view = copy(self)
+        view._for_model = True
+        return view
+
+    def for_turn(self, add_to_turn: Callable[[LogEntry], None]) -> Self:
+        """Return a view of this log whose `add` passes entries to a running turn."""
+        view = copy(self)
+        view._add_to_turn = add_to_turn
+        return view
+
+    async def add(self, entry: LogEntry) -> None:
+        """Log an entry with the turn's commit if this is `turn.events`, and otherwise at once."""
+        if self._add_to_turn:
+            self._add_to_turn(entry)
+        else:
+            await self.append(**entry.to_dict())
+
+    async def commit(
+        self, entries: Sequence[LogEntry], check: Callable[[LogTx], object] | None = None
+    ) -> None:
+        """Log entries in one transaction, as a revision if the soul has any, so a rewind covers it.
+
+        `check` runs first in the same transaction, and can raise to prevent the commit.
+        """
+
+        def work(tx: Tx) -> None:
+            soul, now = souls.ensure(tx, self.soul_id), self.clock.now()
+            if check:
+                check(LogTx(tx, soul))
+            if soul.revision < 0:
+                events.append(tx, soul, entries, now, soul.conversation)
+            else:
+                head = load.head(tx, soul, CoreMemory)
+                commit(tx, soul, head, head.mind, Cause("job", now, entries=entries))
+
+        await self._engine.write(work, about=self.soul_id)
+
+    async def soul_uid(self) -> str | None:
+        """Return the soul's `SoulInfo.uid`, or None if the soul does not exist."""
+        return await self._read(lambda tx, soul: soul.uid, None)
+
+    def _select(self, filters: Filters) -> Selection:
+        return Selection.of(filters, for_model=self._for_model)
 
     async def _meaning_of(self, query: str) -> tuple[vectors.Space, vectors.Vector] | None:
         if self._engine.meanings is None:

@@ -38,6 +38,11 @@ class Store:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
+    @property
+    def location(self) -> str:
+        """The store's path, or its URL without the password."""
+        return self._engine.database.location
+
     # Working memories, for those who use steps without souls
 
     async def save(self, key: str, memory: WorkingMemory) -> None:
@@ -168,7 +173,7 @@ class Store:
         return await self._engine.read(lambda tx: work(tx, souls.get(tx, soul_id)))
 
     def __repr__(self) -> str:
-        return f"<Store {self._engine.database.location}>"
+        return f"<Store {self.location}>"
 
 
 @asynccontextmanager

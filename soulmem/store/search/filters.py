@@ -48,15 +48,18 @@ class Selection:
     """Filters that have been checked."""
 
     filters: Mapping[str, Any]
+    for_model: bool = False
 
     @classmethod
-    def of(cls, filters: Filters) -> "Selection":
+    def of(cls, filters: Filters, *, for_model: bool = False) -> "Selection":
         """Check a caller's filters."""
         given: Mapping[str, Any] = filters
         if unknown := given.keys() - Filters.__annotations__.keys():
             known = ", ".join(Filters.__annotations__)
             raise UsageError(f"There is no filter {min(unknown)!r}. The filters are: {known}.")
-        return cls({name: _checked(name, v) for name, v in given.items() if v is not None})
+        return cls(
+            {name: _checked(name, v) for name, v in given.items() if v is not None}, for_model
+        )
 
     def where(self, tx: Tx, soul: SoulRow) -> tuple[str, list[object]]:
         """A condition on `events` for the soul's live events that pass, and its parameters."""

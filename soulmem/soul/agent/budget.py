@@ -1,4 +1,4 @@
-"""`Room`: how the standard agent keeps its memory within a model's context."""
+"""`ContextBudget`: how the standard agent keeps its memory within a model's context."""
 
 from soulmem.core.errors import (
     ContextOverflowError,
@@ -19,7 +19,7 @@ _MOST_OVERFLOWS = 5
 _LEAST_TOKENS = 64
 
 
-class Room:
+class ContextBudget:
     """One turn's budget of tokens. Without `summarize`, old records are left to the log alone."""
 
     def __init__(self, max_tokens: int, *, summarize: bool) -> None:
@@ -27,7 +27,7 @@ class Room:
         self._summarize = summarize
         self._overflows = 0
 
-    async def keep(self, memory: WorkingMemory) -> WorkingMemory:
+    async def fit(self, memory: WorkingMemory) -> WorkingMemory:
         """The memory, compacted if it is over the budget."""
         if self._summarize:
             try:
@@ -43,15 +43,18 @@ class Room:
                 logger.warning("Old messages were dropped with no summary. %s", error)
         return _trimmed(memory, self._max_tokens)
 
-    async def make(self, memory: WorkingMemory) -> WorkingMemory | None:
-        """About half of a memory that the model could not take, or None after too many tries."""
+    async def shrink(self, memory: WorkingMemory) -> WorkingMemory | None:
+        """Shrink the memory to about half after a context overflow.
+
+        Return None once five tries are used.
+        """
         self._overflows += 1
         if self._overflows > _MOST_OVERFLOWS:
             return None
         memory = memory.without_regions(RECALLED)
         size = size_of(memory) + tokens_in(memory.blocks.compile())
         self._max_tokens = max(min(self._max_tokens, size) // 2, 1)
-        return await self.keep(memory)
+        return await self.fit(memory)
 
 
 def _trimmed(memory: WorkingMemory, max_tokens: int) -> WorkingMemory:

@@ -7,7 +7,7 @@ from soulmem.core.errors import ProviderError
 from soulmem.core.model import choose_model
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import DailySummaries, create_memory_tools, create_query_honcho, recall_relevant
-from soulmem.soul.room import RECALLED, Room
+from soulmem.soul.agent.budget import RECALLED, ContextBudget
 from soulmem.soul.turn import Turn
 from soulmem.store.background import logger
 from soulmem.tools import use_tools
@@ -20,20 +20,20 @@ _STARTER_REPLY = 120  # Tokens. Beyond that it mostly repeats itself.
 
 async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     """Reply, with the blueprint's tools and the memory tools, keeping the context within bounds."""
-    blueprint = turn._seat.blueprint
+    config = turn.config
     starter = getattr(choose_model(memory.model), "is_starter", False)
     usual = _STARTER_CONTEXT_TOKENS if starter else _CONTEXT_TOKENS
-    room = Room(blueprint.context_tokens or usual, summarize=not starter)
-    memory = await room.keep(memory)
+    budget = ContextBudget(config.context_tokens or usual, summarize=not starter)
+    memory = await budget.fit(memory)
     memory, _ = await recall_relevant(
         memory, turn.events, region=RECALLED, limit=3 if starter else 5
     )
     if starter:  # Offered tools for its memory, it calls one with junk on every message.
-        step = use_tools if blueprint.tools else use_tools.with_options(max_tokens=_STARTER_REPLY)
-        loop = partial(step.stream, tools=blueprint.tools, block_tools=False, max_steps=2)
+        step = use_tools if config.tools else use_tools.with_options(max_tokens=_STARTER_REPLY)
+        loop = partial(step.stream, tools=config.tools, block_tools=False, max_steps=2)
     else:
         loop = partial(use_tools.stream, tools=_tools(memory, turn))
-    reply = loop(memory, must_reply=True, allow_repeats=False, on_overflow=room.make)
+    reply = loop(memory, must_reply=True, allow_repeats=False, on_overflow=budget.shrink)
     memory, _ = await turn.say(reply)
     return memory.without_regions(RECALLED)
 
@@ -41,14 +41,14 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
 async def daily_summaries(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     """Draw facts from the messages that are not summarized yet."""
     # A backlog that outlasted the turn would fail every day. This way it shrinks every day.
-    timeout = turn._seat.blueprint.timeout
+    timeout = turn.config.timeout
     memory, _ = await DailySummaries(turn.events).update(memory, seconds=timeout and timeout / 2)
     return memory
 
 
 async def pass_on_to_honcho(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     """Send Honcho the messages that it lacks."""
-    if honcho := turn._seat.blueprint.honcho:
+    if honcho := turn.config.honcho:
         try:
             await honcho.sync(turn.events)
         except ProviderError as error:
@@ -58,12 +58,12 @@ async def pass_on_to_honcho(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
 
 def _tools(memory: WorkingMemory, turn: Turn) -> Tools:
     """The blueprint's tools, and those of ours whose names it leaves free."""
-    log, blueprint = turn.events, turn._seat.blueprint
+    log, config = turn.events, turn.config
     ours = create_memory_tools(log, DailySummaries(log))
     ours["query_honcho"] = create_query_honcho(
-        log, blueprint.honcho, conversation=turn.perception.conversation
+        log, config.honcho, conversation=turn.perception.conversation
     )
-    theirs = blueprint.tools
+    theirs = config.tools
     taken = {tool.spec.name for tool in function_tools(theirs)}
     taken |= set(dir(type(memory.blocks)))  # A @memory_tool goes by its method's name.
     free = {name: tool for name, tool in ours.items() if name not in taken}

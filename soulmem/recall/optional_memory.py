@@ -9,7 +9,7 @@ from soulmem.core.working_memory import WorkingMemory
 AsyncFunction = Callable[..., Awaitable[Any]]
 
 
-def or_else(direct: AsyncFunction) -> Callable[[AsyncFunction], AsyncFunction]:
+def without_memory(direct: AsyncFunction) -> Callable[[AsyncFunction], AsyncFunction]:
     """Have a method of a step's shape hand over to `direct` when it is given no memory."""
 
     def decorate(step: AsyncFunction) -> AsyncFunction:
