@@ -1,6 +1,7 @@
 """What a release stored opens, whole, in every later one."""
 
 import json
+import re
 import shutil
 import subprocess
 from datetime import timedelta
@@ -13,6 +14,9 @@ from soulmem.store.db.schema import MIGRATIONS
 from soulmem.testing import FakeClock, FakeModel, RecordedModel
 from tests.promises import specimen
 from tests.support.needs import need
+
+# pg_dump writes these lines for its own session. They hold no data, and older versions refuse them.
+NEWER_THAN_SUPPORTED = re.compile(rb"^(SET transaction_timeout|\\(un)?restrict) .*$", re.M)
 
 
 @pytest.fixture(params=sorted(specimen.HERE.glob("format-*")), ids=lambda folder: folder.name)
@@ -31,7 +35,8 @@ def restored(folder, location, dialect):
         shutil.copy(folder / "sqlite.db", location)
     else:
         psql = [need(shutil.which("psql"), "psql"), "--quiet", "--set=ON_ERROR_STOP=1"]
-        subprocess.run([*psql, "--file", folder / "postgres.sql", location], check=True)
+        dump = NEWER_THAN_SUPPORTED.sub(b"", (folder / "postgres.sql").read_bytes())
+        subprocess.run([*psql, location], input=dump, check=True)
     return location
 
 
