@@ -13,9 +13,13 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 @pytest.fixture
-async def page():
+def chromium():
+    return need(shutil.which("chromium"), "Chromium")
+
+
+@pytest.fixture
+async def page(chromium):
     """A page that fails its test if a script throws, breaks the policy or calls another site."""
-    chromium = need(shutil.which("chromium"), "Chromium")
     expect.set_options(timeout=PATIENCE)
     problems = []
 
@@ -34,6 +38,9 @@ async def page():
         opened.on("pageerror", lambda error: problems.append(error))
         opened.on("console", on_console)
         opened.on("request", on_request)
+        # A browser that has just started may still be loading its first blank page, and would
+        # abort a navigation that began meanwhile.
+        await opened.wait_for_function("document.readyState === 'complete'")
         yield opened
         await browser.close()
     assert problems == []

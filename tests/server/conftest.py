@@ -1,9 +1,9 @@
 import pytest
 
-from tests.server.browsing import page
+from tests.server.browsing import chromium, page
 from tests.server.serving import TOKEN, serving
 
-__all__ = ["api", "page"]
+__all__ = ["api", "chromium", "page"]
 
 
 @pytest.fixture

@@ -94,7 +94,15 @@ async def serving(blueprint=None, **options):
 
 def client_of(url, token=None):
     headers = bearer(token) if token else {}
-    return httpx2.AsyncClient(base_url=url, headers=headers, timeout=120, trust_env=False)
+    return httpx2.AsyncClient(
+        base_url=url,
+        headers=headers,
+        timeout=120,
+        trust_env=False,
+        verify=False,  # It is plain HTTP, and loading certificates takes longer than most tests.
+        # On a busy machine, the server may close an idle connection just as it is used again.
+        limits=httpx2.Limits(max_keepalive_connections=0),
+    )
 
 
 def bearer(token):

@@ -13,6 +13,8 @@ import pytest
 from soulmem.store import open_store
 from tests.server.serving import client_of, frames, ok
 
+pytestmark = pytest.mark.slow
+
 BLUEPRINT = """
 import asyncio, pathlib
 from soulmem.soul import Blueprint
@@ -51,22 +53,29 @@ async def announced(process):
     return line.decode().split()[-1]
 
 
+@asynccontextmanager
+async def in_mid_turn(api):
+    """Start a turn, wait until it has spoken, and give the rest of its frames and an open feed."""
+    body = {"content": "hi", "stream": True}
+    async with api.stream("POST", "/souls/sam/messages", json=body) as response:
+        reply = frames(response)
+        # On a busy machine, the response starts with a heartbeat before the soul even exists.
+        assert (await anext(reply))["data"] == {"text": "First."}
+        async with api.stream("GET", "/souls/sam/feed") as feed:
+            yield reply, feed
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 async def test_signal_ends_feeds_and_lets_a_running_turn_finish(tmp_path, number):
     async with command(tmp_path, "--port", "0", SOULMEM_TOKEN="secret") as process:
         url = await announced(process)
         assert url.startswith("http://127.0.0.1:")
-        body = {"content": "hi", "stream": True}
-        async with (
-            client_of(url, "secret") as api,
-            api.stream("POST", "/souls/sam/messages", json=body) as reply,
-            api.stream("GET", "/souls/sam/feed") as feed,
-        ):
+        async with client_of(url, "secret") as api, in_mid_turn(api) as (reply, feed):
             assert ok(await api.get("/me"))["protected"]
             process.send_signal(number)
             await feed.aread()
             (tmp_path / "go").touch()
-            assert [frame["event"] async for frame in frames(reply)][-1] == "done"
+            assert [frame["event"] async for frame in reply][-1] == "done"
         assert await process.wait() == 0
         assert b"Traceback" not in await process.stderr.read()
     async with open_store(tmp_path / "soulmem.db") as store:
@@ -76,16 +85,11 @@ async def test_signal_ends_feeds_and_lets_a_running_turn_finish(tmp_path, number
 async def test_second_interrupt_does_not_wait_and_keeps_what_was_said(tmp_path):
     async with command(tmp_path, "--port", "0") as process:
         url = await announced(process)
-        body = {"content": "hi", "stream": True}
-        async with (
-            client_of(url) as api,
-            api.stream("POST", "/souls/sam/messages", json=body) as reply,
-            api.stream("GET", "/souls/sam/feed") as feed,
-        ):
+        async with client_of(url) as api, in_mid_turn(api) as (reply, feed):
             process.send_signal(signal.SIGINT)
             await feed.aread()
             process.send_signal(signal.SIGINT)
-            *_, last = [frame async for frame in frames(reply)]
+            *_, last = [frame async for frame in reply]
             assert last["data"]["error"]["code"] == "stopping"
             assert b"Traceback" not in await process.stderr.read()
     async with open_store(tmp_path / "soulmem.db") as store:

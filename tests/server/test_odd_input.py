@@ -44,6 +44,7 @@ def url(path, parts):
     return filled + "?" + "&".join(f"{k}={escaped(v)}" for k, v in parts["query"].items())
 
 
+@pytest.mark.slow
 async def test_odd_values_are_taken_or_refused_in_words(location):
     failed, headers = [], {"Content-Type": "application/json"}
     async with serving(store=location) as api:

@@ -7,7 +7,7 @@ from soulmem import ChatMemory, ProviderError
 from soulmem.soul import Blueprint
 from soulmem.steps import external_dialog
 from soulmem.testing import FakeModel
-from tests.server.serving import TOKEN, ok, say, serving, transcript
+from tests.server.serving import TOKEN, client_of, ok, say, serving, transcript
 from tests.support.local import local_model
 from tests.support.souls import blueprint, echo
 
@@ -15,7 +15,8 @@ HI = [{"role": "user", "content": "hi"}]
 
 
 def client(api, key=TOKEN):
-    return openai.AsyncOpenAI(base_url=str(api.base_url.join("/v1")), api_key=key)
+    url = str(api.base_url.join("/v1"))
+    return openai.AsyncOpenAI(base_url=url, api_key=key, http_client=client_of(url))
 
 
 def text_of(chunks):
@@ -103,6 +104,7 @@ async def test_failure_in_mid_stream_raises_in_the_client():
                 pass
 
 
+@pytest.mark.real_model
 async def test_streamed_conversation_on_the_real_local_model():
     ada = Blueprint("Ada", blocks=ChatMemory(persona="I am Ada, a tutor.", human=""))
 

@@ -2,11 +2,12 @@
 
 import itertools
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -20,9 +21,14 @@ def installed():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Return a free port below those that the system hands out by itself.
+
+    One of those could go to another test's socket before the server starts, or while it restarts.
+    """
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", 20_000 + secrets.randbelow(12_000)))
+            return probe.getsockname()[1]
 
 
 class PostgresServer:
@@ -73,8 +79,11 @@ class PostgresServer:
 
     def _create(self):
         # A language's collation, as most servers have, so that no test rests on the order of bytes.
-        locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en"]
-        self._run("initdb", "--username=postgres", "--no-sync", *locale)
+        initdb = ["initdb", "--username=postgres", "--no-sync", "--encoding=UTF8", "--locale=C"]
+        try:
+            self._run(*initdb, "--locale-provider=icu", "--icu-locale=en")
+        except RuntimeError:  # It takes Postgres 15, built with ICU.
+            self._run(*initdb)
         self.port = free_port()
         settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
         settings |= {"port": self.port, **self._settings}

@@ -1,4 +1,9 @@
-"""The test tiers. A test is quick unless it has one of the marks below."""
+"""Sorts the tests into tiers, and shares them among parallel workers.
+
+A test is quick unless it has one of the marks in `NOT_QUICK`.
+"""
+
+import os
 
 import pytest
 
@@ -8,8 +13,10 @@ MARKS = {
     "browser": "needs Chromium",
     "model_server": "needs llama-server or ollama",
 }
-NOT_QUICK = {*MARKS, "real_model"}  # soulmem's own pytest plugin registers `real_model`.
-MARK_OF_FIXTURE = {"postgres_server": "postgres", "page": "browser"}
+# soulmem's own pytest plugin registers `real_model`, and Hypothesis marks its tests by itself.
+NOT_QUICK = {*MARKS, "real_model", "hypothesis"}
+MARK_OF_FIXTURE = {"postgres_server": "postgres", "chromium": "browser"}
+MOST_WORKERS = 8
 
 
 def pytest_addoption(parser):
@@ -21,15 +28,25 @@ def pytest_configure(config):
         config.addinivalue_line("markers", f"{name}: this test {meaning}")
 
 
-def is_quick(item):
-    return NOT_QUICK.isdisjoint(mark.name for mark in item.iter_markers())
+def pytest_xdist_auto_num_workers(config):
+    """Start more workers than there are cores, because tests spend part of their time waiting."""
+    spare = 1 if config.getoption("quick") else 2
+    return min((os.cpu_count() or 1) + spare, MOST_WORKERS)
 
 
-@pytest.hookimpl(tryfirst=True)  # Add the marks before `-m` selects by them.
+def marks_of(item):
+    return {mark.name for mark in item.iter_markers()}
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
         for fixture in MARK_OF_FIXTURE.keys() & set(item.fixturenames):
             item.add_marker(MARK_OF_FIXTURE[fixture])
+        # One worker runs every real model, so each is downloaded and loaded once.
+        if marks_of(item) & {"real_model", "model_server"}:
+            item.add_marker(pytest.mark.xdist_group("models"))
+    yield  # Other plugins read these marks here, and add their own.
     if config.getoption("quick"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
-        items[:] = filter(is_quick, items)
+        config.hook.pytest_deselected(items=[item for item in items if marks_of(item) & NOT_QUICK])
+        items[:] = [item for item in items if not marks_of(item) & NOT_QUICK]
