@@ -3,17 +3,25 @@ PYTHON ?= $(shell for p in python3 python python3.14 python3.13 python3.12 pytho
 	$$p -c '$(NEW_ENOUGH)' >/dev/null 2>&1 && echo $$p && exit; done; echo python3)
 NEW_ENOUGH = import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: demo test
+# Without cached bytecode, every process that a test starts compiles the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo lint quick test
 
 demo: .venv-demo/.installed
 	@.venv-demo/bin/python examples/demo.py
 
-test: .venv/.installed
+quick: lint
+	.venv/bin/pytest -n auto --quick
+
+test: lint
+	.venv/bin/pytest -n auto
+
+lint: .venv/.installed
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv/bin/pytest
 
 .venv-demo/.installed: EXTRA = local
 .venv/.installed: EXTRA = dev

@@ -43,7 +43,14 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page, "python"))], ids=name)
+def with_code():
+    for page in PAGES:
+        if any(blocks(page, "python")):
+            marks = [pytest.mark.real_model] if page.name == "README.md" else []
+            yield pytest.param(page, marks=marks, id=name(page))
+
+
+@pytest.mark.parametrize("page", list(with_code()))
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for provider in "OPENAI", "ANTHROPIC":

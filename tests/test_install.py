@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import distributions
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -16,6 +17,9 @@ import pytest
 
 from tests.support.needs import need
 from tests.support.wire_server import WireServer, streamed
+
+# The tests share one environment, so one worker runs them all.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
 
 ROOT = Path(__file__).parents[1]
 
@@ -114,26 +118,13 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """One for both sources, because installing the dependencies takes most of the time."""
+def environment(repository, tmp_path_factory):
+    """A virtual environment into which pip has installed soulmem from a git URL."""
     folder = tmp_path_factory.mktemp("environment")
     venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+    User(folder, folder).run(f"pip install git+{repository.as_uri()} pytest")
     yield folder
     shutil.rmtree(folder)
-
-
-@pytest.fixture(scope="module", params=["wheel", "git url"], autouse=True)
-def installed(request, repository, environment, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    if request.param == "wheel":  # By way of an sdist, as a release is made.
-        subprocess.run([sys.executable, "-m", "build", "-o", folder, repository], check=True)
-        [source] = (wheel.as_uri() for wheel in folder.glob("*.whl"))
-    else:
-        source = f"git+{repository.as_uri()}"
-    user = User(environment, folder)
-    user.run(f"pip install {source} pytest")
-    yield
-    user.run("pip uninstall --yes soulmem dulwich filelock fastapi uvicorn")
 
 
 @pytest.fixture
@@ -184,6 +175,25 @@ def test_the_server_works_once_its_advice_is_followed(user, repository):
             assert json.loads(reply)["text"] == "Hello, Sam!"
         finally:
             server.terminate()
+
+
+def test_a_released_wheel_installs_what_the_git_url_does(user, repository, environment, tmp_path):
+    """So all that the other tests show also holds for a wheel that is built from an sdist."""
+    subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, repository], check=True)
+    [wheel] = tmp_path.glob("*.whl")
+    from_git = installed_files(environment)
+    assert "soulmem/server/static/index.html" in from_git
+    user.run(f"pip install --force-reinstall --no-deps {wheel.as_uri()}")
+    assert installed_files(environment) == from_git
+    assert user.run("soulmem chat ada", "Hi") == "Ada: Hello, Sam!\n"
+
+
+def installed_files(environment):
+    """Map each of soulmem's files to its hash, apart from pip's notes on where it came from."""
+    folder = sysconfig.get_path("purelib", "venv", {"base": str(environment)})
+    [found] = distributions(name="soulmem", path=[folder])
+    files = [file for file in found.files if file.hash and file.name != "direct_url.json"]
+    return {file.as_posix(): file.hash.value for file in files}
 
 
 def fetch(url, body=None):

@@ -38,6 +38,7 @@ def test_the_docs_list_the_chats_commands():
     assert dict(re.findall(r"^\| `(/.*?)` \| (.*?) \|$", PAGE, re.M)) == HELP
 
 
+@pytest.mark.slow
 def test_help_needs_no_extra_and_loads_no_sdk():
     heavy = "openai instructor mistralrs dulwich filelock fastapi uvicorn psycopg dbos numpy"
     code = (

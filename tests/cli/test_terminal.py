@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 pty = pytest.importorskip("pty")
+pytestmark = pytest.mark.slow
 
 CHAT = [sys.executable, "-m", "soulmem", "chat", "tests.cli.souls:ada", "--store"]
 ROOT = Path(__file__).parents[2]
