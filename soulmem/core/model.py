@@ -13,6 +13,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, freeze_mapping, set_fields, unpickle_with_defaults
 from soulmem.core.memory import Memory
+from soulmem.core.origin import Origin
 from soulmem.core.support.checks import check_count, check_number
 from soulmem.core.support.schema import schema_of
 
@@ -79,13 +80,19 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """All that a model is asked. `messages` includes the compiled blocks and the command."""
+    """Everything that a model is asked. `messages` includes the compiled blocks and the command.
+
+    `origin` is for `RecordedModel`, and a model of your own can ignore it.
+    """
 
     messages: tuple[Memory, ...]
     schema: Any = None
     tools: tuple[ToolSpec, ...] = ()
     options: Options = field(default_factory=Options)
     step: str = ""
+    origin: Origin | None = field(default=None, compare=False, repr=False)
+
+    __setstate__ = unpickle_with_defaults
 
     @property
     def json_schema(self) -> Mapping[str, Any] | None:

@@ -42,7 +42,8 @@ async def _best_of(
     usage = sum((_spent(fork.memory.usage, since=memory.usage) for fork in forks), memory.usage)
     winner = forks[0]
     if len(forks) > 1:
-        judge = Run(run.name, run.options, streaming=False, observers=run.observers)
+        judged = {"drafts": [fork.value for fork in forks], "criterion": criterion}
+        judge = Run(run.name, run.options, False, run.observers, arguments=judged)
         verdict = await outcome_of(perform(_judging(forks, criterion), judge, memory))
         winner = forks[verdict.value - 1]
         usage += verdict.memory.usage - memory.usage

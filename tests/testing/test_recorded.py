@@ -1,4 +1,5 @@
 import json
+import pickle
 import unicodedata
 
 import pytest
@@ -9,11 +10,16 @@ from soulmem import (
     Memory,
     OpenAIModel,
     RateLimitError,
+    Reply,
+    Request,
+    Usage,
     UsageError,
     WorkingMemory,
     create_cognitive_step,
     use_tools,
 )
+from soulmem.core.model import context_window_of
+from soulmem.core.origin import Wording
 from soulmem.testing import FakeModel, RecordedModel, ToolCall
 from tests.support.wire_server import WireServer, completion
 
@@ -137,7 +143,7 @@ def with_second_reply(**reply):
     [
         ("{", "record again"),
         ("[]", "record again"),
-        ('{"format": 2}', "Upgrade"),
+        ('{"format": 3}', "Upgrade"),
         ('{"format": "1"}', "format must be a whole number"),
         (with_second_reply(), "exchange 2 .* no 'text'"),
         (with_second_reply(text="", incomplte=True), "exchange 2 .* no field 'incomplte'"),
@@ -150,3 +156,57 @@ def test_an_unusable_file_names_its_fix(tmp_path, text, fix):
         (tmp_path / "bad.json").write_text(text)
     with pytest.raises(UsageError, match=fix):
         RecordedModel(tmp_path / "bad.json")
+
+
+class Learning(FakeModel):
+    """Learns its context window from its server, and in its first call that it has no tools."""
+
+    is_starter = True
+
+    async def prepare(self):
+        self.context_window = 4096
+
+    async def complete(self, request):
+        self.native_tools = False
+        return await super().complete(request)
+
+
+async def test_what_a_model_learns_about_itself_is_replayed_in_step(path):
+    for real in (Learning(["One", "Two"]), None):
+        model = RecordedModel(path, real)
+        assert (await context_window_of(model), model.is_starter) == (4096, True)
+        assert model.native_tools
+        await say(mind(model))
+        assert not model.native_tools
+        await say(mind(model))
+
+
+async def test_provider_data_and_every_count_of_usage_are_replayed(path):
+    call = ToolCall("ping", provider_data={"signature": "abc"})
+    reply = Reply("Hi", [call], "Hm.", Usage(9, 4, 1, 5, 2), provider_data={"items": [{"id": 1}]})
+    request = Request((Memory("user", "Hi"),))
+    await RecordedModel(path, FakeModel([reply])).complete(request)
+    assert await RecordedModel(path).complete(request) == reply
+
+
+async def test_a_tool_of_the_users_counts_though_it_has_one_of_our_names(path):
+    def search_memory() -> str:
+        """Search."""
+        return found
+
+    found, real = "Tea", FakeModel([ToolCall("search_memory"), "Done."])
+    await use_tools(mind(RecordedModel(path, real)), tools=[search_memory])
+    found = "Coffee"
+    with pytest.raises(UsageError, match="Coffee"):
+        await use_tools(mind(RecordedModel(path)), tools=[search_memory])
+
+
+async def test_an_argument_that_is_marked_as_our_wording_may_change(path):
+    for real, text in (FakeModel(["Hello"]), "Old words"), (None, "New words"):
+        assert (await use_tools(mind(RecordedModel(path, real)), Wording(text)))[1] == "Hello"
+
+
+async def test_a_request_is_pickled_whatever_its_step_was_given():
+    model = FakeModel(["Hello"])
+    await use_tools(mind(model), on_overflow=lambda memory: None)
+    assert pickle.loads(pickle.dumps(model.requests)) == model.requests

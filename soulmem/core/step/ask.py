@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
@@ -15,6 +15,7 @@ from soulmem.core.filters import Chain, Clean, SplitReasoning, TextFilter, Unfen
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Options, Reply, Request, ToolSpec, Usage, has_native_tools
 from soulmem.core.observe import Observer, StepTrace, current_observers, report
+from soulmem.core.origin import CORRECTION, Origin
 from soulmem.core.step.prompt import build_messages
 from soulmem.core.working_memory import WorkingMemory
 
@@ -23,12 +24,17 @@ V = TypeVar("V")
 
 @dataclass(slots=True)
 class Run:
-    """One call of a step. A stream notes the `pieces` that came, and how many were `shown`."""
+    """The state of one call of a step.
+
+    `arguments` are what a recording matches a standard step on, and None for a user's step. A
+    stream keeps the text that has arrived in `pieces`, and how many its reader got in `shown`.
+    """
 
     name: str
     options: Options
     streaming: bool
     observers: tuple[Observer, ...] = field(default_factory=current_observers)
+    arguments: Mapping[str, Any] | None = None
     pieces: list[str] = field(default_factory=list)
     shown: int = 0
 
@@ -65,7 +71,12 @@ async def ask(
     """Yield a reply's text, then what `accept` makes of it. On `Retry`, ask again and say why."""
     messages = build_messages(memory, native_tools=has_native_tools(model))
     messages += (command,) if command else ()
-    request = Request(messages, schema, tools, run.options, run.name)
+
+    def request_with(messages: tuple[Memory, ...]) -> Request:
+        origin = Origin(run.arguments, memory, command, messages, tools)
+        return Request(messages, schema, tools, run.options, run.name, origin)
+
+    request = request_with(messages)
     started, mark, spent = time.perf_counter(), len(run.pieces), Usage()
     reply: Reply | None = None
 
@@ -105,7 +116,7 @@ async def ask(
                 message = f'Step "{run.name}" got a reply that it cannot use, and {why}: {reason}'
                 raise InvalidOutputError(message, reply)
             del run.pieces[mark:]
-            request = replace(request, messages=request.messages + _correction(reply, reason))
+            request = request_with(request.messages + _correction(reply, reason))
     except BaseException as error:
         finished(error=error)
         raise
@@ -175,4 +186,5 @@ def _counted(usage: Usage) -> Usage:
 
 def _correction(reply: Reply, reason: str) -> tuple[Memory, Memory]:
     again = f"That reply cannot be used: {reason}\nReply again, with that corrected."
-    return Memory(Role.ASSISTANT, reply.text or "(nothing)"), Memory(Role.USER, again)
+    refused = Memory(Role.ASSISTANT, reply.text or "(nothing)", step=CORRECTION)
+    return refused, Memory(Role.USER, again, step=CORRECTION)

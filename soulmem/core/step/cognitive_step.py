@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
 
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, Options
+from soulmem.core.origin import is_standard
 from soulmem.core.spec import MakeFilter, PostProcess, StepSpec
 from soulmem.core.step.ask import Progress, Run, outcome_of
 from soulmem.core.step.parameters import step_signature
@@ -58,14 +59,13 @@ class CognitiveStep(Generic[P, V]):
         self, /, memory: WorkingMemory, *args: P.args, **kwargs: P.kwargs
     ) -> tuple[WorkingMemory, V]:
         """Run the step. The memory that was passed in stays as it is."""
-        run = self._run(memory, streaming=False)
-        outcome = await outcome_of(self._start(run, memory, *args, **kwargs))
+        _, progress = self._begin(memory, args, kwargs, streaming=False)
+        outcome = await outcome_of(progress)
         return outcome.memory, outcome.value
 
     def stream(self, /, memory: WorkingMemory, *args: P.args, **kwargs: P.kwargs) -> Stream[V]:
         """Run the step, and read its reply as it arrives."""
-        run = self._run(memory, streaming=True)
-        return Stream(run, self._start(run, memory, *args, **kwargs))
+        return Stream(*self._begin(memory, args, kwargs, streaming=True))
 
     def with_options(self, **options: Unpack[StepOptions]) -> Self:
         """The same step with other options."""
@@ -79,16 +79,29 @@ class CognitiveStep(Generic[P, V]):
         step.options = replace(self.options, **options)
         return step
 
-    def _run(self, memory: object, *, streaming: bool) -> Run:
+    def _begin(
+        self, memory: object, args: Any, kwargs: Any, *, streaming: bool
+    ) -> tuple[Run, Progress[V]]:
         if not isinstance(memory, WorkingMemory):
             raise UsageError(
                 f'Step "{self.name}" takes a WorkingMemory first, not {type(memory).__name__}. '
                 "A step returns a pair, so write `memory, value = await step(memory, ...)`."
             )
-        return Run(self.name, self.options, streaming)
+        run = Run(self.name, self.options, streaming)
+        if is_standard(self.__wrapped__):
+            args = [_reusable(value) for value in args]
+            kwargs = {name: _reusable(value) for name, value in kwargs.items()}
+            names = self.__signature__.parameters
+            run.arguments = dict(zip(names, (memory, *args), strict=False)) | kwargs
+        return run, self._start(run, memory, *args, **kwargs)
 
     def __repr__(self) -> str:
         return f"<CognitiveStep {self.name}>"
+
+
+def _reusable(value: object) -> object:
+    # Both the step and a recording read an argument, and an iterator can be read only once.
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def compound_step(
