@@ -6,7 +6,7 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
@@ -41,6 +41,8 @@ class WorkingMemory(Sequence[Memory], DictField):
     outbox: tuple[LogEntry, ...]
     model: Model | str | None = field(compare=False)
     usage: Usage = field(compare=False)
+    # Not a field: `track_dropped` sets it on an instance, and copies inherit it.
+    _dropped: ClassVar[tuple[Memory, ...] | None] = None
 
     def __init__(
         self,
@@ -255,8 +257,13 @@ class WorkingMemory(Sequence[Memory], DictField):
         return views.as_html(self)
 
     def _holding(self, records: tuple[Memory, ...]) -> Self:
-        order = self.regional_order
-        return self._with(memories=regions.ordered(records, order) if order else records)
+        if self.regional_order:
+            records = regions.ordered(records, self.regional_order)
+        if self._dropped is None or records[: len(self)] == self.memories:
+            return self._with(memories=records)
+        kept = set(map(id, records))
+        dropped = (record for record in self if id(record) not in kept)
+        return self._with(memories=records, _dropped=(*self._dropped, *dropped))
 
     def _with(self, **changes: object) -> Self:
         new = object.__new__(type(self))
@@ -272,6 +279,16 @@ def with_soul_name(memory: WorkingMemory, name: str) -> WorkingMemory:
 def without_outbox(memory: WorkingMemory) -> WorkingMemory:
     """Return the same memory with an empty outbox, for use once its entries are logged."""
     return memory._with(outbox=())
+
+
+def track_dropped(memory: WorkingMemory, on: bool = True) -> WorkingMemory:
+    """Return a memory that keeps a list of the records that are later removed from it."""
+    return memory._with(_dropped=() if on else None)
+
+
+def dropped_records(memory: WorkingMemory) -> tuple[Memory, ...] | None:
+    """Return the records removed or replaced since `track_dropped`, or None if it is not on."""
+    return memory._dropped
 
 
 def _checked_name(name: str) -> str:

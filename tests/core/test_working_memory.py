@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from soulmem import ChatMemory, Memory, Usage, UsageError, WorkingMemory
+from soulmem.core.working_memory import dropped_records, track_dropped
 from soulmem.testing import FakeModel
 from tests.support.loops import on_both_loops
 
@@ -223,3 +224,13 @@ def test_an_async_function_is_refused_where_it_would_not_be_awaited(method):
 
     with pytest.raises(UsageError, match="async_map"):
         getattr(WorkingMemory("Bobby", [Memory("user", "Hi")]), method)(never)
+
+
+def test_a_tracked_memory_lists_what_was_removed_from_it_and_not_from_its_forks():
+    first, second = Memory("user", "1"), Memory("user", "2")
+    memory = WorkingMemory("Ada", [first])
+    assert dropped_records(memory[:0]) is None
+    memory = track_dropped(memory).with_memory(second)
+    assert dropped_records(memory[1:][1:]) == (first, second)
+    assert dropped_records(memory) == ()
+    assert dropped_records(track_dropped(memory, on=False)[:0]) is None
