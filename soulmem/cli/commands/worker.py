@@ -52,8 +52,19 @@ async def worker(
         takeover=takeover,
         grace=grace,
     ) as name:
-        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
-            note(f"Worker {name} is ready for {loaded.name}'s turns.")
-            await anext(signals)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        await _wait_for_signal(f"Worker {name} is ready for {loaded.name}'s turns.")
         note(f"Stopping within {grace:g} s. Another signal ends it at once, which loses nothing.")
+
+
+async def _wait_for_signal(announcement: str) -> None:
+    """Print the announcement once signals are handled, and wait for the first of them."""
+    # An event loop's own signal handlers do not work on Windows, where Ctrl-Break is SIGBREAK.
+    numbers = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)}
+    received: list[int] = []
+    for number in numbers:
+        signal.signal(number, lambda caught, _: received.append(caught))
+    note(announcement)
+    while not received:
+        await anyio.sleep(0.1)
+    for number in numbers:
+        signal.signal(number, signal.SIG_DFL)
