@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import pyte
 import pytest
 
 pty = pytest.importorskip("pty")
@@ -18,6 +19,10 @@ ROOT = Path(__file__).parents[2]
 
 
 class Terminal:
+    """A terminal that cannot move its cursor. `expect` reads on through what was printed."""
+
+    KIND = "dumb"
+
     def __init__(self, store):
         self._screen, child = pty.openpty()
         self.process = subprocess.Popen(
@@ -26,7 +31,7 @@ class Terminal:
             stdout=child,
             stderr=child,
             cwd=ROOT,
-            env={**os.environ, "TERM": "dumb"},
+            env={**os.environ, "TERM": self.KIND},
             # A test run that was started in the background hands down an ignored SIGINT.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
@@ -34,7 +39,7 @@ class Terminal:
         self._unread = b""
 
     def type(self, keys):
-        os.write(self._screen, keys.encode())
+        os.write(self._screen, keys.encode(errors="surrogateescape"))
 
     def interrupt(self):
         time.sleep(0.6)  # Two presses in quick succession end the chat.
@@ -53,10 +58,36 @@ class Terminal:
         os.close(self._screen)
 
 
+class Xterm(Terminal):
+    """An emulated terminal of 80 columns and 24 rows."""
+
+    KIND = "xterm"
+
+    def __init__(self, store):
+        super().__init__(store)
+        self._display = pyte.Screen(80, 24)
+        self._display.write_process_input = self.type  # It answers "where is the cursor?".
+        self._stream = pyte.ByteStream(self._display)
+
+    def shows(self, *last_rows):
+        """Wait until these are the last rows on the screen. Blank rows are left out."""
+        while True:
+            rows = [" ".join(row.split()) for row in self._display.display if row.strip()]
+            if rows[-len(last_rows) :] == list(last_rows):
+                return
+            assert select.select([self._screen], [], [], 60)[0], rows
+            self._stream.feed(os.read(self._screen, 4096))
+
+
 @pytest.fixture
 def start(tmp_path):
     started = []
-    yield lambda: started.append(Terminal(tmp_path / "chat.db")) or started[-1]
+
+    def start(kind=Terminal):
+        started.append(kind(tmp_path / "chat.db"))
+        return started[-1]
+
+    yield start
     for terminal in started:
         terminal.close()
 
@@ -115,6 +146,58 @@ def test_a_timer_outlives_a_killed_chat(start):
     terminal.expect("re: remind", "You: ")
     terminal.process.kill()
     start().expect("Ada: Time is up!")
+
+
+def test_a_message_can_be_edited_and_recalled_in_a_later_chat(start):
+    terminal = start(Xterm)
+    terminal.shows("You:")
+    terminal.type("/helo\x1b[Dl\x01/\r")  # Left, "l", Ctrl-A, "/".
+    terminal.shows("You: //hello", "Ada: re: /hello", "You:")
+    terminal.type("\x04")
+    assert terminal.process.wait(60) == 0
+    terminal = start(Xterm)
+    terminal.shows("Ada: re: /hello", "You:")
+    terminal.type("\x1b[A")
+    terminal.shows("You: //hello")
+
+
+def test_a_marked_paste_waits_for_enter_and_alt_enter_adds_a_line(start):
+    terminal = start(Xterm)
+    terminal.shows("You:")
+    terminal.type("\x1b[200~A poem:\r/quit\r\x1b[201~the\x1b\rend")
+    terminal.shows("You: A poem:", "/quit", "the", "end")
+    terminal.type("\r")
+    terminal.shows("Ada: re: A poem:", "/quit", "the", "end", "You:")
+
+
+def test_tab_completes_a_command_and_its_label(start):
+    terminal = start(Xterm)
+    terminal.shows("You:")
+    terminal.type("/bl")
+    terminal.shows("You: /bl", "/blocks Show the blocks, or one of them")
+    terminal.type("\t p")
+    terminal.shows("You: /blocks p", "persona")
+    terminal.type("\t\r")
+    terminal.shows("I am Ada.", "You:")
+
+
+def test_speech_appears_above_a_half_typed_message(start, tmp_path):
+    terminal = start(Xterm)
+    terminal.shows("You:")
+    terminal.type("I was say")
+    terminal.shows("You: I was say")
+    elsewhere = [*CHAT, tmp_path / "chat.db"]
+    subprocess.run(elsewhere, cwd=ROOT, input=b"hi", capture_output=True, check=True)
+    terminal.shows("Ada: re: hi", "You: I was say")
+    terminal.type("ing\r")
+    terminal.shows("Ada: re: hi", "You: I was saying", "Ada: re: I was saying", "You:")
+
+
+def test_bytes_that_are_not_text_do_not_end_the_chat(start):
+    terminal = start(Xterm)
+    terminal.shows("You:")
+    terminal.type("caf\udce9!\r")
+    terminal.shows("Ada: re: caf\ufffd!", "You:")
 
 
 def test_it_ends_quietly_when_its_reader_has_gone():

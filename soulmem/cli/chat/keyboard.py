@@ -1,72 +1,89 @@
-"""`Keyboard`: the chat's input, from a person at a terminal or from a pipe."""
+"""Reads the chat's input: with a line editor at a terminal, and line by line from a pipe."""
 
-import importlib
 import io
-import select
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from types import ModuleType
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 
-from rich.cells import cell_len
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app
+from prompt_toolkit.completion import Completer
+from prompt_toolkit.filters import Condition, is_searching
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+from prompt_toolkit.patch_stdout import patch_stdout
+from prompt_toolkit.utils import is_dumb_terminal
 
-from soulmem.cli.output.terminal import out, show
+from soulmem.cli.output.terminal import show
 
 _PROMPT = "You: "
-_PASTE_SECONDS = 0.02  # Nobody types on so soon after Enter.
+_is_command = Condition(lambda: get_app().current_buffer.text.startswith("/"))
+_keys = KeyBindings()
+
+
+@_keys.add("enter", filter=~is_searching, eager=True)
+@_keys.add("c-j")
+@_keys.add("escape", "enter")
+def _send_or_add_line(event: KeyPressEvent) -> None:
+    # Where a terminal does not mark pastes, a pasted line break is an Enter with keys behind it.
+    # Lines that were typed during a reply end in "\n" instead, and are sent one by one.
+    more = any(key.key != Keys.CPRResponse for key in event.key_processor.input_queue)
+    if len(event.key_sequence) > 1 or (more and event.data == "\r"):
+        event.current_buffer.insert_text("\n")
+    else:
+        event.current_buffer.validate_and_handle()
 
 
 class Keyboard:
-    """Reads messages, and lets another thread print while one is being typed."""
+    """Reads messages on one thread, while another may print."""
 
     def __init__(self) -> None:
-        self.is_person = sys.stdin.isatty()
-        self._prompt = ""  # The one that is waiting, if any.
-        self._editor: ModuleType | None = None
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(encoding=None if self.is_person else "utf-8", errors="replace")
-        if self.is_person and out.is_terminal:
-            with suppress(ImportError):  # Importing it gives `input` editing and a history.
-                self._editor = importlib.import_module("readline")
+        self.is_terminal = sys.stdin.isatty()
+        self._can_redraw = sys.stdout.isatty() and not is_dumb_terminal()
+        self._editor: PromptSession[str] | None = None
+        self._waiting = False
+        if isinstance(sys.stdin, io.TextIOWrapper) and not self.is_terminal:
+            sys.stdin.reconfigure(encoding="utf-8", errors="replace")
+
+    def start_editor(self, completer: Completer, history: Iterable[str]) -> None:
+        """Read with a line editor from here on. `history` has earlier messages, oldest first."""
+        self._editor = PromptSession(
+            _PROMPT,
+            completer=completer,
+            history=InMemoryHistory(list(history)),
+            key_bindings=_keys,
+            prompt_continuation=" " * len(_PROMPT),
+            enable_suspend=True,
+            complete_while_typing=_is_command,
+            output=None if sys.stdout.isatty() else create_output(always_prefer_tty=True),
+        )
 
     def read(self) -> str | None:
-        """The next line, or all that were pasted together, stripped. None at the end."""
+        """Return the next message without the space around it, or None at the end of the input."""
         try:
-            return (self._ask() if self.is_person else input()).removeprefix("\ufeff").strip()
+            line = self._prompt(self._editor) if self._editor else input()
         except EOFError:
-            if self.is_person:
-                show()
             return None
+        return line.removeprefix("\ufeff").strip()
 
     @contextmanager
     def above_prompt(self) -> Iterator[None]:
-        """Take a waiting prompt away while something is printed, then put it back as it was."""
-        if not (prompt := self._prompt):
-            yield
-            return
-        typed = self._editor.get_line_buffer() if self._editor else ""
-        rows = cell_len(prompt + typed) // out.width
-        print("\r" + "\x1b[A" * rows + "\x1b[J" if self._editor else "\n", end="", flush=True)
+        """Print between two copies of a waiting prompt, on a terminal that cannot redraw it."""
+        editor = self._editor if self._waiting and not self._can_redraw else None
+        if editor:
+            show()
         yield
-        show(prompt + typed, end="")
+        if editor:
+            show(_PROMPT + editor.default_buffer.text, end="")
 
-    def _ask(self) -> str:
-        # A paste is told by its speed, because libedit's readline has no bracketed paste. Lines
-        # that were typed during a reply come as fast, but are there before the prompt is.
-        typed_ahead = _has_input(0)
-        lines = [self._input(_PROMPT)]
-        while not typed_ahead and _has_input(_PASTE_SECONDS):
-            lines.append(self._input(" " * len(_PROMPT)))
-        return "\n".join(lines)
-
-    def _input(self, prompt: str) -> str:
-        self._prompt = prompt
+    def _prompt(self, editor: PromptSession[str]) -> str:
+        self._waiting = True
+        redrawing = patch_stdout(raw=True) if self._can_redraw else nullcontext()
         try:
-            return input(prompt)
+            # Raw mode starts before the prompt shows, so that no early key is misread.
+            with editor.input.raw_mode(), redrawing:
+                return editor.prompt()
         finally:
-            self._prompt = ""
-
-
-def _has_input(seconds: float) -> bool:
-    # On Windows, `select` takes only sockets.
-    return sys.platform != "win32" and bool(select.select([sys.stdin], [], [], seconds)[0])
+            self._waiting = False

@@ -1,32 +1,56 @@
 """The commands that start with a slash in `soulmem chat`."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
 
 from soulmem.cli.chat.transcript import Transcript
-from soulmem.cli.output.terminal import show, show_table
+from soulmem.cli.output.terminal import safe, show, show_table
 from soulmem.cli.output.views import show_blocks, show_proposals, show_revisions
 from soulmem.core.errors import UsageError
 from soulmem.soul import Soul
 
 HELP = {
     "/blocks [LABEL]": "Show the blocks, or one of them",
-    "/set LABEL TEXT": "Give a block a new text",
+    "/set LABEL TEXT": "Replace a block's text",
     "/proposals": "Show the edits that wait for approval",
     "/approve [ID]": "Apply a proposal. The id may be left out if there is just one",
-    "/reject [ID] [REASON]": "Turn a proposal down, and tell the soul why",
-    "/undo": "Take back the last turn, with all that the soul noted in it",
-    "/regenerate": "Take back the last turn, and answer its message again",
+    "/reject [ID] [REASON]": "Reject a proposal, and tell the soul why",
+    "/undo": "Undo the last turn, including what the soul noted in it",
+    "/regenerate": "Undo the last turn, and answer its message again",
     "/history": "Show the last ten revisions",
-    "/rewind REVISION": "Bring back the whole mind of a revision",
+    "/rewind REVISION": "Restore the soul to an earlier revision",
     "/thoughts": "Show or hide thoughts and tool calls",
     "/help": "Show this list",
     "/quit": "Leave, as Ctrl-D does",
 }
+_USAGES = {usage.split()[0]: usage for usage in HELP}
+
+
+class SlashCompleter(Completer):
+    """Completes a command, and then the block's label or the proposal's id that it takes."""
+
+    def __init__(self, soul: Soul) -> None:
+        self._soul = soul
+
+    def get_completions(self, document: Document, _: CompleteEvent) -> Iterator[Completion]:
+        command, space, rest = document.text_before_cursor.partition(" ")
+        usage, blocks = _USAGES.get(command, ""), self._soul.memory.blocks
+        if not space:
+            typed, choices = command, {name: HELP[usage] for name, usage in _USAGES.items()}
+        elif "LABEL" in usage:
+            typed, choices = rest, dict.fromkeys(blocks, "")
+        else:
+            typed, choices = rest, {p.id: p.target for p in blocks.proposals if "ID" in usage}
+        for choice, meaning in choices.items():
+            if choice.startswith(typed):
+                yield Completion(choice, -len(typed), safe(choice), safe(meaning))
 
 
 class SlashCommands:
-    """Runs what `HELP` lists, but for /quit. Each method takes the rest of its line."""
+    """Runs the commands in `HELP` other than /quit. Each method takes the rest of the line."""
 
     def __init__(self, soul: Soul, transcript: Transcript) -> None:
         self._soul, self._transcript = soul, transcript
@@ -34,8 +58,7 @@ class SlashCommands:
     async def run(self, line: str) -> None:
         """Run a line such as "/blocks human"."""
         word, rest = _split(line)
-        usage = next((usage for usage in HELP if _split(usage)[0] == word.lower()), None)
-        if usage is None:
+        if (usage := _USAGES.get(word.lower())) is None:
             raise UsageError(
                 f"There is no command {word}. See /help, or send it as a message with //."
             )
@@ -95,16 +118,16 @@ class SlashCommands:
 
     async def _help(self, _: str) -> None:
         show_table(["Command", "What it does"], list(HELP.items()))
-        show("Ctrl-C stops a reply. To send a message that starts with a slash, double it.")
+        show("Ctrl-C stops a reply. To send a message that starts with a slash, double the slash.")
 
     def _only_proposal(self) -> str:
         ids = [proposal.id for proposal in self._soul.memory.blocks.proposals]
         if len(ids) != 1:
-            raise UsageError(f"Say which: {', '.join(ids)}." if ids else "No proposal is waiting.")
+            raise UsageError(f"Add an id: {', '.join(ids)}." if ids else "No proposal is waiting.")
         return ids[0]
 
 
 def _split(text: str) -> tuple[str, str]:
-    """The first word, and the rest."""
+    """Split text into its first word and the rest."""
     first = re.split(r"\s", text, maxsplit=1)[0]
     return first, text.removeprefix(first).lstrip()
