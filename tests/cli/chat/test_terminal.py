@@ -15,7 +15,7 @@ pty = pytest.importorskip("pty")
 pytestmark = pytest.mark.slow
 
 CHAT = [sys.executable, "-m", "soulmem", "chat", "tests.cli.souls:ada", "--store"]
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 class Terminal:
