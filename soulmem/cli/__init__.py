@@ -1,4 +1,4 @@
-"""The `soulmem` command. Each of its commands has a file here."""
+"""The `soulmem` command. Each subcommand has a module in `commands`."""
 
 from soulmem.cli.app import main
 

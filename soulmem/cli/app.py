@@ -1,4 +1,4 @@
-"""Gathers the commands, runs them, and turns our errors into a message and an exit code."""
+"""Registers the commands, and turns a `SoulmemError` into a message and an exit code."""
 
 import functools
 import inspect
@@ -52,7 +52,7 @@ def _soulmem(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Talk to souls, serve them, and look after their store."""
+    """Talk to souls, serve them, and manage their store."""
 
 
 def _register(command: Callable[..., Any]) -> None:
@@ -70,7 +70,7 @@ def _register(command: Callable[..., Any]) -> None:
                 error = error.exceptions[0]
             if not isinstance(error, SoulmemError):
                 raise
-            terminal.complain(error)
+            terminal.show_error(error)
             raise typer.Exit(1) from None
 
     app.command(command.__name__.rstrip("_"))(run)

@@ -16,7 +16,7 @@ PERSONA = "I am {name}, a warm and curious companion. I keep my replies short."
 
 
 def load_blueprint(target: str | None) -> Blueprint:
-    """The blueprint at MODULE:NAME or FILE.py:NAME, or with None, the standard agent.
+    """Import the blueprint at MODULE:NAME or FILE.py:NAME. For None, return the standard agent.
 
     The name may be left out where the module has just one blueprint.
     """
@@ -24,7 +24,7 @@ def load_blueprint(target: str | None) -> Blueprint:
         blocks = ChatMemory(persona=PERSONA.format(name=NAME))
         return Blueprint(NAME, blocks=blocks, stored_as="standard")
     where, colon, name = target.rpartition(":")
-    if not colon or name.endswith(".py"):  # The colon may be a drive's.
+    if not colon or name.endswith(".py"):  # The colon may follow a Windows drive letter.
         where, name = target, ""
     members = vars(_import(where))
     found = {key: value for key, value in members.items() if isinstance(value, Blueprint)}
@@ -42,14 +42,14 @@ def load_blueprint(target: str | None) -> Blueprint:
 
 
 def choose_model(blueprint: Blueprint, name: str | None) -> Model | str:
-    """The model that was named, or else the blueprint's, or else the local one."""
+    """Return the named model, or else the blueprint's model, or else "local"."""
     return name or ("local" if blueprint.model is None else blueprint.model)
 
 
 def check_model(target: str | None, name: str | None) -> None:
-    """Show a wrong name or a missing extra now, and not in every turn.
+    """Raise an error now for a wrong model name or a missing extra, instead of in every turn.
 
-    A blueprint that is given no name is let be, because it may never call a model.
+    A user's blueprint is not checked without --model, because it may never call a model.
     """
     if name or target is None:
         models.choose_model(name or "local")
@@ -71,4 +71,4 @@ def _import(where: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if f"{name}.".startswith(f"{error.name}."):
             raise missing from error
-        raise  # The module's own import failed, and its author needs the traceback.
+        raise  # An import inside the module failed, and its author needs the traceback.

@@ -12,7 +12,7 @@ BlueprintArgument = Annotated[
     str | None,
     Argument(
         metavar="MODULE:BLUEPRINT",
-        help="A blueprint, found from the current folder. Without one, the standard agent.",
+        help="A blueprint, imported from the current folder. The default is the standard agent.",
         show_default=False,
     ),
 ]
@@ -31,11 +31,11 @@ ModelOption = Annotated[
         "--model",
         envvar="SOULMEM_MODEL",
         metavar="NAME",
-        help="Such as openai/gpt-6-luna. Without it, the blueprint's model, or else local.",
+        help="Such as openai/gpt-6-luna. The default is the blueprint's model, or else local.",
     ),
 ]
 SoulOption = Annotated[
-    str | None, Option("--soul", envvar="SOULMEM_SOUL", metavar="ID", help="Which soul.")
+    str | None, Option("--soul", envvar="SOULMEM_SOUL", metavar="ID", help="The soul's id.")
 ]
 GitOption = Annotated[
     Path | None,
@@ -43,7 +43,7 @@ GitOption = Annotated[
         "--git",
         envvar="SOULMEM_GIT",
         metavar="FOLDER",
-        help="The git mirror of the blocks, which has a repository for each soul.",
+        help="Mirror the blocks to this folder, with a git repository for each soul.",
     ),
 ]
 EmbedderOption = Annotated[
@@ -55,4 +55,4 @@ EmbedderOption = Annotated[
         help="Search by meaning as well as by words, with this embedder, such as local.",
     ),
 ]
-JsonOption = Annotated[bool, Option("--json", help="Print JSON, an object a line.")]
+JsonOption = Annotated[bool, Option("--json", help="Print one JSON object per line.")]

@@ -1,4 +1,4 @@
-"""Opens the store and picks the soul for a command that works on what is already there."""
+"""Opens an existing store, and finds the soul that a command should work on."""
 
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
@@ -7,17 +7,17 @@ from soulmem.cli.options import DEFAULT_SOUL
 from soulmem.core.errors import UsageError
 from soulmem.store import Store, open_store
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def store_file(location: str) -> Path | None:
-    """The file that a --store names, unless it names a server."""
+    """Return the path in a --store value, or None if it is a server's URL."""
     path = location.removeprefix("sqlite:///")
     return None if "://" in path else Path(path).expanduser()
 
 
 def open_existing(location: str, embedder: str | None = None) -> AbstractAsyncContextManager[Store]:
-    """`open_store`, but a file that is not there is an error and is not created."""
+    """Like `open_store`, but raise `UsageError` instead of creating a missing file."""
     if (file := store_file(location)) and not (file.is_file() and file.stat().st_size):
         raise UsageError(
             f"There is no store at {file}. Name one with --store, or start one with soulmem chat."
@@ -26,7 +26,7 @@ def open_existing(location: str, embedder: str | None = None) -> AbstractAsyncCo
 
 
 async def find_soul(store: Store, wanted: str | None) -> str:
-    """The id of a stored soul: the wanted one, or else the default one, or else the only one."""
+    """Return `wanted` if it is stored. Without it, return the default soul or the only soul."""
     if await is_stored(store, id := wanted or DEFAULT_SOUL):
         return id
     if not wanted and len(ids := await store.souls(limit=2)) == 1:
@@ -35,7 +35,7 @@ async def find_soul(store: Store, wanted: str | None) -> str:
 
 
 async def is_stored(store: Store, soul_id: str) -> bool:
-    """Whether there is a soul of this id."""
+    """Return True if the store has a soul with this id."""
     try:
         return await store.describe_soul(soul_id) is not None
     except UsageError:  # No soul can have such an id.
@@ -43,11 +43,11 @@ async def is_stored(store: Store, soul_id: str) -> bool:
 
 
 async def no_such_soul(store: Store, wanted: str | None) -> UsageError:
-    """The error for a --soul that is wrong or missing. It lists those that there are."""
-    if not (ids := await store.souls(limit=_MOST_LISTED + 1)):
+    """Return the error for a wrong or missing --soul. It lists the store's souls."""
+    if not (ids := await store.souls(limit=_MAX_LISTED + 1)):
         return UsageError(f"There is no soul{f' {wanted!r}' if wanted else ''} in this store.")
     problem = (
         f"There is no soul {wanted!r} in this store." if wanted else "There are several souls."
     )
-    more = " and more" if len(ids) > _MOST_LISTED else ""
-    return UsageError(f"{problem} Pass --soul with one of: {', '.join(ids[:_MOST_LISTED])}{more}.")
+    more = " and more" if len(ids) > _MAX_LISTED else ""
+    return UsageError(f"{problem} Pass --soul with one of: {', '.join(ids[:_MAX_LISTED])}{more}.")

@@ -20,8 +20,8 @@ from soulmem.cli.chat.slash import SlashCommands, SlashCompleter
 from soulmem.cli.chat.transcript import Transcript
 from soulmem.cli.files.persona import give_name, give_persona
 from soulmem.cli.options import DEFAULT_SOUL
-from soulmem.cli.output.terminal import complain, counted, note
-from soulmem.cli.output.views import words_of
+from soulmem.cli.output.terminal import counted, note, show_error
+from soulmem.cli.output.views import event_text
 from soulmem.core.errors import SoulmemError, UsageError
 from soulmem.core.model import Model
 from soulmem.soul import Blueprint, Soul
@@ -101,7 +101,7 @@ class Session:
         earlier = partial(soul.events.list, before=last_seen + 1, newest=True)
         for event in await earlier(types=events.SAID, limit=_RECAP_EVENTS):
             from_user = event.type in (events.USER_MESSAGE, events.USER_ACTION)
-            note(f"{'You' if from_user else event.source}: {words_of(event)}")
+            note(f"{'You' if from_user else event.source}: {event_text(event)}")
         if waiting := await soul.proposals():
             note(f"{counted(len(waiting), 'proposal')} waiting: see /proposals.")
         sent = await earlier(types=[events.USER_MESSAGE], limit=_HISTORY_MESSAGES)
@@ -123,7 +123,7 @@ class Session:
                 raise
             except SoulmemError as error:
                 self.failed = True
-                complain(error)
+                show_error(error)
             except Exception as error:  # A bug in the blueprint, whose author needs a traceback.
                 self.failed = True
                 note("".join(traceback.format_exception(error, limit=-3)).rstrip(), "red")

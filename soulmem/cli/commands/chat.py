@@ -29,7 +29,7 @@ def chat(
     soul: SoulOption = None,
     persona: Annotated[
         Path | None,
-        typer.Option("--persona", metavar="FILE", help="A text file that says who the soul is."),
+        typer.Option("--persona", metavar="FILE", help="A text file for the persona block."),
     ] = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="A name for the standard agent.")
@@ -40,7 +40,7 @@ def chat(
     git: GitOption = None,
     embedder: EmbedderOption = None,
 ) -> None:
-    """Talk to a soul, from where you left off.
+    """Talk to a soul, continuing the last chat.
 
     Type /help for the commands. From a pipe, each line is a message or a command.
     """

@@ -13,13 +13,13 @@ from soulmem.store import GitMirror
 
 
 def delete(
-    soul: Annotated[str, typer.Option("--soul", metavar="ID", help="Which soul.")],
+    soul: Annotated[str, typer.Option("--soul", metavar="ID", help="The soul's id.")],
     store: StoreOption = DEFAULT_STORE,
     git: GitOption = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
 ) -> None:
-    """Remove a soul for good, and with --git its repository."""
-    if not yes:  # Asked outside the event loop, which would hold back Ctrl-C.
+    """Permanently delete a soul, and with --git its repository."""
+    if not yes:  # Ask before the event loop starts, because it would delay Ctrl-C.
         typer.confirm(f"Delete soul {soul!r} and all of its history?", abort=True, err=True)
     anyio.run(_delete, soul, store, git)
 

@@ -20,7 +20,7 @@ async def export(
     soul: SoulOption = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Instead of standard output."),
+        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
     ] = None,
 ) -> None:
     """Write a whole soul as JSON, with its history and log."""
@@ -32,27 +32,27 @@ async def export(
         return
     if (source := store_file(store)) and output.exists() and output.samefile(source):
         raise UsageError(f"{output} is the store itself. Name another file.")
-    _write_whole(output, f"{text}\n".encode())
+    _write_atomically(output, f"{text}\n".encode())
     note(f"Exported {counted(len(data['revisions']), 'revision')} of {data['id']!r} to {output}.")
 
 
-def _write_whole(path: Path, data: bytes) -> None:
+def _write_atomically(path: Path, data: bytes) -> None:
     """Write a file by renaming a finished copy, so that a failure leaves the old one as it was."""
     try:
         if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
             path.write_bytes(data)
             return
         target = path.resolve()
-        draft = target.with_name(f".soulmem-{new_id(4)}")
+        temporary = target.with_name(f".soulmem-{new_id(4)}")
         try:
-            with draft.open("xb") as file:
+            with temporary.open("xb") as file:
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    shutil.copymode(target, temporary)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from error

@@ -21,7 +21,7 @@ async def history(
         Option("--block", metavar="LABEL", help="Show this block's changes instead, as diffs."),
     ] = None,
     limit: Annotated[
-        int, Option("--limit", min=0, metavar="N", help="Show the newest N, or with 0, all.")
+        int, Option("--limit", min=0, metavar="N", help="Show the newest N. 0 shows all.")
     ] = 50,
     as_json: JsonOption = False,
 ) -> None:

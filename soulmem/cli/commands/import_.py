@@ -25,8 +25,8 @@ async def import_(
 ) -> None:
     """Add a soul from an export or from a past chat.
 
-    A chat is OpenAI messages, and becomes the soul "default". An export keeps its own id. Use
-    --soul for another. Nothing is stored unless all of the file is good.
+    A chat is a list of OpenAI messages, and becomes the soul "default". An export keeps its own
+    id. Use --soul to choose another id. Nothing is stored unless the whole file is valid.
     """
     source = JsonFile(file)
     export = find_export(source)
@@ -44,7 +44,7 @@ async def import_(
                 await opened.import_chat(id, chat)
                 size = counted(len(chat), "message")
         except ConflictError as error:
-            raise ConflictError(f"{error} --soul gives the import another id.") from error
+            raise ConflictError(f"{error} Use --soul to import it under another id.") from error
         if mirror:
             await mirror.catch_up()
     show(f"Imported {size} as soul {id!r}.")

@@ -18,12 +18,12 @@ _LONGEST_TEXT = 300
 
 Words = Annotated[
     list[str] | None,
-    Argument(metavar="QUERY", help="Any text. Without it, the newest events."),
+    Argument(metavar="QUERY", help="Any text. Omit it to list the newest events."),
 ]
 Limit = Annotated[int, Option(min=1, metavar="N", help="The most hits to show.")]
 Types = Annotated[
     list[str] | None,
-    Option("--type", metavar="TYPE", help="Only this type of event, or those beneath it."),
+    Option("--type", metavar="TYPE", help="Only this type of event and its subtypes."),
 ]
 Tags = Annotated[
     list[str] | None, Option("--tag", metavar="TAG", help="Only events with this tag.")
@@ -48,7 +48,11 @@ async def search(
 
     --type and --tag can be repeated. A time with no zone is local.
     """
-    text, start, end = " ".join(query or []), _time(since, "--since"), _time(until, "--until")
+    text, start, end = (
+        " ".join(query or []),
+        _parse_time(since, "--since"),
+        _parse_time(until, "--until"),
+    )
     async with open_existing(store, embedder) as opened:
         log = opened.event_log(await find_soul(opened, soul))
         if embedder:
@@ -74,7 +78,7 @@ def _row(hit: Hit, wanted: set[str]) -> list[str]:
     return [f"{hit.score:.2f}", terminal.when(event.time), source, text]
 
 
-def _time(text: str | None, flag: str) -> datetime | None:
+def _parse_time(text: str | None, flag: str) -> datetime | None:
     try:
         return None if text is None else datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError) as error:

@@ -22,18 +22,20 @@ async def serve(
     store: StoreOption = DEFAULT_STORE,
     model: ModelOption = None,
     host: Annotated[
-        str, Option("--host", metavar="ADDRESS", help="Any but loopback needs a token.")
+        str, Option("--host", metavar="ADDRESS", help="Anything but loopback needs a token.")
     ] = "127.0.0.1",
     port: Annotated[
-        int, Option("--port", min=0, max=65535, metavar="PORT", help="0 takes any that is free.")
+        int, Option("--port", min=0, max=65535, metavar="PORT", help="0 picks a free port.")
     ] = 8000,
     token: Annotated[
         str | None,
-        Option("--token", envvar="SOULMEM_TOKEN", metavar="SECRET", help="What clients must send."),
+        Option(
+            "--token", envvar="SOULMEM_TOKEN", metavar="SECRET", help="Require this bearer token."
+        ),
     ] = None,
     allow_host: Annotated[
         list[str] | None,
-        Option("--allow-host", metavar="NAME", help="A name to answer to, such as a proxy's."),
+        Option("--allow-host", metavar="NAME", help="Accept this Host header, as from a proxy."),
     ] = None,
     allow_origin: Annotated[
         list[str] | None,
@@ -45,10 +47,10 @@ async def serve(
     git: GitOption = None,
     embedder: EmbedderOption = None,
     workers: Annotated[
-        bool, Option("--workers", help="Leave turns, timers and jobs to soulmem worker.")
+        bool, Option("--workers", help="Have soulmem worker run turns, timers and jobs.")
     ] = False,
 ) -> None:
-    """Serve an HTTP API, and a page to watch a mind."""
+    """Serve an HTTP API and a page to inspect souls."""
     from soulmem import server
     from soulmem.server.guards import is_loopback
     from soulmem.server.running import check_address
@@ -70,7 +72,7 @@ async def serve(
             token=token,
             git=git,
             workers=workers,
-            # On an open address its names cannot be known, and the token guards it.
+            # A public address may have any host name, so there only the token protects it.
             allow_hosts=allow_host or ([] if is_loopback(host) else ["*"]),
             allow_origins=allow_origin or [],
             max_body=max_body,

@@ -30,10 +30,10 @@ async def worker(
     ] = 100,
     takeover: Annotated[
         float,
-        Option(metavar="SECONDS", help="How long it may be silent before others take its turns."),
+        Option(metavar="SECONDS", help="How long without a heartbeat until others take over."),
     ] = 15,
     grace: Annotated[
-        float, Option(metavar="SECONDS", help="How long running turns may take when it is stopped.")
+        float, Option(metavar="SECONDS", help="How long to wait for running turns when stopping.")
     ] = 20,
 ) -> None:
     """Run turns, timers and jobs from a Postgres store.

@@ -1,4 +1,4 @@
-"""`JsonFile`: a file of JSON or JSON Lines that can say on which line each value stands."""
+"""Parses a JSON or JSON Lines file, and reports errors with the line of the value at fault."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from soulmem.cli.files.text import MEGABYTE, place, read_text
+from soulmem.cli.files.text import MEGABYTE, locate, read_text
 from soulmem.core.errors import UsageError
 
 MAX_BYTES = 256 * MEGABYTE
@@ -15,35 +15,35 @@ MAX_NESTING = 400
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined have a BOM in the middle.
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
-Route = tuple[int | str, ...]
-"""The keys and indexes that lead from one of a file's values to a value inside it."""
+KeyPath = tuple[int | str, ...]
+"""The keys and indexes that lead from a top-level value to a value inside it."""
 
 
 class JsonFile:
-    """`values` maps the position of each outermost value to that value."""
+    """A parsed file. `values` maps the text offset of each top-level value to that value."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._text = path, read_text(path, MAX_BYTES)
-        self._decoder = json.JSONDecoder(object_pairs_hook=_unique)
+        self._decoder = json.JSONDecoder(object_pairs_hook=_without_duplicates)
         self.values: dict[int, Any] = {}
         start = self._skip(_SPACE, 0)
         while start < len(self._text):
             self.values[start], end = self._read(start)
             start = self._skip(_SPACE, end)
 
-    def error(self, problem: object, start: int, route: Route = ()) -> UsageError:
-        """An error that names the line of the value at `start`, or of one inside it."""
-        for wanted in route:
+    def error(self, problem: object, start: int, keys: KeyPath = ()) -> UsageError:
+        """Return an error with the line of the value at `start`, or of the one at `keys` in it."""
+        for wanted in keys:
             start, index = self._skip(_PUNCTUATION, start + 1), 0
             while index != wanted:
                 found, end = self._decoder.raw_decode(self._text, start)
                 start, index = self._skip(_PUNCTUATION, end), index + 1
                 if index % 2 and found == wanted and isinstance(wanted, str):
                     break
-        return UsageError(f"{place(self._path, self._text, start)}: {problem}")
+        return UsageError(f"{locate(self._path, self._text, start)}: {problem}")
 
     def _read(self, start: int) -> tuple[Any, int]:
-        too_deep = f"This nests over {MAX_NESTING} levels deep, which no chat or export does."
+        too_deep = f"This nests over {MAX_NESTING} levels deep, so it is not a chat or an export."
         try:
             value, end = self._decoder.raw_decode(self._text, start)
         except json.JSONDecodeError as error:
@@ -74,7 +74,7 @@ class JsonFile:
         return found.end() if (found := pattern.match(self._text, position)) else position
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(data := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"An object in this value has {key!r:.40} twice. Keep just one.")

@@ -1,16 +1,16 @@
-"""What a file for `soulmem import` holds: an export, or a chat of OpenAI messages."""
+"""Reads a file for `soulmem import`: a soul's export, or a chat of OpenAI messages."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from soulmem.cli.files.json_file import JsonFile, Route
+from soulmem.cli.files.json_file import JsonFile, KeyPath
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory
 from soulmem.store.transfer import export as transfer
 
 
 def find_export(source: JsonFile) -> dict[str, Any] | None:
-    """The file's export, checked before any store is made for it. None if the file is a chat."""
+    """Validate and return the file's export, or return None if the file is a chat."""
     for start, value in source.values.items():
         if isinstance(value, dict) and value.get("kind") == transfer.KIND:
             if len(source.values) > 1:
@@ -24,9 +24,9 @@ def find_export(source: JsonFile) -> dict[str, Any] | None:
 
 
 def read_chat(source: JsonFile) -> Iterator[Memory]:
-    """The messages of all the file's chats, in order. An error names its message's line."""
+    """Yield the messages of all the file's chats in order. An error gives the message's line."""
     for start, value in source.values.items():
-        for route, message in _messages(value):
+        for keys, message in _messages(value):
             try:
                 if not isinstance(message, dict):
                     raise UsageError(
@@ -35,11 +35,11 @@ def read_chat(source: JsonFile) -> Iterator[Memory]:
                     )
                 yield Memory.from_message({key.lower(): field for key, field in message.items()})
             except UsageError as error:
-                raise source.error(error, start, route) from error
+                raise source.error(error, start, keys) from error
 
 
-def _messages(value: Any) -> list[tuple[Route, Any]]:
-    """A value is one message, a list of them, or an object with such a list as "messages"."""
+def _messages(value: Any) -> list[tuple[KeyPath, Any]]:
+    """Return the messages in a list, in an object's "messages", or else the value itself."""
     match value:
         case list():
             return [((index,), message) for index, message in enumerate(value)]

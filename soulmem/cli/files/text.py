@@ -1,4 +1,4 @@
-"""Reads text files as people save them."""
+"""Reads text files in any Unicode encoding and with any line endings."""
 
 import json
 import os
@@ -12,7 +12,7 @@ MEGABYTE = 2**20
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A file, or standard input for "-", in UTF-8, 16 or 32, with "\\n" between its lines."""
+    """Return the text of a file, or of standard input for "-". Line endings become "\\n"."""
     try:
         if str(path) == "-":
             data = sys.stdin.buffer.read(limit + 1)
@@ -26,16 +26,16 @@ def read_text(path: Path, limit: int) -> str:
         raise UsageError(f"{path} is over the limit of {limit // MEGABYTE} MB for such a file.")
     encoding = json.detect_encoding(data)
     try:
-        text = _plain_lines(data.decode(encoding))
+        text = _normalize_newlines(data.decode(encoding))
     except UnicodeDecodeError as error:
-        before = _plain_lines(error.object[: error.start].decode(error.encoding, "replace"))
+        before = _normalize_newlines(error.object[: error.start].decode(error.encoding, "replace"))
         raise UsageError(
-            f"{place(path, before, len(before))}: byte 0x{error.object[error.start]:02x} is not "
+            f"{locate(path, before, len(before))}: byte 0x{error.object[error.start]:02x} is not "
             f"{error.encoding.upper()} text. Save the file as UTF-8."
         ) from error
     if "\0" in text:
         raise UsageError(
-            f"{place(path, text, text.index(chr(0)))}: there is a NUL, so this is not a text "
+            f"{locate(path, text, text.index(chr(0)))}: there is a NUL, so this is not a text "
             "file. Save it as plain text in UTF-8."
         )
     if not text.strip():
@@ -43,11 +43,11 @@ def read_text(path: Path, limit: int) -> str:
     return text
 
 
-def place(path: Path, text: str, position: int) -> str:
-    """The file and the line of a position in its text, to begin a message with."""
+def locate(path: Path, text: str, position: int) -> str:
+    """Return "FILE, line N" for an offset in the file's text."""
     line = text.count("\n", 0, position) + 1
     return f"{path}, line {line}"
 
 
-def _plain_lines(text: str) -> str:
+def _normalize_newlines(text: str) -> str:
     return re.sub("\r\n?", "\n", text)

@@ -1,4 +1,4 @@
-"""All that the commands print goes through here, so that text is never markup or an escape."""
+"""Prints for all the commands, so that stored text never acts as markup or a terminal escape."""
 
 import io
 import json
@@ -31,7 +31,7 @@ err = _Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def safe(text: object) -> str:
-    """Text with whatever a terminal would obey spelled out, as in `\\x1b`."""
+    """Return text with its control characters written as escapes, such as `\\x1b`."""
     return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r", ""))
 
 
@@ -41,11 +41,11 @@ def show(text: object = "", style: str = "", *, end: str = "\n") -> None:
 
 
 def note(text: object, style: str = "dim") -> None:
-    """Print a remark that is no part of the result, on standard error."""
+    """Print a message that is not part of the result, on standard error."""
     err.print(Text(safe(text), style), soft_wrap=True)
 
 
-def complain(error: SoulmemError) -> None:
+def show_error(error: SoulmemError) -> None:
     """Print an error, without a traceback."""
     note(f"Error: {error}", "red")
 
@@ -70,17 +70,17 @@ def show_json(data: object) -> None:
 
 
 def when(time: datetime | None) -> str:
-    """A time in the local zone, to the minute."""
+    """Format a time in the local zone, to the minute."""
     return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else ""
 
 
 def counted(count: int, noun: str) -> str:
-    """A count with its noun, as in "1 message" and "1,200 messages"."""
+    """Format a count with its noun, as in "1 message" and "1,200 messages"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def prepare() -> None:
-    """Make printing work in any locale."""
+    """Escape the characters that the locale's encoding lacks, instead of failing on them."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

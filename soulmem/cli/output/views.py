@@ -1,4 +1,4 @@
-"""Blocks, proposals and revisions as `chat` and the other commands show them."""
+"""Prints blocks, proposals and revisions."""
 
 import difflib
 import textwrap
@@ -11,11 +11,11 @@ from soulmem.store import Event, Revision, events
 
 _POLICIES = {"direct": "", "approval": ", edits need approval", "never": ", read-only"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
-_BRIEF = 160
+_MAX_TEXT = 160
 
 
 def show_blocks(blocks: Iterable[Block]) -> None:
-    """Each block's label, size, policy and text."""
+    """Print each block's label, size, policy and text."""
     for block in blocks:
         traits = _POLICIES[block.edits] + (", shared" if block.shared else "")
         show(block.label, "bold", end=" ")
@@ -25,7 +25,7 @@ def show_blocks(blocks: Iterable[Block]) -> None:
 
 
 def show_proposals(proposals: Sequence[Proposal]) -> None:
-    """Each proposal's id, reasoning and diff."""
+    """Print each proposal's id, reasoning and diff."""
     for proposal in proposals:
         show(f"Proposal {proposal.id}, for {proposal.target}", "bold")
         show_diff(proposal.reasoning, proposal.before, proposal.after)
@@ -34,7 +34,7 @@ def show_proposals(proposals: Sequence[Proposal]) -> None:
 
 
 def show_diff(reasoning: str, before: str, after: str) -> None:
-    """Why a text changes, and the lines that do."""
+    """Print the reason for a change, and its diff."""
     if reasoning:
         show(_indented(reasoning), "italic")
     old, new = (text.split("\n") if text else [] for text in (before, after))
@@ -43,24 +43,29 @@ def show_diff(reasoning: str, before: str, after: str) -> None:
 
 
 def show_revisions(revisions: Sequence[Revision]) -> None:
-    """A row for each revision, with long texts cut short."""
+    """Print a row for each revision, with long texts cut short."""
     rows = [
-        (r.number, when(r.time), r.kind + ("" if r.live else " (undone)"), "\n".join(_doings(r)))
+        (
+            r.number,
+            when(r.time),
+            r.kind + ("" if r.live else " (undone)"),
+            "\n".join(_summary_lines(r)),
+        )
         for r in revisions
     ]
     show_table(["Revision", "Time", "Kind", "What happened"], rows)
 
 
-def words_of(event: Event) -> str:
-    """What was said, or an action's name in brackets."""
+def event_text(event: Event) -> str:
+    """Return a message's text, or an action's name in brackets."""
     return f"[{event.text}]" if event.type == events.AGENT_ACTION else event.text
 
 
-def _doings(revision: Revision) -> Iterator[str]:
+def _summary_lines(revision: Revision) -> Iterator[str]:
     for event in revision.events:
         if event.type in events.SAID:
-            text = " ".join(words_of(event).split())
-            yield f"{event.source}: {text[:_BRIEF]}{'...' if len(text) > _BRIEF else ''}"
+            text = " ".join(event_text(event).split())
+            yield f"{event.source}: {text[:_MAX_TEXT]}{'...' if len(text) > _MAX_TEXT else ''}"
         elif event.type == events.BLOCK_CHANGED:
             yield f"{event.source} changed {event.data.get('label')}"
         elif event.type.startswith(events.PROPOSAL):
@@ -69,7 +74,7 @@ def _doings(revision: Revision) -> Iterator[str]:
         elif event.type == events.REWOUND:
             yield f"back to revision {event.data.get('to')}"
     if revision.error:
-        yield f"failed: {revision.error[:_BRIEF]}"
+        yield f"failed: {revision.error[:_MAX_TEXT]}"
 
 
 def _indented(text: str) -> str:
