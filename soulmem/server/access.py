@@ -1,4 +1,4 @@
-"""Who is calling, and what they may reach. Routes ask for these as parameters."""
+"""Authentication and permissions, as FastAPI dependencies that routes take as parameters."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -18,14 +18,14 @@ from soulmem.server.host import Host
 from soulmem.soul import Soul
 from soulmem.store import SoulInfo
 
-InPath = Annotated[str, AfterValidator(lambda segment: unquote(segment))]
+PathParam = Annotated[str, AfterValidator(lambda segment: unquote(segment))]
 
 _bearer = HTTPBearer(auto_error=False, description="The main token, or the token of one soul.")
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """The developer, or with `soul`, the end user of that soul."""
+    """Who sent a request: the end user of `soul`, or the developer if `soul` is None."""
 
     host: Host
     soul: SoulInfo | None = None
@@ -35,18 +35,18 @@ class Caller:
         """Whether the caller may see and do everything."""
         return self.soul is None
 
-    def check(self, soul_id: str) -> None:
-        """Refuse an end user any soul but their own, alike whether it exists or not."""
+    def check_access(self, soul_id: str) -> None:
+        """Raise a 403 error if an end user asks for another soul, whether or not it exists."""
         if self.soul is not None and self.soul.id != soul_id:
             raise ApiError(403, "forbidden", f"This token is for the soul {self.soul.id!r} only.")
 
-    def sees(self, block: Block | None) -> bool:
-        """A shared block holds what other souls wrote, so it is not an end user's."""
+    def can_see(self, block: Block | None) -> bool:
+        """Return False for an end user and a shared block, which holds what other souls wrote."""
         return self.is_developer or (block is not None and not block.shared)
 
 
 def host_of(request: Request) -> Host:
-    """The application's host, which its lifespan makes."""
+    """Return the application's `Host`, or raise a 503 error if its lifespan has not started."""
     host: Host | None = request.app.state.host
     if host is None:
         message = (
@@ -63,12 +63,12 @@ async def _identify(
     host = host_of(request)
     main: str | None = request.app.state.token
     given = bearer.credentials if bearer else ""
-    if main is None or tokens.same(given, main):
+    if main is None or tokens.equal(given, main):
         return Caller(host)
     if soul_id := tokens.claimed_soul(given):
-        with suppress(UsageError):  # A made-up token may name what cannot be an id.
+        with suppress(UsageError):  # A forged token may hold an invalid id.
             soul = await host.find(soul_id)
-            if soul is not None and tokens.same(given, tokens.issue(main, soul)):
+            if soul is not None and tokens.equal(given, tokens.issue(main, soul)):
                 return Caller(host, soul)
     problem = "This token is not valid." if given else "This server needs a token."
     raise ApiError(
@@ -91,28 +91,28 @@ async def _developer(caller: Anyone) -> Caller:
 Developer = Annotated[Caller, Depends(_developer)]
 
 
-async def _own_id(soul_id: InPath, caller: Anyone) -> str:
-    caller.check(soul_id)
+async def _allowed_id(soul_id: PathParam, caller: Anyone) -> str:
+    caller.check_access(soul_id)
     return soul_id
 
 
-OwnId = Annotated[str, Depends(_own_id)]
-"""The id in the path, for the developer or that soul's end user."""
+AllowedId = Annotated[str, Depends(_allowed_id)]
+"""The soul id in the path. Only the developer and that soul's end user are allowed."""
 
 
-async def _own_soul(soul_id: OwnId, caller: Anyone) -> AsyncIterator[Soul]:
+async def _allowed_soul(soul_id: AllowedId, caller: Anyone) -> AsyncIterator[Soul]:
     async with caller.host.soul(soul_id) as soul:
         await soul.refresh()
         yield soul
 
 
-OwnSoul = Annotated[Soul, Depends(_own_soul)]
-"""The soul in the path, open and up to date, for the developer or its end user."""
+AllowedSoul = Annotated[Soul, Depends(_allowed_soul)]
+"""The soul with that id, opened and refreshed from the store."""
 
 
-async def _inspected_soul(caller: Developer, soul: OwnSoul) -> Soul:
+async def _developer_soul(caller: Developer, soul: AllowedSoul) -> Soul:
     return soul
 
 
-InspectedSoul = Annotated[Soul, Depends(_inspected_soul)]
-"""The same, for the developer alone."""
+DeveloperSoul = Annotated[Soul, Depends(_developer_soul)]
+"""The same soul, on a route that only the developer may call."""

@@ -1,4 +1,4 @@
-"""What the bodies of requests and responses have in common, and paging."""
+"""Base classes and shared fields for request and response bodies, and pagination."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
@@ -9,16 +9,16 @@ from pydantic_core import PydanticCustomError
 
 T = TypeVar("T")
 
-LARGEST = 2**62
+MAX_INTEGER = 2**62
 
 Limit = Annotated[int, Query(ge=1, le=200, description="How many to return.")]
 Before = Annotated[
-    int | None, Query(ge=0, le=LARGEST, description="The `next` of the page before.")
+    int | None, Query(ge=0, le=MAX_INTEGER, description="The previous page's `next`.")
 ]
 
 
 def _as_one_field(value: object, validate: Callable[[object], object]) -> object:
-    """pydantic would report each side of the union, under names such as `content.str`."""
+    """Report one error for the field, where pydantic would report one for each type in a union."""
     try:
         return validate(value)
     except ValidationError:
@@ -50,7 +50,7 @@ class Page(Output, Generic[T]):
     )
 
 
-def page(found: Sequence[T], limit: int, place: Callable[[T], int | str]) -> Page[T]:
-    """A page from up to `limit + 1` items. The extra one shows that more follow."""
+def page(found: Sequence[T], limit: int, cursor: Callable[[T], int | str]) -> Page[T]:
+    """Build a page from up to `limit + 1` items. The extra item shows that there is a next page."""
     items = list(found[:limit])
-    return Page(items=items, next=place(items[-1]) if len(found) > limit else None)
+    return Page(items=items, next=cursor(items[-1]) if len(found) > limit else None)

@@ -1,4 +1,4 @@
-"""Every failure as an HTTP answer. All routes use OpenAI's error shape."""
+"""Turns exceptions into HTTP responses. All routes use OpenAI's error format."""
 
 from collections.abc import Mapping
 
@@ -16,10 +16,10 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 
 class ErrorDetail(BaseModel):
-    message: str = Field(description="The cause and the way out, for a person.")
+    message: str = Field(description="What went wrong and how to fix it.")
     type: str
     code: str = Field(description="The cause, for a program, such as `soul_not_found`.")
-    param: str | None = Field(default=None, description="The field at fault.")
+    param: str | None = Field(default=None, description="The field that is wrong.")
 
 
 class ErrorBody(BaseModel):
@@ -27,7 +27,7 @@ class ErrorBody(BaseModel):
 
 
 class ApiError(HTTPException):
-    """A refusal or failure that the client is told about."""
+    """An error with the status, code and message to send to the client."""
 
     def __init__(
         self,
@@ -45,35 +45,35 @@ class ApiError(HTTPException):
         )
 
     def response(self) -> JSONResponse:
-        """The whole answer."""
+        """Return the error as an HTTP response."""
         return JSONResponse(self.body.model_dump(), self.status_code, self.headers)
 
 
 def no_such_soul(soul_id: str) -> ApiError:
-    """The answer for a soul that this server does not have."""
+    """Return the 404 error for an unknown soul."""
     message = f"There is no soul {soul_id!r} here. Check the id, or send a message to create it."
     return ApiError(404, "soul_not_found", message)
 
 
 def check_revision(revision: int, newest: int) -> None:
-    """Refuse a revision that a soul has not reached."""
+    """Raise a 404 error if the revision is later than the soul's newest."""
     if revision > newest:
         message = f"There is no revision {revision}. The newest is {newest}."
         raise ApiError(404, "revision_not_found", message)
 
 
 def handle_errors(app: FastAPI) -> None:
-    """Give every error that a route raises the one shape."""
+    """Answer every exception that a route raises in OpenAI's error format."""
 
     async def answer(request: Request, error: Exception) -> JSONResponse:
-        return translate(error).response()
+        return to_api_error(error).response()
 
     for kind in (HTTPException, RequestValidationError, SoulmemError, Exception):
         app.add_exception_handler(kind, answer)
 
 
-def translate(error: Exception) -> ApiError:
-    """What the client is told of an error."""
+def to_api_error(error: Exception) -> ApiError:
+    """Return the error to send for an exception. Internal details are left out."""
     match error:
         case ApiError():
             return error
@@ -84,7 +84,7 @@ def translate(error: Exception) -> ApiError:
                 error.status_code, code or "invalid_request", message, headers=error.headers
             )
         case RequestValidationError():
-            return _invalid(error)
+            return _validation_error(error)
         case ConflictError():
             return ApiError(409, "conflict", str(error))
         case BlockError():
@@ -97,7 +97,7 @@ def translate(error: Exception) -> ApiError:
     return ApiError(500, "internal_error", "The server failed. See its log.")
 
 
-def _invalid(error: RequestValidationError) -> ApiError:
+def _validation_error(error: RequestValidationError) -> ApiError:
     first = error.errors()[0]
     if first["type"] == "json_invalid" or tuple(first["loc"]) == ("body",):
         message = "The body must be a JSON object, sent with Content-Type: application/json."

@@ -1,4 +1,4 @@
-"""What every request passes before it is routed: who sent it, from where, and how large it is."""
+"""Checks each request's address, Host, Origin and size, and adds security headers."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,14 +24,14 @@ _HEADERS = {
 
 
 def is_loopback(host: str) -> bool:
-    """Whether a name or an address can only mean this machine."""
+    """Return True if a host name or an address can only mean this machine."""
     address = _address(host)
     return address.is_loopback if address else host.lower() == "localhost"
 
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    """ASGI middleware. With `local_only`, it answers no other machine."""
+    """ASGI middleware. With `local_only`, it refuses requests from other machines."""
 
     app: ASGIApp
     local_only: bool
@@ -64,7 +64,8 @@ class Guard:
         except ApiError as refusal:
             await refusal.response()(scope, receive, send_with_headers)
         else:
-            await self.app({**scope, "path": _path(scope)}, receive_within_limit, send_with_headers)
+            scope = {**scope, "path": _escaped_path(scope)}
+            await self.app(scope, receive_within_limit, send_with_headers)
 
     def _check(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
@@ -73,7 +74,7 @@ class Guard:
             message = "With no token, this server answers only its own machine. Give it a token."
             raise ApiError(403, "token_not_set", message)
         host = headers.get("host", "").lower()
-        if not self._knows(host):
+        if not self._is_allowed_host(host):
             message = (
                 f"This server does not answer to the host {host!r:.100}. "
                 "Use localhost, or allow that name with --allow-host."
@@ -89,8 +90,8 @@ class Guard:
         if (length := headers.get("content-length", "")).isdecimal():
             self._check_size(int(length[:20]))
 
-    def _knows(self, host: str) -> bool:
-        """A site can point a name of its own at this machine, so only known names are answered."""
+    def _is_allowed_host(self, host: str) -> bool:
+        """Check the Host header. This stops a site that points its own name at this machine."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
         except ValueError:
@@ -115,8 +116,8 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def _path(scope: Scope) -> str:
-    """The path with the slashes inside an id still escaped. `access.InPath` reads them back."""
+def _escaped_path(scope: Scope) -> str:
+    """Return the path with slashes inside ids still escaped. `PathParam` unescapes them."""
     raw = (scope.get("raw_path") or b"").decode("latin-1")
     segments = map(unquote, raw.split("/")) if unquote(raw) == scope["path"] else None
     return "/".join(

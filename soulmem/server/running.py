@@ -1,4 +1,4 @@
-"""`serve`: runs the application on uvicorn, and stops it without cutting a turn short."""
+"""Runs the application on uvicorn, and lets running turns finish when it stops."""
 
 import asyncio
 import signal
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.server import HANDLED_SIGNALS
 
 from soulmem.core.errors import UsageError
 from soulmem.server.guards import is_loopback
@@ -22,20 +23,20 @@ async def serve(
     port: int = 8000,
     ready: Callable[[str], object] | None = None,
 ) -> None:
-    """Serve what `create_app` made, until SIGTERM, Ctrl-C or cancellation. Turns then finish.
+    """Serve a `create_app` application until SIGTERM, Ctrl-C or cancellation, then finish turns.
 
-    `ready` is called with the URL once it listens. Port 0 takes any that is free.
+    `ready` is called with the URL once it listens. Port 0 picks a free port.
     """
     check_address(host, app.state.token)
     with _listen(host, port) as listener:
-        # Entered here and not by uvicorn, so that a store that cannot be opened raises as itself.
+        # uvicorn would only log an error from opening the store. Here it reaches the caller.
         async with app.router.lifespan_context(app):
             config = uvicorn.Config(
                 app,
                 lifespan="off",
                 log_level="warning",
                 ws="none",
-                timeout_graceful_shutdown=app.state.host.patience,
+                timeout_graceful_shutdown=app.state.host.close_timeout,
             )
             server = _Server(config, app.state.host)
             with _stopped_by_signals(server):
@@ -45,7 +46,7 @@ async def serve(
 
 
 def check_address(host: str, token: str | None) -> None:
-    """Refuse an address that other machines can reach, unless there is a token."""
+    """Raise `UsageError` if other machines can reach the address and there is no token."""
     if token is None and not is_loopback(host):
         raise UsageError(
             f"On {host!r}, other machines could read and change every soul. "
@@ -59,7 +60,7 @@ class _Server(uvicorn.Server):
         self._host = host
 
     async def run_on(self, listener: socket.socket) -> None:
-        """Serve, and stop in the same orderly way if cancelled."""
+        """Serve on the socket. Cancellation shuts down as gracefully as a signal does."""
         serving = asyncio.create_task(self.serve([listener]))
         try:
             await asyncio.shield(serving)
@@ -68,13 +69,13 @@ class _Server(uvicorn.Server):
             await serving
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._host.stopping = True  # uvicorn waits for connections, and a feed never ends.
-        # From Python 3.12, it waits for them even when it is forced to exit.
+        self._host.stopping = True  # This ends the feeds, which uvicorn would wait for.
+        # From Python 3.12, uvicorn waits for connections even when it is forced to exit.
         closing = asyncio.create_task(super().shutdown(sockets))
         while not (closing.done() or self.force_exit):
             await asyncio.wait([closing], timeout=0.1)
-        if self.force_exit:  # A second Ctrl-C. Turns are cut short, and their clients told.
-            self._host.patience = 0
+        if self.force_exit:  # A second Ctrl-C. Cancel the turns, and tell their clients.
+            self._host.close_timeout = 0
             await self._host.aclose()
             if answering := self.server_state.tasks:
                 await asyncio.wait(answering, timeout=5)
@@ -85,9 +86,9 @@ class _Server(uvicorn.Server):
 
 @contextmanager
 def _stopped_by_signals(server: uvicorn.Server) -> Iterator[None]:
-    """uvicorn raises a signal again when it is done, which would kill turns with no client."""
+    """Catch the signal that uvicorn raises again when done, so that turns can still finish."""
     on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    numbers = HANDLED_SIGNALS if on_main_thread else ()
     before = {number: signal.signal(number, server.handle_exit) for number in numbers}
     try:
         yield

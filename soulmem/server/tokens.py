@@ -9,13 +9,13 @@ _PREFIX = "soul."
 
 
 def issue(main_token: str, soul: SoulInfo) -> str:
-    """A soul's token. It rests on the uid, so it is void for a soul that is made anew."""
+    """Return a soul's token. It signs the uid, so it does not fit a new soul with the same id."""
     signature = hmac.digest(main_token.encode(), f"{soul.uid}/{soul.id}".encode(), "sha256")
     return f"{_PREFIX}{_encode(soul.id.encode())}.{_encode(signature)}"
 
 
 def claimed_soul(token: str) -> str | None:
-    """The id of the soul that a token says it is for. Compare with `issue` to know."""
+    """Return the soul id in a token, unverified. To verify it, compare the token with `issue`."""
     if not token.startswith(_PREFIX):
         return None
     try:
@@ -24,7 +24,7 @@ def claimed_soul(token: str) -> str | None:
         return None
 
 
-def same(one: str, other: str) -> bool:
+def equal(one: str, other: str) -> bool:
     """Compare tokens in constant time."""
     return hmac.compare_digest(one.encode(), other.encode())
 

@@ -1,4 +1,4 @@
-"""Runs a client's turn apart from its request, so that hanging up loses nothing."""
+"""Runs a turn in its own task, so that it finishes even if the client disconnects."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -19,7 +19,7 @@ from soulmem.soul.errors import describe
 from soulmem.store.background import logger
 
 Item = str | Action | StartOver | TurnReply | Exception
-"""What a `ReplyStream` gives, and last of all the reply or what failed."""
+"""An item of a `ReplyStream`. The last item of a turn is its reply or its error."""
 
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
     RateLimitError: (429, "rate_limit_exceeded"),
@@ -30,7 +30,7 @@ _FAILURES: dict[type[Exception], tuple[int, str]] = {
 
 
 class RunningTurn:
-    """A turn on `perception`, or with None, the last turn once more. It starts at once."""
+    """Starts a turn on `perception` at once. With None, it regenerates the last turn."""
 
     def __init__(
         self, caller: Caller, soul_id: str, perception: Perception | None, *, streamed: bool
@@ -42,31 +42,31 @@ class RunningTurn:
         caller.host.start(self._run())
 
     async def reply(self) -> TurnReply:
-        """The committed reply."""
+        """Wait for the committed reply, or raise the turn's error."""
         while True:
-            for item in await self._take():
+            for item in await self._next_batch():
                 if isinstance(item, Exception):
                     raise item
                 if isinstance(item, TurnReply):
                     return item
 
     async def batches(self) -> AsyncIterator[list[Item]]:
-        """All that comes, with an empty batch for each long silence.
+        """Return an iterator of the turn's items in batches. An empty batch is a heartbeat.
 
-        A failure before anything else is raised here, while it can still set the HTTP status.
+        If the first item is an error it is raised here, while it can still set the HTTP status.
         """
-        first = await self._take()
+        first = await self._next_batch()
         if first and isinstance(first[0], Exception):
             raise first[0]
 
         async def follow(batch: list[Item]) -> AsyncIterator[list[Item]]:
             yield batch
             while not (batch and isinstance(batch[-1], TurnReply | Exception)):
-                yield (batch := await self._take())
+                yield (batch := await self._next_batch())
 
         return follow(first)
 
-    async def _take(self) -> list[Item]:
+    async def _next_batch(self) -> list[Item]:
         with suppress(TimeoutError):
             async with asyncio.timeout(HEARTBEAT_SECONDS):
                 await self._arrived.wait()
@@ -83,16 +83,16 @@ class RunningTurn:
         try:
             async with self._caller.host.soul(self._soul_id, create=create) as soul:
                 try:
-                    self._put(await self._converse(soul))
+                    self._put(await self._run_turn(soul))
                 except Exception as error:
-                    self._put(self._explain(error))
+                    self._put(self._to_api_error(error))
         except Exception as error:
             self._put(error)
         except asyncio.CancelledError:
             self._put(ApiError(503, "stopping", "The server stopped before the turn had ended."))
             raise
 
-    async def _converse(self, soul: Soul) -> TurnReply:
+    async def _run_turn(self, soul: Soul) -> TurnReply:
         sent = self._perception
         if not self._streamed:
             return await (soul.regenerate() if sent is None else soul.send(sent))
@@ -101,7 +101,7 @@ class RunningTurn:
                 self._put(item)
             return await stream.result()
 
-    def _explain(self, error: Exception) -> ApiError:
+    def _to_api_error(self, error: Exception) -> ApiError:
         trace = None if isinstance(error, SoulmemError) else error
         logger.error("A turn of %r failed: %s", self._soul_id, describe(error), exc_info=trace)
         nothing_to_redo = self._perception is None and isinstance(error, UsageError)
@@ -109,8 +109,8 @@ class RunningTurn:
             (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)),
             (400, "invalid_request") if nothing_to_redo else (500, "turn_failed"),
         )
-        # An error may quote what the model wrote, and so a thought.
+        # An error may quote the model's private thoughts, which an end user must not see.
         name = self._caller.host.blueprint.name
         message = describe(error) if self._caller.is_developer else f"{name} could not reply."
-        # OpenAI's clients would otherwise repeat a call that has had its retries.
+        # The model call was already retried, so tell OpenAI's clients not to repeat the turn.
         return ApiError(status, code, message, headers={"X-Should-Retry": "false"})

@@ -94,7 +94,8 @@ async def test_pages_may_load_nothing_from_elsewhere_nor_be_framed(api):
         policy = (await api.get(path)).headers["content-security-policy"]
         assert "default-src 'none'" in policy
         assert "frame-ancestors 'none'" in policy
-    assert refusal(await api.get("/static/..%2Fapp.py")) == (404, "route_not_found")
+    for name in ("..%2Fapp.py", "%2E%2E/app.py", "lib", "%00", "x" * 5000):
+        assert refusal(await api.get(f"/static/{name}")) == (404, "route_not_found")
 
 
 async def test_application_can_be_mounted_in_another():

@@ -26,6 +26,11 @@ from tests.support.events import by_topic
 from tests.support.souls import Gate, blueprint, until
 
 
+@pytest.fixture(autouse=True)
+def quick_polling(monkeypatch):
+    monkeypatch.setattr(host, "_POLL_SECONDS", 0.02)
+
+
 async def has_nudged(api):
     return "Still there?" in await transcript(api)
 
@@ -89,12 +94,13 @@ async def test_idle_soul_is_closed_without_cutting_its_subprocess_short(monkeypa
     async with serving(ada) as api:
         await say(api, "hi")
         await gate.reached.wait()
-        await until(lambda: not api.app.state.host._guests)
+        await until(lambda: not api.app.state.host._open_souls)
         gate.open()
         await eventually(lambda: items(api, "/souls/sam/events", type="memory.block"))
         assert (await say(api, "again"))["text"] == "re: again"
 
 
+@pytest.mark.slow
 async def test_stopping_waits_for_a_turn_whose_client_has_gone():
     async with open_store() as store:
 

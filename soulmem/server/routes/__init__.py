@@ -1,1 +1,1 @@
-"""The routes, a file for each group. Each holds the bodies that it reads and writes."""
+"""The routes. Each module has one group of them, with its request and response bodies."""

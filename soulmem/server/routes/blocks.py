@@ -9,7 +9,7 @@ from pydantic import Field
 
 from soulmem import store
 from soulmem.core.errors import BlockError
-from soulmem.server.access import Anyone, Caller, Developer, InPath, InspectedSoul, OwnSoul
+from soulmem.server.access import AllowedSoul, Anyone, Caller, Developer, DeveloperSoul, PathParam
 from soulmem.server.bodies import Before, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError
 from soulmem.server.host import Host
@@ -25,7 +25,7 @@ class Block(Output):
     value: str
     limit: int = Field(description="The most characters that it may hold.")
     description: str
-    edits: Literal["direct", "approval", "never"] = Field(description="What the model may do.")
+    edits: Literal["direct", "approval", "never"] = Field(description="How the model may edit it.")
     shared: bool
 
 
@@ -33,7 +33,7 @@ class BlockEdit(Input):
     value: str = Field(examples=["Name: Sam"])
     based_on: str | None = Field(
         default=None,
-        description="The value that you edited. What changed since is kept, or you get 409.",
+        description="The value that you started from. Later changes are merged, or you get 409.",
     )
     author: str = Field(default="user", max_length=200)
     reasoning: str = ""
@@ -53,48 +53,52 @@ class BlockChange(Output):
 
 
 @router.get("/souls/{soul_id}/blocks")
-async def list_blocks(caller: Anyone, soul: OwnSoul) -> Page[Block]:
-    """A soul's blocks. Its end user does not see the shared ones."""
-    blocks = filter(caller.sees, soul.memory.blocks.values())
+async def list_blocks(caller: Anyone, soul: AllowedSoul) -> Page[Block]:
+    """List a soul's blocks. Its end user does not see the shared ones."""
+    blocks = filter(caller.can_see, soul.memory.blocks.values())
     return Page(items=[Block.model_validate(block) for block in blocks])
 
 
 @router.get("/souls/{soul_id}/blocks/{label}")
-async def get_block(caller: Anyone, soul: OwnSoul, label: InPath) -> Block:
-    """One block, by its label."""
-    return _labelled(caller, soul, label)
+async def get_block(caller: Anyone, soul: AllowedSoul, label: PathParam) -> Block:
+    """Get a block by its label."""
+    return _find_by_label(caller, soul, label)
 
 
 @router.put("/souls/{soul_id}/blocks/{label}")
 async def edit_block(
-    caller: Developer, soul: InspectedSoul, label: InPath, body: BlockEdit
+    caller: Developer, soul: DeveloperSoul, label: PathParam, body: BlockEdit
 ) -> Block:
-    """Set a block's value, whatever the model may do with it."""
-    _labelled(caller, soul, label)
+    """Set a block's value, even if the model may not edit it."""
+    _find_by_label(caller, soul, label)
     return Block.model_validate(await soul.edit_block(label, **body.model_dump()))
 
 
 @router.get("/souls/{soul_id}/blocks/{label}/history")
 async def get_block_history(
-    caller: Developer, soul: InspectedSoul, label: InPath, before: Before = None, limit: Limit = 20
+    caller: Developer,
+    soul: DeveloperSoul,
+    label: PathParam,
+    before: Before = None,
+    limit: Limit = 20,
 ) -> Page[BlockChange]:
-    """The changes to a block, newest first, each with who made it and why."""
-    _labelled(caller, soul, label)
+    """List the changes to a block, newest first, each with who made it and why."""
+    _find_by_label(caller, soul, label)
     found = await soul.store.block_history(soul.id, label, before=before, limit=limit + 1)
     changes = await with_commits(caller.host, soul.id, found[::-1])
     return page(changes, limit, lambda change: change.revision)
 
 
 @router.get("/blocks/{block_id}")
-async def get_block_by_id(caller: Anyone, block_id: InPath) -> Block:
-    """One block, by its id."""
-    return (await _identified(caller, block_id))[1]
+async def get_block_by_id(caller: Anyone, block_id: PathParam) -> Block:
+    """Get a block by its id."""
+    return (await _find_by_id(caller, block_id))[1]
 
 
 @router.put("/blocks/{block_id}")
-async def edit_block_by_id(caller: Developer, block_id: InPath, body: BlockEdit) -> Block:
+async def edit_block_by_id(caller: Developer, block_id: PathParam, body: BlockEdit) -> Block:
     """Set a private block's value. A shared one is edited through a soul, by its label."""
-    owner, block = await _identified(caller, block_id)
+    owner, block = await _find_by_id(caller, block_id)
     if owner is None:
         message = (
             "A change to a shared block is kept in the history of the soul that makes it. "
@@ -108,7 +112,7 @@ async def edit_block_by_id(caller: Developer, block_id: InPath, body: BlockEdit)
 async def with_commits(
     host: Host, soul_id: str, changes: Sequence[store.BlockChange]
 ) -> list[BlockChange]:
-    """Changes, each with its commit in the git mirror."""
+    """Convert changes to response bodies, and add each one's commit in the git mirror."""
     shown = [BlockChange.model_validate(change) for change in changes]
     if host.git is not None and shown:
         commits = await GitMirror(host.git, host.store, soul_id).commits()
@@ -117,16 +121,16 @@ async def with_commits(
     return shown
 
 
-def _labelled(caller: Caller, soul: Soul, label: str) -> Block:
-    blocks = {name: block for name, block in soul.memory.blocks.items() if caller.sees(block)}
+def _find_by_label(caller: Caller, soul: Soul, label: str) -> Block:
+    blocks = {name: block for name, block in soul.memory.blocks.items() if caller.can_see(block)}
     if label not in blocks:
         message = f"There is no block {label!r:.200}. The labels: {', '.join(blocks) or 'none'}."
         raise ApiError(404, "block_not_found", message)
     return Block.model_validate(blocks[label])
 
 
-async def _identified(caller: Caller, block_id: str) -> tuple[str | None, Block]:
-    """The id of a block's soul, or None if it is shared, and the block."""
+async def _find_by_id(caller: Caller, block_id: str) -> tuple[str | None, Block]:
+    """Return the id of the block's soul (None for a shared block), and the block."""
     host = caller.host
     missing = ApiError(404, "block_not_found", f"There is no block with the id {block_id!r:.200}.")
     owner = await host.store.block_owner(block_id)

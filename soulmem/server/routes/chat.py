@@ -10,9 +10,9 @@ from pydantic import Field
 
 from soulmem.core.frozen import new_id
 from soulmem.server import sse
-from soulmem.server.access import Anyone, OwnId, OwnSoul
+from soulmem.server.access import AllowedId, AllowedSoul, Anyone
 from soulmem.server.bodies import Before, Content, Input, Limit, Output, Page, page
-from soulmem.server.errors import ApiError, translate
+from soulmem.server.errors import ApiError, to_api_error
 from soulmem.server.turns import Item, RunningTurn
 from soulmem.soul import Action, Perception, StartOver, TurnReply
 from soulmem.store import Event, events
@@ -20,10 +20,10 @@ from soulmem.store.souls import check_id
 
 router = APIRouter(prefix="/souls/{soul_id}", tags=["Chat"])
 
-_STREAM = sse.documented(
+_STREAM = sse.openapi_responses(
     "The reply. With `stream`, server-sent events: `text` with `{text}` and `action` with "
     "`{name, data}` as they come, then `done` with the reply, or else `error`. "
-    "`start_over` voids what came before it, when a worker died and its turn runs again."
+    "On `start_over`, discard the earlier events: a worker died, and the turn runs again."
 )
 
 
@@ -41,9 +41,9 @@ class NewMessage(Input):
     )
     data: dict[str, Any] = Field(default_factory=dict)
     name: str | None = Field(default=None, description="The speaker.")
-    id: str | None = Field(default=None, description="Send an id again to get its first reply.")
+    id: str | None = Field(default=None, description="A repeated id returns the first reply.")
     conversation: str | None = Field(
-        default=None, description="By default, new after 30 idle minutes."
+        default=None, description="By default, a new one starts after 30 idle minutes."
     )
 
 
@@ -64,9 +64,7 @@ class Message(Output):
     role: Literal["user", "assistant"]
     name: str
     text: str
-    action: EmittedAction | None = Field(
-        description="Set if the soul did this, and did not say it."
-    )
+    action: EmittedAction | None = Field(description="Set for an action, and null for speech.")
     incomplete: bool = Field(description="Whether its turn failed while it was spoken.")
     time: datetime
     conversation: str
@@ -74,14 +72,14 @@ class Message(Output):
 
 
 class Committed(Output):
-    revision: int = Field(description="The revision that this made.")
+    revision: int = Field(description="The number of the new revision.")
 
 
 @router.get("/messages")
 async def list_messages(
-    caller: Anyone, soul_id: OwnId, before: Before = None, limit: Limit = 50
+    caller: Anyone, soul_id: AllowedId, before: Before = None, limit: Limit = 50
 ) -> Page[Message]:
-    """What both sides said and did, newest first."""
+    """List the messages and actions of both sides, newest first."""
     await caller.host.get(soul_id)
     log = caller.host.store.event_log(soul_id)
     said = await log.list(types=events.SAID, before=before, limit=limit + 1, newest=True)
@@ -90,11 +88,11 @@ async def list_messages(
 
 @router.post("/messages", response_model=Reply, responses=_STREAM)
 async def send_message(
-    caller: Anyone, soul_id: OwnId, body: NewMessage
+    caller: Anyone, soul_id: AllowedId, body: NewMessage
 ) -> TurnReply | StreamingResponse:
-    """Say something to a soul, which is created if it is new.
+    """Send a message to a soul, which is created if it is new.
 
-    The turn runs to its end and is stored even if the client hangs up.
+    The turn runs to its end and is stored even if the client disconnects.
     """
     if not body.content and not body.action:
         message = "There is nothing to send. Give content, or an action."
@@ -108,17 +106,17 @@ async def send_message(
 
 @router.post("/regenerate", response_model=Reply, responses=_STREAM)
 async def regenerate(
-    caller: Anyone, soul_id: OwnId, body: Regenerate | None = None
+    caller: Anyone, soul_id: AllowedId, body: Regenerate | None = None
 ) -> TurnReply | StreamingResponse:
-    """Take back the last turn and run it again, both or neither."""
+    """Undo the last turn and run it again. If the new turn fails, the old one stays."""
     streamed = body is not None and body.stream
     turn = RunningTurn(caller, soul_id, None, streamed=streamed)
     return sse.respond(_frames(await turn.batches())) if streamed else await turn.reply()
 
 
 @router.post("/undo")
-async def undo(soul: OwnSoul) -> Committed:
-    """Take back the last turn. Approvals and edits made since are kept."""
+async def undo(soul: AllowedSoul) -> Committed:
+    """Undo the last turn. Approvals and edits made since are kept."""
     return Committed(revision=await soul.undo())
 
 
@@ -137,7 +135,7 @@ def _frame(item: Item) -> str:
             return sse.frame({}, "start_over")
         case TurnReply():
             return sse.frame(Reply.model_validate(item), "done")
-    return sse.frame(translate(item).body, "error")
+    return sse.frame(to_api_error(item).body, "error")
 
 
 def _message(event: Event) -> Message:

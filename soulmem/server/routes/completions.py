@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from soulmem.core.frozen import new_id
 from soulmem.server import sse
-from soulmem.server.access import Anyone, Caller, InPath
+from soulmem.server.access import Anyone, Caller, PathParam
 from soulmem.server.bodies import Content, Output
-from soulmem.server.errors import ApiError, translate
+from soulmem.server.errors import ApiError, to_api_error
 from soulmem.server.turns import Item, RunningTurn
 from soulmem.soul import Perception, StartOver, TurnReply
 
@@ -34,15 +34,15 @@ class StreamOptions(BaseModel):
 
 
 class CompletionRequest(BaseModel):
-    """Other fields, such as `temperature` and `tools`, are the blueprint's to set, and ignored."""
+    """Other fields, such as `temperature` and `tools`, are ignored: the blueprint sets them."""
 
     model: str = Field(description="The blueprint's name.")
     messages: list[ChatMessage] = Field(
-        description="Only the newest from the user is perceived.",
+        description="Only the newest user message is sent to the soul.",
         examples=[[{"role": "user", "content": "Hello!"}]],
     )
     user: str | None = Field(
-        default=None, description="The soul's id: else the token's, or `default`."
+        default=None, description="The soul's id. By default the token's soul, or `default`."
     )
     stream: bool | None = None
     stream_options: StreamOptions | None = None
@@ -60,12 +60,17 @@ class Choice(Output):
     finish_reason: Literal["stop"] = "stop"
 
 
+class PromptTokensDetails(Output):
+    cached_tokens: int
+
+
 class CompletionUsage(Output):
-    """What all the steps of the turn spent."""
+    """The tokens that all the steps of the turn used."""
 
     prompt_tokens: int
     completion_tokens: int
     total_tokens: int
+    prompt_tokens_details: PromptTokensDetails
 
 
 class Completion(Output):
@@ -91,13 +96,13 @@ class Models(Output):
 
 @router.get("/models")
 async def list_models(caller: Anyone) -> Models:
-    """The one model, which has the blueprint's name."""
+    """List the one model, which has the blueprint's name."""
     return Models(data=[Model(id=caller.host.blueprint.name)])
 
 
 @router.get("/models/{model}")
-async def get_model(caller: Anyone, model: InPath) -> Model:
-    """The model, by its name."""
+async def get_model(caller: Anyone, model: PathParam) -> Model:
+    """Get the model by its name."""
     if model != (name := caller.host.blueprint.name):
         message = f"There is no model {model!r:.100}. This server has {name!r}."
         raise ApiError(404, "model_not_found", message, param="model")
@@ -107,54 +112,56 @@ async def get_model(caller: Anyone, model: InPath) -> Model:
 @router.post(
     "/chat/completions",
     response_model=Completion,
-    responses=sse.documented("The completion, or with `stream`, its chunks and then `[DONE]`."),
+    responses=sse.openapi_responses(
+        "The completion, or with `stream`, its chunks and then `[DONE]`."
+    ),
 )
 async def create_chat_completion(
     caller: Anyone,
     body: CompletionRequest,
     idempotency_key: Annotated[
-        str | None, Header(description="Send a key again to get its first reply.")
+        str | None, Header(description="A repeated key returns the first reply.")
     ] = None,
 ) -> Completion | StreamingResponse:
-    """Say something to a soul. It keeps its own history, and is created if it is new."""
+    """Send a message to a soul. It keeps its own history, and is created if it is new."""
     await get_model(caller, body.model)
     soul_id = body.user or (caller.soul.id if caller.soul else DEFAULT_SOUL)
-    caller.check(soul_id)
+    caller.check_access(soul_id)
     newest = next((m for m in reversed(body.messages) if m.role == "user"), None)
     if newest is None or not newest.content:
         message = 'There is nothing to say. End `messages` with {"role": "user", "content": ...}.'
         raise ApiError(400, "invalid_request", message, param="messages")
     perception = Perception(newest.content, name=newest.name, id=idempotency_key or new_id())
     turn = RunningTurn(caller, soul_id, perception, streamed=bool(body.stream))
-    head: dict[str, Any] = {
+    common: dict[str, Any] = {
         "id": f"chatcmpl-{new_id()}",
         "created": int(time.time()),
         "model": body.model,
     }
     if body.stream:
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
-        return sse.respond(_chunks(caller, soul_id, head, await turn.batches(), with_usage))
+        return sse.respond(_chunks(caller, soul_id, common, await turn.batches(), with_usage))
     reply = await turn.reply()
     choice = Choice(message=CompletionMessage(content=reply.text))
-    return Completion(**head, choices=[choice], usage=await _usage(caller, soul_id, reply))
+    return Completion(**common, choices=[choice], usage=await _usage(caller, soul_id, reply))
 
 
 async def _chunks(
     caller: Caller,
     soul_id: str,
-    head: dict[str, Any],
+    common: dict[str, Any],
     batches: AsyncIterator[list[Item]],
     with_usage: bool,
 ) -> AsyncIterator[str]:
-    head = {**head, "object": "chat.completion.chunk"}
+    common = {**common, "object": "chat.completion.chunk"}
 
     def chunk(finish_reason: str | None = None, **delta: str) -> str:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-        return sse.frame({**head, "choices": [choice]})
+        return sse.frame({**common, "choices": [choice]})
 
     yield chunk(role="assistant", content="")
     async for batch in batches:
-        # This protocol cannot take text back, so a turn that runs again starts a paragraph.
+        # This protocol cannot retract text, so a restarted turn begins a new paragraph.
         texts = ("\n\n" if isinstance(item, StartOver) else item for item in batch)
         yield "".join(chunk(content=t) for t in texts if isinstance(t, str)) or sse.HEARTBEAT
         match batch:
@@ -162,15 +169,18 @@ async def _chunks(
                 yield chunk("stop")
                 if with_usage:
                     usage = await _usage(caller, soul_id, reply)
-                    yield sse.frame({**head, "choices": [], "usage": usage})
+                    yield sse.frame({**common, "choices": [], "usage": usage})
                 yield "data: [DONE]\n\n"
             case [*_, Exception() as error]:
-                yield sse.frame(translate(error).body)
+                yield sse.frame(to_api_error(error).body)
 
 
 async def _usage(caller: Caller, soul_id: str, reply: TurnReply) -> CompletionUsage:
     (revision,) = await caller.host.store.history(soul_id, before=reply.revision + 1, limit=1)
-    read, written = revision.usage.input_tokens, revision.usage.output_tokens
+    usage = revision.usage
     return CompletionUsage(
-        prompt_tokens=read, completion_tokens=written, total_tokens=read + written
+        prompt_tokens=usage.input_tokens,
+        completion_tokens=usage.output_tokens,
+        total_tokens=usage.input_tokens + usage.output_tokens,
+        prompt_tokens_details=PromptTokensDetails(cached_tokens=usage.cached_tokens),
     )

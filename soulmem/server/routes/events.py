@@ -1,4 +1,4 @@
-"""A soul's event log: listed, searched and counted."""
+"""Routes that list, search and count a soul's events."""
 
 from datetime import UTC, date, datetime
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Depends, Query
 from pydantic import AwareDatetime, Field
 
-from soulmem.server.access import Developer, InPath
+from soulmem.server.access import Developer, PathParam
 from soulmem.server.bodies import Before, Limit, Output, Page, page
 from soulmem.server.errors import ApiError
 from soulmem.store import EventLog, Filters
@@ -40,13 +40,13 @@ class Activity(Output):
     by_day: dict[date, int]
 
 
-async def _log(caller: Developer, soul_id: InPath) -> EventLog:
+async def _log(caller: Developer, soul_id: PathParam) -> EventLog:
     await caller.host.get(soul_id)
     return caller.host.store.event_log(soul_id)
 
 
 async def _filters(
-    type: Annotated[list[str] | None, Query(description="Of these types, or beneath.")] = None,
+    type: Annotated[list[str] | None, Query(description="These types, with subtypes.")] = None,
     tag: Annotated[list[str] | None, Query(description="With any of these tags.")] = None,
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
@@ -63,7 +63,7 @@ Filtered = Annotated[Filters, Depends(_filters)]
 async def list_events(
     log: Log, filters: Filtered, before: Before = None, limit: Limit = 50
 ) -> Page[Event]:
-    """What was heard, said, thought and done, newest first."""
+    """List a soul's events, newest first."""
     filters["before"] = before
     found = await log.list(limit=limit + 1, newest=True, **filters)
     return page([Event.model_validate(e) for e in reversed(found)], limit, lambda e: e.id)
@@ -77,7 +77,7 @@ async def search_events(
     offset: Annotated[int, Query(ge=0, le=10_000, description="The `next` of a page.")] = 0,
     limit: Limit = 20,
 ) -> Page[Hit]:
-    """The events that best answer a query, best first."""
+    """Search a soul's events, best match first."""
     found = await log.search(q, limit=offset + limit + 1, **filters)
     return page(
         [Hit.model_validate(hit) for hit in found[offset:]], limit, lambda _: offset + limit
@@ -90,7 +90,7 @@ async def get_activity(
     filters: Filtered,
     zone: Annotated[str, Query(description="A time zone, such as `Europe/Oslo`.")] = "UTC",
 ) -> Activity:
-    """Events counted by type, source, hour and day."""
+    """Count events by type, source, hour and day."""
     try:
         local = UTC if zone == "UTC" else ZoneInfo(zone)
     except (KeyError, ValueError, OSError):

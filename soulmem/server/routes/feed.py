@@ -1,4 +1,4 @@
-"""A soul's events as they commit, for a client that may drop its connection and come back."""
+"""Streams a soul's events as they are committed. A client can resume after a disconnection."""
 
 import asyncio
 import time
@@ -12,15 +12,15 @@ from fastapi.responses import StreamingResponse
 from soulmem import store
 from soulmem.core.errors import StoreError
 from soulmem.server import sse
-from soulmem.server.access import Anyone, Caller, OwnId
-from soulmem.server.bodies import LARGEST
+from soulmem.server.access import AllowedId, Anyone, Caller
+from soulmem.server.bodies import MAX_INTEGER
 from soulmem.server.routes.events import Event
 from soulmem.server.routes.souls import Soul
 from soulmem.store import SoulInfo, events
 
 router = APIRouter(tags=["Events"])
 
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 _BATCH = 200
 _FOR_END_USERS = (*events.SAID, events.PROPOSAL, events.BLOCK_CHANGED, events.REWOUND)
 
@@ -28,24 +28,24 @@ _FOR_END_USERS = (*events.SAID, events.PROPOSAL, events.BLOCK_CHANGED, events.RE
 @router.get(
     "/souls/{soul_id}/feed",
     response_class=StreamingResponse,
-    responses=sse.documented(
+    responses=sse.openapi_responses(
         "Server-sent events. Each unnamed one is an event of the log, under its id. `soul` gives "
-        "the soul in brief, at first and after each revision. `deleted` ends the feed."
+        "the soul's summary, at first and after each revision. `deleted` ends the feed."
     ),
 )
 async def follow_events(
     caller: Anyone,
-    soul_id: OwnId,
+    soul_id: AllowedId,
     after: Annotated[
-        int | None, Query(ge=0, le=LARGEST, description="An event's id. By default, from now.")
+        int | None, Query(ge=0, le=MAX_INTEGER, description="An event's id. By default, from now.")
     ] = None,
     last_event_id: Annotated[
-        int | None, Header(ge=0, le=LARGEST, description="Outranks `after`.")
+        int | None, Header(ge=0, le=MAX_INTEGER, description="Overrides `after`.")
     ] = None,
 ) -> StreamingResponse:
     """Follow a soul's events. To resume, send the last id that you got as `Last-Event-ID`.
 
-    An end user gets what was said, and bare notice of proposals, block changes and rewinds.
+    An end user gets the messages. Proposals, block changes and rewinds come without their text.
     """
     soul = caller.soul or await caller.host.get(soul_id)
     start = after if last_event_id is None else last_event_id
@@ -61,10 +61,10 @@ async def _frames(caller: Caller, soul: SoulInfo, after: int) -> AsyncIterator[s
     # This id gives a client a place to resume from before it has had any event.
     yield sse.frame(Soul.model_validate(soul), "soul", str(after))
     written = time.monotonic()
-    with suppress(StoreError):  # The client comes back, and is told then.
+    with suppress(StoreError):  # The client reconnects, and gets the error then.
         while not host.stopping:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_SECONDS):
+                async with asyncio.timeout(_POLL_SECONDS):
                     await anext(log.subscribe(after=after, types=types), None)
             batch = await log.list(after=after, types=types, limit=_BATCH)
             # Looked up after reading, so that no event of a new soul with this id gets through.
@@ -72,7 +72,7 @@ async def _frames(caller: Caller, soul: SoulInfo, after: int) -> AsyncIterator[s
             if now is None or now.uid != soul.uid:
                 yield sse.frame({"id": soul.id}, "deleted")
                 return
-            text = "".join(sse.frame(_shown(caller, e), id=str(e.id)) for e in batch)
+            text = "".join(sse.frame(_visible_part(caller, e), id=str(e.id)) for e in batch)
             if now.revision != soul.revision:
                 text += sse.frame(Soul.model_validate(now), "soul")
             soul, after = now, batch[-1].id if batch else after
@@ -81,7 +81,7 @@ async def _frames(caller: Caller, soul: SoulInfo, after: int) -> AsyncIterator[s
                 written = time.monotonic()
 
 
-def _shown(caller: Caller, event: store.Event) -> Event:
+def _visible_part(caller: Caller, event: store.Event) -> Event:
     shown = Event.model_validate(event)
     if not caller.is_developer:
         shown.tags = []

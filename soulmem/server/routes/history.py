@@ -1,4 +1,4 @@
-"""Why a soul said what it said: its mind now, its revisions and their steps, and the way back."""
+"""Routes that show a soul's current state, its revisions and their steps, and that rewind it."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path
 from pydantic import Field
 
-from soulmem.server.access import Developer, InspectedSoul
-from soulmem.server.bodies import LARGEST, Before, Input, Limit, Output, Page, page
+from soulmem.server.access import Developer, DeveloperSoul
+from soulmem.server.bodies import MAX_INTEGER, Before, Input, Limit, Output, Page, page
 from soulmem.server.errors import check_revision
 from soulmem.server.routes.blocks import BlockChange, with_commits
 from soulmem.server.routes.chat import Committed
@@ -39,6 +39,8 @@ class Usage(Output):
     input_tokens: int
     output_tokens: int
     calls: int
+    cached_tokens: int = Field(description="Input tokens that were read from the provider's cache.")
+    cache_write_tokens: int = Field(description="Input tokens that were written to that cache.")
 
 
 class ToolCall(Output):
@@ -68,7 +70,7 @@ class Record(Output):
 class Revision(Output):
     number: int
     parent: int | None = Field(description="The one before, or the one that was rewound to.")
-    live: bool = Field(description="False if a rewind took it back.")
+    live: bool = Field(description="False if a rewind undid it.")
     kind: str = Field(description="Such as `turn`, `timer`, `job`, `edit`, `approve` or `rewind`.")
     time: datetime
     process: str | None
@@ -91,12 +93,12 @@ class RevisionDetail(Revision):
 
 
 class Rewind(Input):
-    revision: int = Field(ge=0, le=LARGEST)
+    revision: int = Field(ge=0, le=MAX_INTEGER)
 
 
 @router.get("/mind")
-async def get_mind(soul: InspectedSoul) -> Mind:
-    """The process that a soul is in, with its state, data and timers."""
+async def get_mind(soul: DeveloperSoul) -> Mind:
+    """Get the soul's current process, with its state, data and timers."""
     counts = {"revision": soul.revision, "records": len(soul.memory)}
     fields = {name: getattr(soul.mind, name) for name in Mind.model_fields.keys() - counts.keys()}
     return Mind.model_validate(fields | counts)
@@ -104,31 +106,29 @@ async def get_mind(soul: InspectedSoul) -> Mind:
 
 @router.get("/history")
 async def list_revisions(
-    soul: InspectedSoul, before: Before = None, limit: Limit = 50
+    soul: DeveloperSoul, before: Before = None, limit: Limit = 50
 ) -> Page[Revision]:
-    """A soul's revisions, newest first, with those that a rewind took back."""
+    """List a soul's revisions, newest first, including those that a rewind undid."""
     found = await soul.history(before=before, limit=limit + 1)
     return page([Revision.model_validate(r) for r in reversed(found)], limit, lambda r: r.number)
 
 
 @router.get("/history/{revision}")
 async def get_revision(
-    caller: Developer, soul: InspectedSoul, revision: Annotated[int, Path(ge=0)]
+    caller: Developer, soul: DeveloperSoul, revision: Annotated[int, Path(ge=0)]
 ) -> RevisionDetail:
-    """One revision, with its steps, its events and what it changed in memory."""
+    """Get one revision, with its steps, its events and what it changed in memory."""
     check_revision(revision, soul.revision)
     (found,) = await soul.history(before=revision + 1, limit=1)
     changed = await soul.store.changes(soul.id, revision)
     changes = Changes.model_validate(changed)
     changes.blocks = await with_commits(caller.host, soul.id, changed.blocks)
-    fields = {
-        name: getattr(found, name) for name in RevisionDetail.model_fields.keys() - {"changes"}
-    }
-    return RevisionDetail.model_validate(fields | {"changes": changes})
+    detail = {"steps": found.steps, "events": found.events, "changes": changes}
+    return RevisionDetail.model_validate(dict(Revision.model_validate(found)) | detail)
 
 
 @router.post("/rewind")
-async def rewind(soul: InspectedSoul, body: Rewind) -> Committed:
-    """Bring back the whole mind of a revision, as a new revision. Nothing is erased."""
+async def rewind(soul: DeveloperSoul, body: Rewind) -> Committed:
+    """Restore the soul to an earlier revision, by adding a new revision. Nothing is erased."""
     check_revision(body.revision, soul.revision)
     return Committed(revision=await soul.rewind(body.revision))

@@ -1,4 +1,4 @@
-"""A blueprint's background jobs: when they are due, and running one by hand."""
+"""Routes that list a blueprint's background jobs, and run one on request."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter
 from pydantic import Field
 
-from soulmem.server.access import Developer, InPath
+from soulmem.server.access import Developer, PathParam
 from soulmem.server.bodies import Input, Output, Page
 from soulmem.server.errors import ApiError
 
@@ -31,25 +31,24 @@ class JobReport(Output):
     run: str
     total: int
     done: list[str]
-    skipped: list[str] = Field(description="The souls that had this run before it was cut short.")
+    skipped: list[str] = Field(description="Souls that were done before an interruption.")
     failed: dict[str, str] = Field(description="Each failure's error, by soul.")
 
 
 @router.get("")
 async def list_jobs(caller: Developer) -> Page[Job]:
-    """The blueprint's jobs."""
-    now = datetime.now(UTC)
-    return Page(
-        items=[
-            Job(name=job.name, description=job.description, cron=job.cron, due=job.next_time(now))
-            for job in caller.host.blueprint.jobs.values()
-        ]
-    )
+    """List the blueprint's jobs."""
+    now, jobs = datetime.now(UTC), caller.host.blueprint.jobs.values()
+    items = [
+        Job(name=job.name, description=job.description, cron=job.cron, due=job.next_time(now))
+        for job in jobs
+    ]
+    return Page(items=items)
 
 
 @router.post("/{name}/run")
-async def run_job(caller: Developer, name: InPath, body: JobRun | None = None) -> JobReport:
-    """Run a job as one turn of each soul, and report. It goes on if the client hangs up."""
+async def run_job(caller: Developer, name: PathParam, body: JobRun | None = None) -> JobReport:
+    """Run a job as one turn of each soul. It continues if the client disconnects."""
     host = caller.host
     if name not in host.blueprint.jobs:
         known = ", ".join(host.blueprint.jobs) or "none"
@@ -58,9 +57,9 @@ async def run_job(caller: Developer, name: InPath, body: JobRun | None = None) -
     for soul_id in souls or ():
         await host.get(soul_id)
 
-    def give_way(report: object) -> None:
+    def check_not_stopping(report: object) -> None:
         if host.stopping:
-            message = "The server is stopping. Run the job again, and it goes on from here."
+            message = "The server is stopping. Run the job again, to resume it."
             raise ApiError(503, "stopping", message)
 
     run = host.blueprint.run_job(
@@ -68,7 +67,7 @@ async def run_job(caller: Developer, name: InPath, body: JobRun | None = None) -
         store=host.store,
         model=host.model,
         souls=souls,
-        progress=give_way,
+        progress=check_not_stopping,
         git=host.git,
         workers=host.workers,
     )

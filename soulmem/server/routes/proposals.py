@@ -1,4 +1,4 @@
-"""The approval inbox: what a soul wants to remember, and a person's word on it."""
+"""Routes that list, approve and reject the block edits that a soul has proposed."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -10,7 +10,7 @@ from soulmem.core import proposal as core
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError
 from soulmem.core.support.fields import read_field
-from soulmem.server.access import Anyone, Caller, InPath, OwnSoul
+from soulmem.server.access import AllowedSoul, Anyone, Caller, PathParam
 from soulmem.server.bodies import Input, Output, Page
 from soulmem.server.errors import ApiError
 from soulmem.soul import Soul
@@ -47,20 +47,20 @@ class Rejection(Input):
 @router.get("")
 async def list_proposals(
     caller: Anyone,
-    soul: OwnSoul,
+    soul: AllowedSoul,
     status: Annotated[
         Literal["pending", "settled"], Query(description="Only the latest settled ones are kept.")
     ] = "pending",
 ) -> Page[Proposal]:
-    """A soul's proposals, oldest first. Its end user does not see those for shared blocks."""
+    """List a soul's proposals, oldest first. Its end user does not see those for shared blocks."""
     blocks = soul.memory.blocks
     found = blocks.proposals if status == "pending" else blocks.settled
-    return Page(items=[_shown(p, blocks) for p in found if caller.sees(blocks.get(p.label))])
+    return Page(items=[_to_body(p, blocks) for p in found if caller.can_see(blocks.get(p.label))])
 
 
 @router.post("/{proposal_id}/approve")
-async def approve_proposal(caller: Anyone, soul: OwnSoul, proposal_id: InPath) -> Proposal:
-    """Make the change. One that is stale, or already settled, gets 409."""
+async def approve_proposal(caller: Anyone, soul: AllowedSoul, proposal_id: PathParam) -> Proposal:
+    """Apply a proposal. One that is stale, approved or rejected gets 409."""
     _check_pending(_find(caller, soul, proposal_id))
     await soul.approve(proposal_id)
     return _find(caller, soul, proposal_id)
@@ -68,9 +68,9 @@ async def approve_proposal(caller: Anyone, soul: OwnSoul, proposal_id: InPath) -
 
 @router.post("/{proposal_id}/reject")
 async def reject_proposal(
-    caller: Anyone, soul: OwnSoul, proposal_id: InPath, body: Rejection | None = None
+    caller: Anyone, soul: AllowedSoul, proposal_id: PathParam, body: Rejection | None = None
 ) -> Proposal:
-    """Turn the change down."""
+    """Reject a proposal."""
     _check_pending(_find(caller, soul, proposal_id))
     await soul.reject(proposal_id, body.reason if body else "")
     return _find(caller, soul, proposal_id)
@@ -79,9 +79,9 @@ async def reject_proposal(
 def _find(caller: Caller, soul: Soul, id: str) -> Proposal:
     blocks = soul.memory.blocks
     for proposal in (*blocks.proposals, *blocks.settled):
-        if proposal.id == id and caller.sees(blocks.get(proposal.label)):
-            return _shown(proposal, blocks)
-    message = f"There is no proposal {id!r:.100}. It may have been taken back, or long settled."
+        if proposal.id == id and caller.can_see(blocks.get(proposal.label)):
+            return _to_body(proposal, blocks)
+    message = f"There is no proposal {id!r:.100}. It may have been undone, or decided long ago."
     raise ApiError(404, "proposal_not_found", message)
 
 
@@ -90,7 +90,7 @@ def _check_pending(proposal: Proposal) -> None:
         raise ApiError(409, "conflict", f"This proposal was already {proposal.status}.")
 
 
-def _shown(proposal: core.Proposal, blocks: CoreMemory) -> Proposal:
+def _to_body(proposal: core.Proposal, blocks: CoreMemory) -> Proposal:
     shown = Proposal.model_validate(proposal)
     value = blocks[proposal.label].value if proposal.label in blocks else ""
     shown.current = read_field(value, proposal.field)

@@ -1,4 +1,4 @@
-"""Souls as wholes: list, create, copy, export, delete, and hand to an end user."""
+"""Routes that list, create, copy, export and delete souls, and issue their tokens."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -9,8 +9,8 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from soulmem.server import tokens
-from soulmem.server.access import Anyone, Developer, InPath, InspectedSoul, OwnId
-from soulmem.server.bodies import LARGEST, Input, Limit, Output, Page, page
+from soulmem.server.access import AllowedId, Anyone, Developer, DeveloperSoul, PathParam
+from soulmem.server.bodies import MAX_INTEGER, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, check_revision
 from soulmem.server.host import check_addressable
 
@@ -30,7 +30,7 @@ class NewSoul(Input):
 class Fork(Input):
     id: str = Field(description="The copy's id.", examples=["sam-2"])
     revision: int | None = Field(
-        default=None, ge=0, le=LARGEST, description="By default, the newest."
+        default=None, ge=0, le=MAX_INTEGER, description="By default, the newest."
     )
 
 
@@ -42,10 +42,10 @@ class Token(Output):
 @router.get("")
 async def list_souls(
     caller: Developer,
-    after: Annotated[str, Query(description="The `next` of the page before.")] = "",
+    after: Annotated[str, Query(description="The previous page's `next`.")] = "",
     limit: Limit = 50,
 ) -> Page[Soul]:
-    """The blueprint's souls, in the order of their ids."""
+    """List the blueprint's souls, in the order of their ids."""
     host = caller.host
     found = await host.store.describe_souls(host.blueprint.stored_as, after=after, limit=limit + 1)
     return page([Soul.model_validate(soul) for soul in found], limit, lambda soul: soul.id)
@@ -53,7 +53,7 @@ async def list_souls(
 
 @router.post("", status_code=201)
 async def create_soul(caller: Developer, body: NewSoul) -> Soul:
-    """Create a soul before its first message, which would also create it."""
+    """Create a soul. This is optional, because its first message also creates it."""
     if await caller.host.store.describe_soul(body.id):
         raise ApiError(409, "conflict", f"There is already a soul {body.id!r}. Use another id.")
     async with caller.host.soul(body.id, create=True):
@@ -61,19 +61,19 @@ async def create_soul(caller: Developer, body: NewSoul) -> Soul:
 
 
 @router.get("/{soul_id}")
-async def get_soul(caller: Anyone, soul_id: OwnId) -> Soul:
-    """One soul, in brief."""
+async def get_soul(caller: Anyone, soul_id: AllowedId) -> Soul:
+    """Get a soul's id, newest revision and last activity."""
     return Soul.model_validate(await caller.host.get(soul_id))
 
 
 @router.delete("/{soul_id}", status_code=204)
-async def delete_soul(caller: Developer, soul_id: InPath) -> None:
-    """Remove a soul for good, with its history, its git mirror and its token."""
+async def delete_soul(caller: Developer, soul_id: PathParam) -> None:
+    """Permanently delete a soul, with its history, its git mirror and its token."""
     await caller.host.delete(soul_id)
 
 
 @router.post("/{soul_id}/fork", status_code=201)
-async def fork_soul(caller: Developer, soul: InspectedSoul, body: Fork) -> Soul:
+async def fork_soul(caller: Developer, soul: DeveloperSoul, body: Fork) -> Soul:
     """Copy a soul as it is, or as it was at a revision, without its timers."""
     check_addressable(body.id)
     if body.revision is not None:
@@ -83,19 +83,18 @@ async def fork_soul(caller: Developer, soul: InspectedSoul, body: Fork) -> Soul:
 
 
 @router.get("/{soul_id}/export", response_model=dict[str, Any])
-async def export_soul(soul: InspectedSoul) -> Response:
-    """The whole soul with its history, as `soulmem import` reads it."""
+async def export_soul(soul: DeveloperSoul) -> Response:
+    """Export the whole soul with its history, in the format that `soulmem import` reads."""
     saved_as = f"attachment; filename*=UTF-8''{quote(soul.id, safe='')}.json"
     headers = {"Content-Disposition": saved_as}
     return Response(to_json(await soul.export()), headers=headers, media_type="application/json")
 
 
 @router.post("/{soul_id}/token")
-async def issue_token(caller: Developer, soul_id: InPath, request: Request) -> Token:
-    """A token with which an end user can chat with this soul and settle its proposals.
+async def issue_token(caller: Developer, soul_id: PathParam, request: Request) -> Token:
+    """Issue a token with which an end user can chat with this soul and decide on its proposals.
 
-    It shows no thought and no other soul. It lasts until the soul is deleted or the main token
-    changes.
+    It shows no thoughts or other souls. Deleting the soul or changing the main token revokes it.
     """
     if (main := request.app.state.token) is None:
         message = "With no main token, anyone can see everything. Start the server with --token."

@@ -1,4 +1,4 @@
-"""Whether the server is well, and who it takes the caller for."""
+"""The health check, and the route that tells callers what their token allows."""
 
 from typing import Literal
 
@@ -25,14 +25,14 @@ class Identity(Output):
 @router.head("/health", include_in_schema=False)  # What uptime monitors send.
 @router.get("/health")
 async def get_health(request: Request) -> Health:
-    """200 while the store answers, and else 503. It needs no token."""
+    """Return 200 if the store answers, and 503 if not. No token is needed."""
     await host_of(request).store.souls(limit=1)
     return Health()
 
 
 @router.get("/me")
 async def get_identity(caller: Anyone, request: Request) -> Identity:
-    """What the caller's token is good for."""
+    """Return the role and the soul that the caller's token gives access to."""
     return Identity(
         role="developer" if caller.is_developer else "end_user",
         soul=caller.soul.id if caller.soul else None,

@@ -1,4 +1,4 @@
-// Finds out who is here and which soul they want, and shows it.
+// The entry point. It identifies the user, picks a soul, and shows the matching screen.
 import { get, path, setToken } from "./lib/api.js";
 import { closeDialogs } from "./lib/dialog.js";
 import { fill, h } from "./lib/dom.js";

@@ -37,7 +37,7 @@ function page({ info, paths, components }) {
   ];
 }
 
-/** Text in which `backticks` mark code. */
+/** Render text, showing what is in `backticks` as code. */
 const prose = (text = "") =>
   h(
     "p.muted",
@@ -78,7 +78,7 @@ function operation(
   );
 }
 
-/** The object that a schema is, may be, or lists. */
+/** Return the first object schema in a schema, looking inside unions and arrays. */
 function objectIn(schema, resolve) {
   const { properties, items, anyOf } = (schema = resolve(schema));
   return properties

@@ -3,7 +3,7 @@
 import openai
 import pytest
 
-from soulmem import ChatMemory, ProviderError
+from soulmem import ChatMemory, ProviderError, Reply, Usage
 from soulmem.soul import Blueprint
 from soulmem.steps import external_dialog
 from soulmem.testing import FakeModel
@@ -55,6 +55,24 @@ async def test_stream_has_the_chunks_that_openai_sends(api):
     assert chunks[-2].choices[0].finish_reason == "stop"
     assert chunks[-1].usage.completion_tokens > 0
     assert await transcript(api) == ["hi", text_of(chunks)]
+
+
+async def test_cached_tokens_are_reported_by_both_apis():
+    class Caching(FakeModel):
+        async def complete(self, request):
+            return Reply("Hi.", usage=Usage(90, 2, 1, cached_tokens=60, cache_write_tokens=20))
+
+    async def twice(memory, turn):
+        for _ in range(2):
+            memory, _ = await external_dialog(memory)
+        return memory
+
+    async with serving(blueprint(twice), model=Caching()) as api, client(api) as ai:
+        done = await ai.chat.completions.create(model="Ada", messages=HI)
+        revision = ok(await api.get("/souls/default/history/1"))
+    assert (done.usage.prompt_tokens, done.usage.prompt_tokens_details.cached_tokens) == (180, 120)
+    usages = [revision["usage"], revision["steps"][0]["usage"]]
+    assert [(u["cached_tokens"], u["cache_write_tokens"]) for u in usages] == [(120, 40), (60, 20)]
 
 
 async def test_end_users_key_picks_their_soul_and_a_repeat_runs_once(api):

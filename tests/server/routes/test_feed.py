@@ -36,7 +36,8 @@ async def test_feed_resumes_with_no_gap_and_no_repeat(location):
         assert first[0]["text"] == "one"
 
 
-async def test_revision_that_logs_nothing_is_announced():
+async def test_revision_that_logs_nothing_is_announced(monkeypatch):
+    monkeypatch.setattr("soulmem.server.routes.feed._POLL_SECONDS", 0.02)
     async with serving(blueprint()) as api:
         await say(api, "hi")
         async with feed(api) as live:

@@ -44,13 +44,13 @@ export const get = async (route, query) => (await request("GET", route, { query 
 export const post = async (route, body) => (await request("POST", route, { body })).json();
 export const put = async (route, body) => (await request("PUT", route, { body })).json();
 
-/** A response's server-sent events. `EventSource` can send neither a token nor a body. */
+/** Yield a response's server-sent events. `EventSource` can send neither a token nor a body. */
 export async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   while (true) {
     const { value, done } = await reader.read().catch(() => ({ done: true }));
-    if (done) throw offline(); // Whoever has had its last event has stopped reading.
+    if (done) throw offline(); // Callers stop at the last event, so this end is unexpected.
     const frames = (rest + value).split("\n\n");
     rest = frames.pop();
     for (const frame of frames) {

@@ -22,7 +22,7 @@ export function closeDialogs() {
   for (const element of document.querySelectorAll("dialog")) element.close();
 }
 
-/** Ask before acting, perhaps for a `field`. If `act` fails, the dialog stays and says why. */
+/** Confirm `act`, with an optional input `field`. If it fails, the dialog shows the error. */
 export function ask({ title, text, field, value = "", verb, danger = false, act }) {
   const input =
     field && h("input", { value, required: true, autofocus: true, autocomplete: "off" });

@@ -31,7 +31,7 @@ export function arrange(container, nodes) {
   }
 }
 
-/** A function that shows items in a container, rendering only those that have changed. */
+/** Return a function that shows items in a container, rendering only those that have changed. */
 export function keyed(container, render) {
   let known = new Map();
   return (items) => {
@@ -41,7 +41,7 @@ export function keyed(container, render) {
   };
 }
 
-/** A form that stays on the page. */
+/** Build a form that calls `submit` instead of loading another page. */
 export function form(selector, submit, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();

@@ -2,7 +2,7 @@ import { events, request } from "./api.js";
 
 /**
  * Follow a soul's feed until `signal` aborts, resuming where it dropped.
- * A hidden tab lets go of it, because a browser allows only six connections to a server.
+ * A hidden tab disconnects, because a browser allows only six connections to a server.
  */
 export async function follow(route, signal, { onEvent, onLive, onGone }) {
   let after;

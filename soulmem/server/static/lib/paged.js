@@ -2,7 +2,7 @@ import { fill, h, keyed } from "./dom.js";
 import { button } from "./widgets.js";
 
 /**
- * A list that the server gives a page at a time, so its length costs nothing.
+ * Build a list that loads its items from the server one page at a time.
  * `load(next)` fetches a page. An `upward` list has its first item at the bottom.
  */
 export function pagedList({ selector, load, key, render, nothing, more = "Show more", upward }) {
@@ -27,10 +27,10 @@ export function pagedList({ selector, load, key, render, nothing, more = "Show m
     draw();
   }
 
-  /** Fetch the first page again. Later ones are kept if they still join it, unless `afresh`. */
-  async function refresh(afresh = false) {
+  /** Fetch the first page again. Later pages are kept if they overlap it, unless `reset`. */
+  async function refresh(reset = false) {
     const page = await load(null);
-    const last = page.next == null || afresh ? undefined : key(page.items.at(-1));
+    const last = page.next == null || reset ? undefined : key(page.items.at(-1));
     const joint = items.findIndex((item) => key(item) === last);
     if (joint < 0) [items, next] = [page.items, page.next];
     else items = [...page.items, ...items.slice(joint + 1)];

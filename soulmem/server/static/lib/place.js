@@ -1,8 +1,8 @@
-// Where the page is, kept in the URL's fragment so that a reload or a link comes back to it.
+// Keeps the current soul and view in the URL's fragment, so that reloads and links restore them.
 
 export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-/** Change the fragment, and nothing else. */
+/** Update the fragment without rendering the page again. */
 export function remember(changes) {
   const entries = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
   history.replaceState(null, "", `#${new URLSearchParams(entries)}`);
@@ -10,7 +10,7 @@ export function remember(changes) {
 
 export const linkTo = (soul) => `#${new URLSearchParams({ soul })}`;
 
-/** Build the page anew for a soul, or with none, for the first that there is. */
+/** Show a soul. With no argument, show the first soul in the store. */
 export function go(soul) {
   history.pushState(null, "", soul ? linkTo(soul) : "#");
   dispatchEvent(new Event("hashchange"));

@@ -2,7 +2,7 @@
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
-/** A button that ignores clicks while its action runs, and reports it if that fails. */
+/** A button that ignores clicks while its action runs, and shows an error if the action fails. */
 export function button(selector, action, ...children) {
   const onclick = async () => {
     if (element.ariaBusy) return;
@@ -48,7 +48,7 @@ export function failed(error, retry) {
   return state;
 }
 
-/** Show in `element` what `load` gives, and until then that it is loading or why it failed. */
+/** Fill `element` with a spinner, and then with the result of `load` or its error. */
 export async function show(element, load) {
   fill(element, loading());
   try {
@@ -61,7 +61,7 @@ export async function show(element, load) {
   }
 }
 
-/** Terms and their values, leaving out those with none. */
+/** Render terms and their values. Terms with no value are left out. */
 export const facts = (entries) =>
   h(
     "dl.facts",

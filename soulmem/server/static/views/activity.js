@@ -43,7 +43,7 @@ export function activity(soul) {
   return { name: "activity", title: "Activity", element, refresh };
 }
 
-/** The days up to the last that had a message. */
+/** Return the chart's days with their counts, ending on the last day that had a message. */
 function lastDays(byDay) {
   const last = Object.keys(byDay).at(-1);
   return Array.from({ length: DAYS }, (_, i) => {

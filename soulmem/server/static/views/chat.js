@@ -21,7 +21,7 @@ export function chat(soul, opening) {
   const live = h("ol.messages.unsettled");
   const problem = h("div");
   const spoken = h(".unseen", { "aria-live": "polite" });
-  const undo = button(".quiet", takeBack, icon("undo"), "Undo");
+  const undo = button(".quiet", undoTurn, icon("undo"), "Undo");
   const again = button(".quiet", regenerate, icon("regenerate"), "Regenerate");
   const box = composer(soul.name, send, undo, again);
   const scroller = h(".scroller", { tabindex: 0 }, h(".thread", list.element, live));
@@ -34,7 +34,7 @@ export function chat(soul, opening) {
   }
 
   async function send(content) {
-    // With the same id, a message whose answer was lost on the way is not taken twice.
+    // A retry reuses the id, so the server does not run the turn twice if the response was lost.
     const id =
       unsent.content === content ? unsent.id : crypto.getRandomValues(new Uint32Array(4)).join("-");
     fill(live, h("li.message.user", h(".bubble", content)));
@@ -49,13 +49,13 @@ export function chat(soul, opening) {
     for (const message of old) message.hidden = false;
   }
 
-  async function takeBack() {
+  async function undoTurn() {
     fill(problem);
     await post(`${soul.route}/undo`);
     soul.changed(true);
   }
 
-  /** Run a turn and show its reply as it comes. Says whether it went well. */
+  /** Run a turn and show its reply as it comes. Return true if it succeeded. */
   async function speak(route, body) {
     const text = h(".bubble", { dir: "auto" });
     live.append(h("li.message.assistant.speaking", text));
@@ -86,7 +86,7 @@ export function chat(soul, opening) {
   }
 
   async function refresh() {
-    if (busy) return; // The turn's messages would stand beside their unsettled selves.
+    if (busy) return; // The running turn's messages are on screen already, and would show twice.
     await list.refresh();
     setBusy(busy);
     if (opening) send(opening);

@@ -26,7 +26,7 @@ export function composer(name, send, ...tools) {
   return {
     element,
     setBusy: (busy) => (submit.disabled = busy),
-    /** Give back what could not be sent. */
+    /** Put a message that could not be sent back in the box. */
     restore: (text) => (input.value = [text, input.value].filter(Boolean).join("\n")),
   };
 }

@@ -1,4 +1,4 @@
-// The screens that come before a soul: signing in, no soul yet, and a soul that is gone.
+// The screens shown when no soul is open: sign-in, the first message, and soul not found.
 import { post, setToken } from "../lib/api.js";
 import { form, h } from "../lib/dom.js";
 import { go } from "../lib/place.js";

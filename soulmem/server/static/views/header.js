@@ -1,4 +1,4 @@
-// The bar at the top, and what can be done to a soul as a whole.
+// The bar at the top, with the soul switcher and the menu of actions on a soul.
 import { get, post, request, setToken } from "../lib/api.js";
 import { ask, dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
@@ -56,7 +56,7 @@ function pick(current) {
   });
   const list = pagedList({
     selector: ".souls",
-    // `after` leaves out the id itself, so start just below what was typed.
+    // `after` is exclusive, so pass a string that sorts just before what was typed.
     load: (next) => get("souls", { after: next ?? justBelow(from.value) }),
     key: (soul) => soul.id,
     render: (soul) => h("li", link(soul)),

@@ -1,4 +1,4 @@
-// The approval inbox: what the soul wants to remember, and a person's word on it.
+// Lists the block edits that the soul has proposed, with buttons to approve or reject them.
 import { get, path, post } from "../lib/api.js";
 import { diff } from "../lib/diff.js";
 import { fill, form, h, keyed } from "../lib/dom.js";
@@ -49,7 +49,7 @@ function card(soul, proposal, list) {
           ? `Saved to ${proposal.label}.`
           : `Rejected. ${soul.name} will be told.`,
       );
-      list.focus({ preventScroll: true }); // The card is about to go, with the focus in it.
+      list.focus({ preventScroll: true }); // The card that has the focus is about to be removed.
     } finally {
       soul.changed();
     }
@@ -82,7 +82,7 @@ function card(soul, proposal, list) {
   }
 
   choose();
-  // An addition goes after whatever the text has become.
+  // An append applies to the block's current text, so preview it on that.
   const appended = [current, proposal.content]
     .filter(Boolean)
     .join(current.endsWith("\n") ? "" : "\n");

@@ -1,11 +1,11 @@
 import { fill, h } from "../lib/dom.js";
 import { failed, loading } from "../lib/widgets.js";
 
-const BREATH = 150;
+const MIN_INTERVAL_MS = 150;
 
 /**
- * The frame around a view, which is `{ name, title, element, refresh(afresh), badge }`.
- * It refreshes the view when it is out of date and in sight, one request at a time.
+ * Wrap a view in a pane. A view is `{ name, title, element, refresh(reset), badge }`.
+ * The pane refreshes it when it is out of date and visible, one request at a time.
  */
 export function pane(view) {
   const cover = h(".cover", loading());
@@ -17,30 +17,30 @@ export function pane(view) {
     view.element,
     cover,
   );
-  let [stale, afresh, running, loaded] = [true, false, false, false];
+  let [stale, reset, running, loaded] = [true, false, false, false];
 
   async function update() {
     if (running || !stale || (element.hidden && !view.badge)) return;
-    const wanted = afresh;
-    [stale, afresh, running] = [false, false, true];
+    const wanted = reset;
+    [stale, reset, running] = [false, false, true];
     try {
       await view.refresh(wanted);
       cover.hidden = loaded = true;
     } catch (error) {
-      afresh ||= wanted;
-      // What is shown stays while the server is away. The header says that, and the feed ends it.
+      reset ||= wanted;
+      // While offline, keep the old content. The feed triggers a refresh when it reconnects.
       cover.hidden = loaded && error.code === "offline";
       fill(cover, failed(error, invalidate));
     }
     view.element.inert = !cover.hidden;
-    await new Promise((resolve) => setTimeout(resolve, BREATH));
+    await new Promise((resolve) => setTimeout(resolve, MIN_INTERVAL_MS));
     running = false;
     update();
   }
 
   function invalidate(rewound = false) {
-    [stale, afresh] = [true, afresh || rewound];
-    setTimeout(update); // Events come in bursts.
+    [stale, reset] = [true, reset || rewound];
+    setTimeout(update); // A burst of events causes one refresh.
   }
 
   function setVisible(visible) {

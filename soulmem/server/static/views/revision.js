@@ -1,4 +1,4 @@
-// One revision: its steps, what it changed in memory, and the way back to it.
+// One revision: its steps, what it changed in memory, and buttons to rewind or fork.
 import { get, post } from "../lib/api.js";
 import { ask, closeDialogs, dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";

@@ -1,4 +1,4 @@
-// Search over all that was heard, said, thought and noted.
+// Searches the soul's event log.
 import { get } from "../lib/api.js";
 import { fill, form, h } from "../lib/dom.js";
 import { when } from "../lib/format.js";
@@ -47,7 +47,7 @@ export function search(soul) {
       render: ({ event }) => hit(soul, event, q),
       nothing: empty("search", "Nothing found", "Try fewer or other words."),
     });
-    const holder = h("div"); // A new one each time, so that a slow answer cannot cover a later one.
+    const holder = h("div"); // One per search, so that a slow response cannot replace a later one.
     fill(results, holder);
     show(holder, () => list.refresh().then(() => list.element));
   }

@@ -1,4 +1,4 @@
-// Every revision, newest first. Each opens into its steps.
+// Lists every revision, newest first. Each expands to show its steps.
 import { get } from "../lib/api.js";
 import { form, h } from "../lib/dom.js";
 import { tokens, when } from "../lib/format.js";
@@ -40,8 +40,8 @@ export function timeline(soul) {
   });
   const jump = form(".jump", () => openRevision(soul, wanted.valueAsNumber), wanted);
 
-  async function refresh(afresh) {
-    await list.refresh(afresh);
+  async function refresh(reset) {
+    await list.refresh(reset);
     jump.hidden = list.items()[0].number < LONG;
   }
 

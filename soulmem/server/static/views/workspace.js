@@ -1,4 +1,4 @@
-// Lays out a soul's views for the screen's width, and keeps those in sight up to date.
+// Lays out a soul's views for the screen's width, and keeps the visible ones up to date.
 import { fill, h } from "../lib/dom.js";
 import { follow } from "../lib/feed.js";
 import { icon } from "../lib/icons.js";
@@ -63,7 +63,7 @@ export function workspace(session, opening) {
     shown.at(to).click();
   }
 
-  /** The soul has changed. After a rewind, what is old has changed too. */
+  /** Refresh the views. After a rewind, the older pages of their lists are reloaded too. */
   function changed(rewound = false) {
     for (const one of panes) one.invalidate(rewound);
   }
