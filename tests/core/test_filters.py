@@ -48,6 +48,7 @@ def test_a_fence_is_dropped_and_the_json_inside_is_kept(data, body):
 
 
 @pytest.mark.parametrize("make", FILTERS.values(), ids=FILTERS)
+@pytest.mark.slow
 def test_fuzzed_text_comes_out_the_same_however_it_is_cut(make):
     chance = random.Random(0)
     for _ in range(5000):

@@ -7,6 +7,7 @@ HEAVY = {"openai", "instructor", "mistralrs", "sqlite3", "psycopg", "dbos", "pyt
 
 
 @pytest.mark.parametrize("package", ["soulmem", "soulmem.steps", "soulmem.testing"])
+@pytest.mark.slow
 def test_importing_loads_no_sdk_database_driver_or_pytest(package):
     code = f"import sys, {package}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

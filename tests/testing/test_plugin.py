@@ -54,6 +54,7 @@ def test_unmarked():
     ],
     ids=["off", "flag", "ini"],
 )
+@pytest.mark.slow
 def test_the_fixture_the_switch_and_the_marker_in_a_users_suite(tmp_path, ini, flags, expected):
     (tmp_path / "pytest.ini").write_text(f"[pytest]\n{ini}\n")
     (tmp_path / "test_suite.py").write_text(SUITE.replace("EXPECTED", repr(expected)))
