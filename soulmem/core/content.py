@@ -1,6 +1,4 @@
-"""What a record can hold: text, images, audio and tool calls."""
-
-from __future__ import annotations
+"""The parts of a record: text, images, audio and tool calls."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -22,7 +20,7 @@ from soulmem.core.frozen import (
 
 @dataclass(frozen=True, slots=True)
 class TextPart:
-    """Text among other parts."""
+    """A piece of text in content that has several parts."""
 
     text: str
 
@@ -30,7 +28,7 @@ class TextPart:
         set_fields(self, text=clean_text(self.text, "A part's text"))
 
     def to_dict(self) -> dict[str, Any]:
-        """The part in OpenAI's form."""
+        """Return the part in OpenAI's format."""
         return {"type": "text", "text": self.text}
 
 
@@ -46,7 +44,7 @@ class ImagePart:
         set_fields(self, url=url, detail=optional_text(self.detail, "An image's detail"))
 
     def to_dict(self) -> dict[str, Any]:
-        """The part in OpenAI's form."""
+        """Return the part in OpenAI's format."""
         detail = {"detail": self.detail} if self.detail is not None else {}
         return {"type": "image_url", "image_url": {"url": self.url, **detail}}
 
@@ -63,7 +61,7 @@ class AudioPart:
         set_fields(self, data=data, format=clean_text(self.format, "An audio format"))
 
     def to_dict(self) -> dict[str, Any]:
-        """The part in OpenAI's form."""
+        """Return the part in OpenAI's format."""
         return {"type": "input_audio", "input_audio": {"data": self.data, "format": self.format}}
 
 
@@ -72,7 +70,7 @@ Content = str | Sequence[Part | Mapping[str, Any] | str]
 
 
 def to_content(content: object) -> str | tuple[Part, ...]:
-    """Text, or frozen parts made from parts, strings and OpenAI's dicts."""
+    """Return text as it is, or convert a list of parts, strings and OpenAI's dicts to parts."""
     if isinstance(content, str):
         return clean_text(content)
     if isinstance(content, list | tuple):
@@ -88,10 +86,8 @@ def _to_part(part: object) -> Part:
             return TextPart(text)
         case {"type": "image_url", "image_url": str(url)}:
             return ImagePart(url)
-        case {"type": "image_url", "image_url": {"url": url, "detail": detail}}:
-            return ImagePart(url, detail)
-        case {"type": "image_url", "image_url": {"url": url}}:
-            return ImagePart(url)
+        case {"type": "image_url", "image_url": {"url": url, **rest}}:
+            return ImagePart(url, rest.get("detail"))
         case {"type": "input_audio", "input_audio": {"data": data, "format": format}}:
             return AudioPart(data, format)
     raise UsageError(
@@ -126,7 +122,7 @@ class ToolCall:
 
     @classmethod
     def from_dict(cls, call: Mapping[str, Any]) -> Self:
-        """Read a call in OpenAI's form. A blank id is replaced, and empty arguments mean none."""
+        """Read a call in OpenAI's format. A missing id is generated."""
         with reading("a tool call in OpenAI's form"):
             name, written = call["function"]["name"], call["function"].get("arguments")
         try:
@@ -138,7 +134,7 @@ class ToolCall:
         return cls(name, arguments, call.get("id") or "", malformed=malformed, provider_data=rest)
 
     def to_dict(self) -> dict[str, Any]:
-        """The call in OpenAI's form."""
+        """Return the call in OpenAI's format."""
         arguments = self.malformed or json.dumps(self.arguments, ensure_ascii=False)
         function = {"name": self.name, "arguments": arguments}
         return {"id": self.id, "type": "function", "function": function, **thaw(self.provider_data)}

@@ -1,6 +1,4 @@
-"""`CoreMemory`: the blocks that a soul always has in view, and the proposals to change them."""
-
-from __future__ import annotations
+"""`CoreMemory`: the blocks that go into every request, and the proposals to change them."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -59,20 +57,18 @@ class CoreMemory(Mapping[str, Block]):
 
     @property
     def template(self) -> str:
-        """The Jinja template that `compile` fills."""
+        """The Jinja template that `compile` renders."""
         return DEFAULT_TEMPLATE if self._template is None else self._template
 
     def compile(self) -> str:
-        """The blocks as they stand in the prompt."""
+        """Return the blocks as the text that goes into a prompt."""
         if (text := self._compiled) is None:
             text = render(self.template, list(self.values()), self._proposals)
             set_fields(self, _compiled=text)
         return text
 
-    # Edits by the application. They ignore `Block.edits`, which binds only the model.
-
     def set(self, label: str, value: str) -> Self:
-        """Give a block a new value. Every other edit comes through here."""
+        """Give a block a new value. `Block.edits` restricts only the model, so it is ignored."""
         return self.with_block(self[label].with_value(value))
 
     def append(self, label: str, text: str) -> Self:
@@ -80,7 +76,7 @@ class CoreMemory(Mapping[str, Block]):
         return self.set(label, append_line(self[label].value, clean_text(text)))
 
     def replace(self, label: str, old: str, new: str) -> Self:
-        """Swap the one occurrence of `old` in a block for `new`."""
+        """Replace `old` with `new` in a block. Raise `BlockError` unless it occurs once."""
         value, old = self[label].value, clean_text(old)
         if not old:
             raise BlockError(f'The text to replace in "{label}" is empty. Quote it, or append.')
@@ -94,10 +90,8 @@ class CoreMemory(Mapping[str, Block]):
         return self.set(label, value.replace(old, clean_text(new)))
 
     def with_block(self, block: Block) -> Self:
-        """Add a block, or swap it for the one that has its label."""
+        """Add a block, or replace the one that has the same label."""
         return self._copy({**self._blocks, **_by_label([block])}.values(), self._proposals)
-
-    # Proposals
 
     @property
     def proposals(self) -> tuple[Proposal, ...]:
@@ -118,7 +112,7 @@ class CoreMemory(Mapping[str, Block]):
         strategy: Strategy = "append",
         reasoning: str = "",
     ) -> tuple[Self, Proposal]:
-        """Suggest a change and leave the block alone. For "llm_diff", pass the merged text."""
+        """Add a proposal without changing the block. For "llm_diff", pass the merged text."""
         block, field = self[label], field_name(clean_text(field, "field"))
         if block.edits == "never":
             raise BlockError(f'"{label}" is read-only and takes no proposals. Use another block.')
@@ -138,7 +132,7 @@ class CoreMemory(Mapping[str, Block]):
         )
         if strategy == "append" and not content.strip():
             raise BlockError(f'There is nothing to append to "{proposal.target}". Give the text.')
-        block.with_value(proposal.apply(block.value))  # Refuse now what could not be approved.
+        block.with_value(proposal.apply(block.value))  # Fail now if it would not fit later.
         blocks = self
         for older in self.proposals:
             if supersedes(proposal, older, block):
@@ -146,13 +140,13 @@ class CoreMemory(Mapping[str, Block]):
         return blocks._copy(self.values(), (*blocks._proposals, proposal)), proposal
 
     def approve(self, id: str) -> Self:
-        """Apply a pending proposal. `ConflictError` if it is settled or stale."""
+        """Apply a pending proposal. Raise `ConflictError` if it is settled or stale."""
         proposal = self._pending(id)
         value = proposal.apply(self[proposal.label].value)
         return self.set(proposal.label, value)._settle(proposal, "approved")
 
     def reject(self, id: str, reason: str = "") -> Self:
-        """Turn a pending proposal down. The model sees the reason in its next request."""
+        """Reject a pending proposal. The model sees the reason in its next request."""
         return self._settle(self._pending(id), "rejected", reason)
 
     def _pending(self, id: str) -> Proposal:
@@ -167,12 +161,10 @@ class CoreMemory(Mapping[str, Block]):
 
     def _settle(self, proposal: Proposal, status: Status, reason: str = "") -> Self:
         settled = [*self.settled, dataclasses.replace(proposal, status=status, reason=reason)]
-        # Kept by status, so that a run of superseded proposals cannot push out a rejection.
+        # The limit is for each status, so that superseded proposals cannot push out a rejection.
         oldest = [p for p in settled if p.status == status][:-_SETTLED_KEPT]
         rest = [p for p in (*settled, *self.proposals) if p is not proposal and p not in oldest]
         return self._copy(self.values(), rest)
-
-    # The model's tools
 
     @memory_tool
     def core_memory_append(self, label: str, content: str) -> Self:
@@ -197,10 +189,8 @@ class CoreMemory(Mapping[str, Block]):
             old_content = old_content.replace(ESCAPED_BRACKET, "<")
         return self.replace(label, old_content, new_content)
 
-    # Exchange
-
     def to_dict(self) -> dict[str, Any]:
-        """The blocks, proposals and template as JSON data."""
+        """Return the blocks, proposals and template as JSON data."""
         return {
             "blocks": [block.to_dict() for block in self.values()],
             "proposals": [proposal.to_dict() for proposal in self._proposals],
@@ -209,7 +199,7 @@ class CoreMemory(Mapping[str, Block]):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """Read what `to_dict` gave, as this class."""
+        """Build an instance of this class from the result of `to_dict`."""
         blocks = object.__new__(cls)
         with reading("a core memory"):
             set_fields(blocks, _template=data["template"])

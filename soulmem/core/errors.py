@@ -1,4 +1,4 @@
-"""Every error that soulmem raises. The caller's mistakes are kept apart from the model's."""
+"""The errors that soulmem raises. A caller's mistakes and a model's failures are separate."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class SoulmemError(Exception):
-    """The root of all soulmem errors."""
+    """The base class of all soulmem errors."""
 
 
 class UsageError(SoulmemError, ValueError):
@@ -22,7 +22,7 @@ class BlockError(SoulmemError):
 
 
 class ConflictError(SoulmemError):
-    """A change rests on something that has changed since."""
+    """A change was refused because the data that it was based on has changed."""
 
 
 class StoreError(SoulmemError):
@@ -30,7 +30,7 @@ class StoreError(SoulmemError):
 
 
 class StepLimitError(SoulmemError):
-    """A loop reached its bound. `memory` holds the work done until then."""
+    """A loop reached its limit of steps. `memory` holds the work done until then."""
 
     def __init__(self, message: str, memory: WorkingMemory) -> None:
         super().__init__(message)
@@ -61,11 +61,11 @@ class RefusalError(ModelError):
 
 
 class TruncatedError(ModelError):
-    """The reply ended before it was whole."""
+    """The reply was cut off before it was complete."""
 
 
 class InvalidOutputError(ModelError):
-    """The reply does not fit the schema, or a hook turned it down. `reply` is what came."""
+    """The reply does not fit the schema, or `post_process` rejected it. It is in `reply`."""
 
     def __init__(self, message: str, reply: Reply | None = None) -> None:
         super().__init__(message)
@@ -85,7 +85,7 @@ class Retry(Exception):
 
 
 def missing_extra(feature: str, extra: str) -> UsageError:
-    """The error for a feature whose optional dependencies are not installed."""
+    """Return the error for a feature whose optional dependencies are not installed."""
     return UsageError(
         f'{feature} needs the "{extra}" extra. Install it with: pip install "soulmem[{extra}]" '
         f'(in a clone: pip install ".[{extra}]")'

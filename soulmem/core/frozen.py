@@ -1,6 +1,4 @@
-"""Text and JSON data in the form that values hold them: checked, copied and unchangeable."""
-
-from __future__ import annotations
+"""Validates and freezes the text, times and JSON data that immutable values hold."""
 
 import dataclasses
 import math
@@ -59,12 +57,12 @@ def clean_text(text: object, what: str = "Text") -> str:
 
 
 def optional_text(text: object, what: str) -> str | None:
-    """`clean_text` for a field that may be absent."""
+    """Like `clean_text`, but accept None."""
     return None if text is None else clean_text(text, what)
 
 
 def freeze(value: object, what: str, _depth: int = 0) -> Any:
-    """A deep, frozen copy of JSON data. `what` names the value in errors."""
+    """Return a deep, frozen copy of JSON data. `what` names the value in errors."""
     if _depth > MAX_DEPTH:
         root = what.partition("[")[0]
         raise UsageError(f"{root} nests over {MAX_DEPTH} levels, or contains itself. Flatten it.")
@@ -95,7 +93,7 @@ def freeze(value: object, what: str, _depth: int = 0) -> Any:
 
 
 def freeze_mapping(value: object, what: str) -> Mapping[str, Any]:
-    """`freeze` for a JSON object. None gives an empty one."""
+    """Like `freeze`, for a JSON object. None gives an empty one."""
     if value is None or value is EMPTY:
         return EMPTY
     if not isinstance(value, Mapping):
@@ -104,7 +102,7 @@ def freeze_mapping(value: object, what: str) -> Mapping[str, Any]:
 
 
 def thaw(value: Any) -> Any:
-    """A deep copy of frozen data as plain dicts and lists."""
+    """Return a deep copy of frozen data as plain dicts and lists."""
     if isinstance(value, Mapping):
         return {key: thaw(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -113,7 +111,7 @@ def thaw(value: Any) -> Any:
 
 
 def utc(time: datetime | str | None, what: str = "A time") -> datetime:
-    """An aware time or its ISO text, in UTC. None gives the present."""
+    """Convert a datetime with a time zone, or its ISO text, to UTC. None gives the current time."""
     if time is None:
         return datetime.now(UTC)
     try:
@@ -128,12 +126,12 @@ def utc(time: datetime | str | None, what: str = "A time") -> datetime:
 
 
 def new_id(size: int = 10) -> str:
-    """A random id of `size` bytes, in hex."""
+    """Return a random id of `size` bytes, in hex."""
     return os.urandom(size).hex()
 
 
 def set_fields(value: object, /, **fields: object) -> None:
-    """Fill in a frozen value while it is being built."""
+    """Set attributes on a frozen object while it is being built."""
     for name, field in fields.items():
         object.__setattr__(value, name, field)
 

@@ -1,7 +1,5 @@
 """`Memory`: one frozen record of something said, thought or done."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 import zlib
@@ -29,7 +27,7 @@ DEFAULT_REGION = "default"
 
 
 class Role(StrEnum):
-    """Who a record speaks for."""
+    """The speaker of a record."""
 
     SYSTEM = "system"
     USER = "user"
@@ -39,7 +37,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True, init=False, repr=False)
 class Memory(DictField):
-    """One record in a working memory, frozen all the way down.
+    """One record in a working memory. It is immutable, and so is everything in it.
 
     `step` names the step that made it, and `incomplete` says that its text was cut short.
     `provider_data` holds fields that the provider wants back with it in the next request.
@@ -82,7 +80,10 @@ class Memory(DictField):
             call if isinstance(call, ToolCall) else ToolCall.from_dict(call)
             for call in tool_calls or ()
         )
-        role = _to_role(role)
+        try:
+            role = Role(role)
+        except ValueError:
+            raise UsageError(f"Unknown role {role!r}. Use one of: {', '.join(Role)}.") from None
         if calls and role is not Role.ASSISTANT:
             raise UsageError(f'A {role} record cannot make tool calls. Use the role "assistant".')
         set_fields(
@@ -111,14 +112,14 @@ class Memory(DictField):
         return "\n".join(part.text for part in self.content if isinstance(part, TextPart))
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some fields changed, and validated again."""
+        """Return a copy with some fields changed. They are validated as in the constructor."""
         return self.from_dict({name: getattr(self, name) for name in _FIELDS} | changes)
 
     def to_message(self) -> dict[str, Any]:
-        """The record as an OpenAI chat message, with a `name` that strict servers accept."""
+        """Return the record as an OpenAI chat message, with a name that servers accept."""
         message: dict[str, Any] = {"role": self.role.value, "content": self._plain_content()}
         if self.name and self.role is not Role.TOOL:
-            message["name"] = _legal_name(self.name)
+            message["name"] = _ascii_name(self.name)
         if self.tool_calls:
             message["content"] = message["content"] or None
             message["tool_calls"] = [call.to_dict() for call in self.tool_calls]
@@ -128,7 +129,7 @@ class Memory(DictField):
 
     @classmethod
     def from_message(cls, message: Mapping[str, Any]) -> Self:
-        """Read an OpenAI chat message. Fields that have no place in a record are passed over."""
+        """Build a record from an OpenAI chat message, ignoring fields that it does not have."""
         with reading('a chat message, such as {"role": "user", "content": "Hi"}'):
             role = str(message["role"]).strip().lower()
             content = message.get("content") if role == "assistant" else message["content"]
@@ -142,16 +143,16 @@ class Memory(DictField):
             )
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole record as JSON data. Fields at their defaults are left out."""
+        """Return the record as JSON data, without the fields that have their default value."""
         data: dict[str, Any] = {"role": self.role.value, "content": self._plain_content()}
-        data |= {name: thaw(value) for name, value in self._set_fields()}
+        data |= {name: thaw(value) for name, value in self._given_fields()}
         if self.tool_calls:
             data["tool_calls"] = [call.to_dict() for call in self.tool_calls]
         return data | {"id": self.id, "timestamp": self.timestamp.isoformat()}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """Build a record from its fields, as `to_dict` gives them."""
+        """Build a record from a mapping of its fields, such as the result of `to_dict`."""
         if unknown := [key for key in data if key not in _FIELDS]:
             raise UsageError(
                 f"A Memory has no field {unknown[0]!r}. Put your own data in metadata=, "
@@ -166,11 +167,11 @@ class Memory(DictField):
         content = self.content
         return content if isinstance(content, str) else [part.to_dict() for part in content]
 
-    def _set_fields(self) -> list[tuple[str, Any]]:
+    def _given_fields(self) -> list[tuple[str, Any]]:
         return [(n, value) for n in _OPTIONAL if (value := getattr(self, n)) or value == ""]
 
     def __repr__(self) -> str:
-        rest = "".join(f", {name}={value!r}" for name, value in self._set_fields())
+        rest = "".join(f", {name}={value!r}" for name, value in self._given_fields())
         return f"Memory({self.role.value!r}, {self.content!r}{rest})"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -184,7 +185,7 @@ MemoryLike = Memory | Mapping[str, Any]
 
 
 def to_memory(value: object) -> Memory:
-    """A record, from a record or a mapping of its fields."""
+    """Return a record as it is, or build one from a mapping of its fields."""
     if isinstance(value, Memory):
         return value
     if isinstance(value, Mapping):
@@ -195,14 +196,7 @@ def to_memory(value: object) -> Memory:
     )
 
 
-def _to_role(role: str) -> Role:
-    try:
-        return Role(role)
-    except ValueError:
-        raise UsageError(f"Unknown role {role!r}. Use one of: {', '.join(Role)}.") from None
-
-
-def _legal_name(name: str) -> str:
+def _ascii_name(name: str) -> str:
     ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     legal = re.sub(r"[^A-Za-z0-9_-]+", "_", ascii_name)[:64]
     # Speakers whose names have no Latin letters must still be told apart.

@@ -1,4 +1,4 @@
-"""The `Model` protocol: a frozen request in, a reply or a stream of text out."""
+"""The `Model` protocol, with the requests that it takes and the replies that it gives."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _counts = attrgetter(*(count.name for count in fields(Usage)))
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
-    """How a step calls its model. `timeout` is in seconds a call; `extra` adds request fields."""
+    """A step's settings. `timeout` is in seconds for each call; `extra` adds request fields."""
 
     model: Model | str | None = None
     temperature: float | None = None
@@ -102,9 +102,9 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A model's whole answer. Under a schema, `text` is JSON of exactly that schema.
+    """A model's complete answer. If the request had a schema, `text` is JSON that fits it.
 
-    `incomplete` says that the token limit cut it. `usage` counts as one call unless it says more.
+    `incomplete` is true if the token limit cut it off. `usage` counts as at least one call.
     `provider_data` holds fields that the provider wants back in the next request.
     """
 
@@ -121,7 +121,7 @@ class Reply:
 
 
 class Model(Protocol):
-    """What a step needs of a model. Subclass it and write `complete`; `stream` is optional.
+    """The interface that steps call. Subclass it and write `complete`; `stream` is optional.
 
     A model that cannot call tools itself sets `native_tools = False`, and is asked for JSON. A
     model that knows how many tokens its context holds sets `context_window`. One that must ask its
@@ -132,7 +132,7 @@ class Model(Protocol):
         """Answer a request, or raise a `ModelError`."""
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
-        """Yield the text in pieces, then the whole `Reply`. Ending without one is a cut stream."""
+        """Yield the text in pieces, then the `Reply`. Without that, the reply counts as cut."""
         reply = await self.complete(request)
         if not isinstance(reply, Reply):
             raise UsageError(
@@ -158,7 +158,7 @@ def override_model(model: M) -> Iterator[M]:
 
 
 def check_model(model: object) -> None:
-    """Refuse what is neither a model, a model's name nor None."""
+    """Raise `UsageError` unless the value is a model, a model's name or None."""
     if isinstance(model, type):
         raise UsageError(f"{model.__name__} is a class. Pass an instance: {model.__name__}(...).")
     if model is not None and not isinstance(model, str) and not hasattr(model, "complete"):
@@ -169,10 +169,14 @@ def check_model(model: object) -> None:
 
 
 def choose_model(*candidates: Model | str | None) -> Model:
-    """The override, or else the first candidate that is set."""
+    """Return the model of `override_model`, or else the first candidate that is not None."""
     for model in (_override.get(), *candidates):
+        if isinstance(model, str):
+            from soulmem.models.names import shared_model  # It imports this module.
+
+            return shared_model(model)
         if model is not None:
-            return _named(model) if isinstance(model, str) else model
+            return model
     raise UsageError(
         'No model is set. Pass WorkingMemory(..., model="local") or another name such as '
         '"openai/gpt-6-luna", use step.with_options(model=...), '
@@ -181,7 +185,7 @@ def choose_model(*candidates: Model | str | None) -> Model:
 
 
 def has_native_tools(model: Model) -> bool:
-    """Whether a model takes `Request.tools` and tool records as they are."""
+    """Return True if the model accepts `Request.tools` and tool records as they are."""
     return bool(getattr(model, "native_tools", True))
 
 
@@ -195,9 +199,3 @@ async def prepared(model: Model) -> Model:
 async def context_window_of(model: Model) -> int | None:
     """Return how many tokens fit in the model's context, reply included, or None if unknown."""
     return getattr(await prepared(model), "context_window", None)
-
-
-def _named(name: str) -> Model:
-    from soulmem.models.names import shared_model
-
-    return shared_model(name)

@@ -1,7 +1,4 @@
-"""Says which parts of a request the program chose, and which are soulmem's own wording.
-
-Recordings match on the first kind only, so that they survive a change to our prompts.
-"""
+"""Tells the program's choices from soulmem's own wording, which recordings ignore."""
 
 from __future__ import annotations
 
@@ -21,8 +18,6 @@ CORRECTION = "correction"
 
 class Wording(str):
     """Marks our own text where soulmem passes it to a standard step as an argument."""
-
-    __slots__ = ()
 
 
 class Origin:
@@ -44,8 +39,7 @@ class Origin:
         self.messages, self.tools = messages, tools
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # An argument may be a lambda, which must not stop a request from being pickled.
-        return type(None), ()
+        return type(None), ()  # A copy has no origin, as an argument may be impossible to pickle.
 
 
 def is_standard(function: object) -> bool:

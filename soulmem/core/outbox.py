@@ -1,7 +1,7 @@
-"""`LogEntry`: something to be logged, which rides on a working memory until a turn commits."""
+"""`LogEntry`: an event that waits in a working memory's outbox until a turn commits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
 from soulmem.core.errors import UsageError
@@ -34,7 +34,5 @@ class LogEntry:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The entry as JSON data."""
-        return {
-            name: thaw(getattr(self, name)) for name in ("type", "text", "source", "tags", "data")
-        }
+        """Return the entry as JSON data."""
+        return {field.name: thaw(getattr(self, field.name)) for field in fields(self)}

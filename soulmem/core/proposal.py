@@ -1,6 +1,4 @@
-"""`Proposal`: a change to a block that waits for a person's word."""
-
-from __future__ import annotations
+"""`Proposal`: a change to a block that waits for a person's approval."""
 
 import difflib
 from collections.abc import Mapping
@@ -9,8 +7,9 @@ from datetime import datetime
 from typing import Any, Literal, Self, get_args
 
 from soulmem.core.block import Block
-from soulmem.core.errors import ConflictError, UsageError
+from soulmem.core.errors import ConflictError
 from soulmem.core.frozen import clean_text, reading, set_fields, utc
+from soulmem.core.support.checks import check_choice
 from soulmem.core.support.fields import append_line, read_field, same_field, write_field
 
 Strategy = Literal["append", "replace", "llm_diff"]
@@ -21,7 +20,7 @@ Status = Literal["pending", "approved", "rejected", "superseded"]
 class Proposal:
     """A change to one field of a block. `before` is the field's text when it was proposed.
 
-    `reasoning` is why the model wants it, and `reason` why a person turned it down.
+    `reasoning` is why the model wants it, and `reason` why a person rejected it.
     """
 
     id: str
@@ -36,18 +35,15 @@ class Proposal:
     reason: str = ""
 
     def __post_init__(self) -> None:
-        if self.strategy not in get_args(Strategy) or self.status not in get_args(Status):
-            raise UsageError(
-                f"A proposal cannot have the strategy {self.strategy!r} and the status "
-                f"{self.status!r}. Make one with blocks.propose(...)."
-            )
+        check_choice("A proposal's strategy", self.strategy, get_args(Strategy))
+        check_choice("A proposal's status", self.status, get_args(Status))
         texts = ("id", "label", "field", "content", "reasoning", "before", "reason")
         cleaned = {name: clean_text(getattr(self, name), name) for name in texts}
         set_fields(self, created=utc(self.created), **cleaned)
 
     @property
     def target(self) -> str:
-        """Where the change goes: `label`, or `label.field`."""
+        """The place of the change, as `label` or `label.field`."""
         return f"{self.label}.{self.field}" if self.field else self.label
 
     @property
@@ -62,11 +58,11 @@ class Proposal:
         return "\n".join(difflib.unified_diff(before, after, self.target, self.target, lineterm=""))
 
     def is_stale(self, value: str) -> bool:
-        """Whether applying this to a block's value would overwrite text that changed since."""
+        """Return True if applying this would overwrite text that has changed since."""
         return self.strategy != "append" and read_field(value, self.field) != self.before
 
     def apply(self, value: str) -> str:
-        """A block's value with this change made."""
+        """Return a block's value with this change made. Raise `ConflictError` if stale."""
         if self.is_stale(value):
             raise ConflictError(
                 f'"{self.target}" has changed since proposal {self.id} was made, and approving it '
@@ -76,18 +72,18 @@ class Proposal:
         return write_field(value, self.field, append_line(kept, self.content))
 
     def to_dict(self) -> dict[str, Any]:
-        """The proposal as JSON data."""
+        """Return the proposal as JSON data."""
         return asdict(self) | {"created": self.created.isoformat()}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """Read what `to_dict` gave."""
+        """Build a proposal from the result of `to_dict`."""
         with reading("a proposal"):
             return cls(**data)
 
 
 def supersedes(newer: Proposal, older: Proposal, block: Block | None) -> bool:
-    """Whether one proposal takes the place of another, by the policy of the older one's block."""
+    """Return True if the newer proposal replaces the older one, under the block's policy."""
     overlaps = not newer.field or not older.field or same_field(newer.field, older.field)
     by_field = block is not None and block.supersede == "field"
     return newer.label == older.label and (overlaps or not by_field)

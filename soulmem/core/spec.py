@@ -1,4 +1,4 @@
-"""`StepSpec`: what a step asks of the model, and what it makes of the reply."""
+"""`StepSpec`: what a step asks the model, and how it handles the reply."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ MakeFilter = Callable[[WorkingMemory], TextFilter]
 
 @dataclass(frozen=True, init=False)
 class StepSpec(Generic[V]):
-    """One request of a step.
+    """The definition of one request that a step makes.
 
     `command` is sent last and never stored. `schema` is any type that pydantic validates; with
     none, the reply is text, which `text_filter` may transform as it arrives. `post_process`
-    returns what to remember and the step's value. Without it, the reply is both.
+    returns what to remember and the step's value. By default both are the reply.
     """
 
     command: Command

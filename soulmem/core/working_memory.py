@@ -1,4 +1,4 @@
-"""`WorkingMemory`: a mind as one immutable value."""
+"""`WorkingMemory`: a soul's records and blocks as one immutable value."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ FORMAT = 1
 
 @dataclass(frozen=True, init=False, repr=False)
 class WorkingMemory(Sequence[Memory], DictField):
-    """A frozen sequence of records, with the blocks, model and usage that ride along.
+    """An immutable sequence of records, together with a soul's blocks, model and usage.
 
     Every method returns a new value that shares the unchanged records. Equality ignores the
     model and usage; JSON and pickle leave the model out.
@@ -56,15 +56,13 @@ class WorkingMemory(Sequence[Memory], DictField):
         set_fields(
             self,
             soul_name=_checked_name(soul_name),
-            memories=_records(memories),
-            blocks=_checked(blocks),
+            memories=_to_records(memories),
+            blocks=_checked_blocks(blocks),
             regional_order=(),
             outbox=(),
             model=model,
             usage=Usage(),
         )
-
-    # A sequence
 
     @overload
     def __getitem__(self, index: int) -> Memory: ...
@@ -72,7 +70,7 @@ class WorkingMemory(Sequence[Memory], DictField):
     def __getitem__(self, index: Slice) -> Self: ...
     def __getitem__(self, index: int | Slice) -> Memory | Self:
         found = self.memories[index]
-        return found if isinstance(found, Memory) else self._holding(found)
+        return found if isinstance(found, Memory) else self._with_records(found)
 
     def __len__(self) -> int:
         return len(self.memories)
@@ -83,88 +81,82 @@ class WorkingMemory(Sequence[Memory], DictField):
     def __add__(self, other: Iterable[MemoryLike]) -> Self:
         return self.concat(other)
 
-    # List operations
-
     def with_memory(self, memory: MemoryLike) -> Self:
-        """Add a record at the end, or at the end of its region if it has one."""
-        return self._holding(regions.add(self.memories, to_memory(memory)))
+        """Add a record at the end of the memory, or at the end of its region if it has one."""
+        return self._with_records(regions.add(self.memories, to_memory(memory)))
 
     def with_monologue(self, text: str) -> Self:
         """Add an assistant record with exactly this text."""
         return self.with_memory(Memory(Role.ASSISTANT, text))
 
     def slice(self, start: int, stop: int | None = None) -> Self:
-        """The same as `memory[start:stop]`."""
+        """Return `memory[start:stop]`."""
         return self[start:stop]
 
     def splice(self, start: int, count: int, *new: MemoryLike) -> Self:
-        """Swap `count` records, from `start` on, for `new`."""
+        """Replace `count` records, from index `start` on, with `new`."""
         if count < 0:
             raise UsageError(f"splice cannot remove {count} records. Use 0 to only insert.")
         head = self.memories[:start]
-        return self._holding((*head, *_records(new), *self.memories[len(head) + count :]))
+        return self._with_records((*head, *_to_records(new), *self.memories[len(head) + count :]))
 
     def map(self, function: Callable[[Memory], MemoryLike]) -> Self:
-        """Swap each record for what `function` makes of it."""
+        """Replace each record with what `function` returns for it."""
         _refuse_async(function)
         return self.replace(function(record) for record in self)
 
     async def async_map(self, function: Callable[[Memory], Awaitable[MemoryLike]]) -> Self:
-        """`map` with an async function, run on all records at once."""
+        """Like `map`, with an async function that runs on all records concurrently."""
         return self.replace(await map_concurrently(function, self))
 
     def filter(self, keep: Callable[[Memory], object]) -> Self:
-        """Keep the records that pass."""
+        """Keep the records for which `keep` returns true."""
         _refuse_async(keep)
-        return self._holding(tuple(record for record in self if keep(record)))
+        return self._with_records(tuple(record for record in self if keep(record)))
 
     def find(self, matches: Callable[[Memory], object]) -> Memory | None:
-        """The first record that matches."""
+        """Return the first record for which `matches` returns true, or None."""
         _refuse_async(matches)
         return next((record for record in self if matches(record)), None)
 
     def concat(self, other: MemoryLike | Iterable[MemoryLike]) -> Self:
-        """These records, then those. All else comes from this side."""
-        return self._holding(self.memories + _records(other))
+        """Append other records. The blocks, model and usage stay those of this memory."""
+        return self._with_records(self.memories + _to_records(other))
 
     def prepend(self, other: MemoryLike | Iterable[MemoryLike]) -> Self:
-        """Those records, then these. All else comes from this side."""
-        return self._holding(_records(other) + self.memories)
+        """Put other records first. The blocks, model and usage stay those of this memory."""
+        return self._with_records(_to_records(other) + self.memories)
 
     def replace(self, memories: Iterable[MemoryLike]) -> Self:
-        """Swap all the records."""
-        return self._holding(_records(memories))
-
-    # Regions. "default" names the records that have none.
+        """Replace all the records."""
+        return self._with_records(_to_records(memories))
 
     def with_region(self, name: str, *memories: MemoryLike) -> Self:
-        """Replace a region in place. A new one goes before the first record that has none."""
-        (name,) = _names([name])
+        """Replace a region in place. A new region goes before the first record without one."""
+        (name,) = _region_names([name])
         new = tuple(
             record if regions.region_of(record) == name else record.replace(region=name)
-            for record in _records(memories)
+            for record in _to_records(memories)
         )
-        return self._holding(regions.swap(self.memories, name, new))
+        return self._with_records(regions.replace_region(self.memories, name, new))
 
     def without_regions(self, *names: str) -> Self:
-        """Drop these regions."""
-        dropped = _names(names)
+        """Remove the records of these regions. "default" means those that have no region."""
+        dropped = _region_names(names)
         return self.filter(lambda record: regions.region_of(record) not in dropped)
 
     def with_only_regions(self, *names: str) -> Self:
-        """Drop all other regions."""
-        kept = _names(names)
+        """Keep only the records of these regions."""
+        kept = _region_names(names)
         return self.filter(lambda record: regions.region_of(record) in kept)
 
     def order_regions(self, *names: str) -> Self:
-        """Sort the regions, once. Those not listed go last."""
-        return self._with(memories=regions.ordered(self.memories, _names(names)))
+        """Sort the regions once. Those that are not named go last."""
+        return self._with(memories=regions.ordered(self.memories, _region_names(names)))
 
     def with_regional_order(self, *names: str) -> Self:
         """Keep the regions in this order from now on."""
-        return self._with(regional_order=_names(names))._holding(self.memories)
-
-    # What rides along
+        return self._with(regional_order=_region_names(names))._with_records(self.memories)
 
     def with_model(self, model: Model | str | None) -> Self:
         """Use another model for the steps that follow."""
@@ -172,32 +164,30 @@ class WorkingMemory(Sequence[Memory], DictField):
         return self._with(model=model)
 
     def with_blocks(self, blocks: CoreMemory | None) -> Self:
-        """Swap the core memory."""
-        return self._with(blocks=_checked(blocks))
+        """Replace the core memory."""
+        return self._with(blocks=_checked_blocks(blocks))
 
     def with_usage(self, usage: Usage) -> Self:
-        """Set the usage so far, as when counting work that was done on a discarded fork."""
+        """Set the usage so far, for example to count the calls of a discarded fork."""
         return self._with(usage=usage)
 
     def with_log_entry(self, entry: LogEntry) -> Self:
-        """Add to the `outbox`, which is logged if and when a turn commits this memory."""
+        """Add an entry to the `outbox`. It is logged when a turn commits this memory."""
         if not isinstance(entry, LogEntry):
             raise UsageError(f"Expected a LogEntry(type, text), not {type(entry).__name__}.")
         return self._with(outbox=(*self.outbox, entry))
 
-    # Exchange
-
     def to_messages(self) -> list[dict[str, Any]]:
-        """The records as OpenAI chat messages."""
+        """Return the records as OpenAI chat messages."""
         return [record.to_message() for record in self]
 
     @classmethod
     def from_messages(cls, soul_name: str, messages: Iterable[Mapping[str, Any]]) -> Self:
-        """Read OpenAI chat messages."""
+        """Build a memory from OpenAI chat messages."""
         return cls(soul_name, [Memory.from_message(message) for message in messages])
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything but the model, as JSON data."""
+        """Return everything except the model as JSON data."""
         return {
             "format": FORMAT,
             "soul_name": self.soul_name,
@@ -210,7 +200,7 @@ class WorkingMemory(Sequence[Memory], DictField):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], blocks_type: type[CoreMemory] = CoreMemory) -> Self:
-        """Read what `to_dict` gave."""
+        """Build a memory from the result of `to_dict`."""
         with reading("a working memory from to_json() or to_dict()"):
             if data["format"] != FORMAT:
                 raise UsageError(
@@ -219,18 +209,18 @@ class WorkingMemory(Sequence[Memory], DictField):
                 )
             blocks = blocks_type.from_dict(data["blocks"])
             return cls(data["soul_name"], data["memories"], blocks=blocks)._with(
-                regional_order=_names(data["regional_order"]),
+                regional_order=_region_names(data["regional_order"]),
                 outbox=tuple(LogEntry(**entry) for entry in data["outbox"]),
                 usage=Usage(**data["usage"]),
             )
 
     def to_json(self) -> str:
-        """Everything but the model, as JSON text."""
+        """Return everything except the model as JSON text."""
         return json.dumps(self.to_dict(), ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str | bytes, blocks_type: type[CoreMemory] = CoreMemory) -> Self:
-        """Read what `to_json` gave. Pass your own memory class to get its tools back."""
+        """Build a memory from `to_json` text. Pass your blocks' class to restore its tools."""
         with reading("JSON from to_json()"):
             data = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
         return cls.from_dict(data, blocks_type)
@@ -238,11 +228,10 @@ class WorkingMemory(Sequence[Memory], DictField):
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_dict, (self.to_dict(), type(self.blocks))
 
-    def __copy__(self) -> Self:
+    def __deepcopy__(self, memo: object = None) -> Self:
         return self
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    __copy__ = __deepcopy__
 
     def __repr__(self) -> str:
         shown = [repr(record) for record in self.memories[-10:]]
@@ -256,7 +245,7 @@ class WorkingMemory(Sequence[Memory], DictField):
     def _repr_html_(self) -> str:
         return views.as_html(self)
 
-    def _holding(self, records: tuple[Memory, ...]) -> Self:
+    def _with_records(self, records: tuple[Memory, ...]) -> Self:
         if self.regional_order:
             records = regions.ordered(records, self.regional_order)
         if self._dropped is None or records[: len(self)] == self.memories:
@@ -297,7 +286,7 @@ def _checked_name(name: str) -> str:
     return clean_text(name)
 
 
-def _records(memories: MemoryLike | Iterable[MemoryLike]) -> tuple[Memory, ...]:
+def _to_records(memories: MemoryLike | Iterable[MemoryLike]) -> tuple[Memory, ...]:
     if isinstance(memories, WorkingMemory):
         return memories.memories
     if isinstance(memories, str | Mapping) or not isinstance(memories, Iterable):
@@ -306,15 +295,15 @@ def _records(memories: MemoryLike | Iterable[MemoryLike]) -> tuple[Memory, ...]:
 
 
 def _refuse_async(function: object) -> None:
-    if inspect.iscoroutinefunction(function):  # As a test, it would pass every record.
+    if inspect.iscoroutinefunction(function):  # Its coroutine would count as true for any record.
         raise UsageError("This method takes a plain function. Only async_map takes an async one.")
 
 
-def _names(names: Iterable[str]) -> tuple[str, ...]:
+def _region_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(clean_text(name, "A region's name") for name in names)
 
 
-def _checked(blocks: CoreMemory | None) -> CoreMemory:
+def _checked_blocks(blocks: CoreMemory | None) -> CoreMemory:
     if blocks is not None and not isinstance(blocks, CoreMemory):
         raise UsageError(
             f"blocks must be a CoreMemory, not {type(blocks).__name__}. "

@@ -16,11 +16,11 @@ class FakeClock:
         self._sleepers: set[anyio.Event] = set()
 
     def now(self) -> datetime:
-        """The present, by this clock."""
+        """Return the clock's current time."""
         return self._now
 
     def advance(self, by: timedelta | float) -> None:
-        """Move forward by a span or by seconds, and wake whatever is then due."""
+        """Move the clock forward by a timedelta or by seconds, and wake the tasks that are due."""
         span = by if isinstance(by, timedelta) else timedelta(seconds=by)
         if span < timedelta(0):
             raise UsageError("A clock only goes forward. Make a new one with an earlier start.")

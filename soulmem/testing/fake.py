@@ -13,13 +13,14 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import thaw
 from soulmem.core.model import Model, Reply, Request, Usage
+from soulmem.core.support.checks import check_count
 from soulmem.core.support.schema import schema_of
 from soulmem.testing.invent import invent
 
 
 @dataclass(frozen=True, slots=True)
 class Raw:
-    """Exactly this text, even under a schema. `incomplete` plays a cut by the token limit."""
+    """A reply of exactly this text, even under a schema. `incomplete` simulates the token limit."""
 
     text: str
     incomplete: bool = False
@@ -44,15 +45,13 @@ class FakeModel(Model):
         native_tools: bool = True,
         chunk_size: int = 4,
     ) -> None:
-        if not isinstance(chunk_size, int) or chunk_size < 1:
-            raise UsageError(f"chunk_size must be a whole number, 1 or more, not {chunk_size!r}.")
         self.requests: list[Request] = []
         self.auto = auto
         self.native_tools = native_tools
-        self._chunk_size = chunk_size
+        self._chunk_size = check_count("chunk_size", chunk_size)
         self._scripts: dict[str | None, deque[object]] = {}
         for step, script in [(None, replies), *(by_step or {}).items()]:
-            self.add(*_listed(script), step=step)
+            self.add(*_checked_script(script), step=step)
 
     def add(self, *replies: object, step: str | None = None) -> None:
         """Add replies to the end of the script, or of the script of the step with this name."""
@@ -83,7 +82,7 @@ class FakeModel(Model):
         if script := self._scripts.get(request.step) or self._scripts[None]:
             return script.popleft()
         if not self.auto:
-            # The last message shows it when a step is asking again after a reply it refused.
+            # If the step is retrying after an invalid reply, the last message says so.
             last = f" It ends: {request.messages[-1].text!r:.300}" if request.messages else ""
             raise UsageError(
                 f'FakeModel has no reply left for step "{request.step}". Add one, or pass '
@@ -94,7 +93,7 @@ class FakeModel(Model):
         return Raw(invent(request.schema))
 
 
-def _listed(script: Iterable[object]) -> Iterable[object]:
+def _checked_script(script: Iterable[object]) -> Iterable[object]:
     if isinstance(script, str | bytes | Mapping | BaseModel) or not isinstance(script, Iterable):
         raise UsageError(f"A script is a list of replies. Write [{script!r:.80}].")
     return script
@@ -105,7 +104,7 @@ def _is_error(reply: object) -> bool:
 
 
 def _is_choice(reply: object, request: Request) -> bool:
-    """Whether a reply is one of a decision's choices, which may be functions or anything else."""
+    """Return True if a reply is one of a decision's choices, which may even be functions."""
     if not {"enum", "const"} & set(request.json_schema or ()):
         return False
     try:
@@ -126,7 +125,7 @@ def _as_json_call(reply: object) -> object:
 
 
 def _as_input(value: object) -> object:
-    """Models as the data that they are read from, which may differ from what they dump."""
+    """Convert pydantic models to the data that they validate, which may differ from their dump."""
     match value:
         case BaseModel():
             fields = type(value).model_fields.items()

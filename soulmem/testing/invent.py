@@ -22,47 +22,47 @@ _ATTEMPTS = 200
 _FULL_DEPTH = 4  # Below this many nested types, only what is required is filled in.
 
 
-class _DeadEnd(Exception):
-    """This part of the schema has no value, or only one that contains itself."""
+class _NoValue(Exception):
+    """No value fits this part of the schema, or only one that contains itself."""
 
 
 def invent(kind: Any) -> str:
-    """JSON that validates as this type. A field that validation refuses is made up anew."""
+    """Return JSON that validates as this type. A field that fails validation is generated again."""
     schema = schema_of(kind)
-    inventor, reason = _Inventor(schema.json_schema), "no finite value fits it"
+    maker, reason = _ValueMaker(schema.json_schema), "no finite value fits it"
     for _ in range(_ATTEMPTS):
         try:
-            text = json.dumps(inventor.make(schema.json_schema, (), inventor.vary((), 0)))
+            text = json.dumps(maker.make(schema.json_schema, (), maker.variant_of((), 0)))
             schema.adapter.validate_json(text)
             return text
         except ValidationError as error:
             reason = explain(error)
-            inventor.refused.update({inventor.path_of(e["loc"]) for e in error.errors()})
-        except _DeadEnd:
-            inventor.refused[()] += 1
+            maker.failures.update({maker.path_of(e["loc"]) for e in error.errors()})
+        except _NoValue:
+            maker.failures[()] += 1
     raise UsageError(f"FakeModel cannot make up a valid {kind!r} ({reason}). Script this reply.")
 
 
-class _Inventor:
-    """Walks a JSON Schema. Each `n` picks one of a node's values, and 0 picks the plainest."""
+class _ValueMaker:
+    """Generates values from a JSON Schema. `n` picks among a node's values; 0 is the simplest."""
 
     def __init__(self, root: Node) -> None:
-        self.refused: Counter[Path] = Counter()
+        self.failures: Counter[Path] = Counter()
         self._definitions: Node = root.get("$defs", {})
         self._paths: set[Path] = set()
-        self._inside: list[str] = []
+        self._open_refs: list[str] = []
 
     def path_of(self, location: tuple[int | str, ...]) -> Path:
-        """The field that an error is about, without its list indices and union tags."""
+        """Return the field that an error is about, without list indices and union tags."""
         path: Path = ()
         for part in map(str, location):
             path += (part,) if (*path, part) in self._paths else ()
         return path
 
-    def vary(self, path: Path, n: int) -> int:
+    def variant_of(self, path: Path, n: int) -> int:
         self._paths.add(path)
-        refused = self.refused[path]
-        return Random(f"{path} {n} {refused}").randrange(1, 1000) if n or refused else 0
+        failures = self.failures[path]
+        return Random(f"{path} {n} {failures}").randrange(1, 1000) if n or failures else 0
 
     def make(self, node: Node | bool, path: Path, n: int) -> Any:
         node = {} if isinstance(node, bool) else node
@@ -70,16 +70,16 @@ class _Inventor:
         if node.get("examples") and n % 2 == 0:
             return node["examples"][n // 2 % len(node["examples"])]
         if "$ref" in node:
-            return self._referred(node, path, n)
+            return self._from_ref(node, path, n)
         if "const" in node:
             return node["const"]
         if node.get("enum"):
             return node["enum"][n % len(node["enum"])]
         if branches := node.get("anyOf") or node.get("oneOf"):
-            return self._either(node, list(branches), path, n)
+            return self._from_union(node, list(branches), path, n)
         match node.get("type"):
             case [*kinds]:
-                return self._either(node, [{"type": kind} for kind in kinds], path, n)
+                return self._from_union(node, [{"type": kind} for kind in kinds], path, n)
             case "null":
                 return None
             case "boolean":
@@ -95,35 +95,35 @@ class _Inventor:
         return invent_string(node, path[-1] if path else "text", n)
 
     @property
-    def _sparing(self) -> bool:
-        return len(self._inside) >= _FULL_DEPTH
+    def _only_required(self) -> bool:
+        return len(self._open_refs) >= _FULL_DEPTH
 
-    def _referred(self, node: Node, path: Path, n: int) -> Any:
+    def _from_ref(self, node: Node, path: Path, n: int) -> Any:
         name = node["$ref"].rpartition("/")[2]
-        if name in self._inside:
-            raise _DeadEnd
-        beside = {key: value for key, value in node.items() if key != "$ref"}
-        self._inside.append(name)
+        if name in self._open_refs:
+            raise _NoValue
+        siblings = {key: value for key, value in node.items() if key != "$ref"}
+        self._open_refs.append(name)
         try:
-            return self.make({**self._definitions.get(name, {}), **beside}, path, n)
+            return self.make({**self._definitions.get(name, {}), **siblings}, path, n)
         finally:
-            self._inside.pop()
+            self._open_refs.pop()
 
-    def _either(self, node: Node, branches: list[Node], path: Path, n: int) -> Any:
-        if self._sparing and {"type": "null"} in branches:
+    def _from_union(self, node: Node, branches: list[Node], path: Path, n: int) -> Any:
+        if self._only_required and {"type": "null"} in branches:
             return None
-        beside = {key: value for key, value in node.items() if key not in ("anyOf", "oneOf")}
+        siblings = {key: value for key, value in node.items() if key not in ("anyOf", "oneOf")}
         inner, first = divmod(n, len(branches))
         for branch in branches[first:] + branches[:first]:
-            with suppress(_DeadEnd):
-                return self.make({**beside, **branch}, path, inner)
-        raise _DeadEnd
+            with suppress(_NoValue):
+                return self.make({**siblings, **branch}, path, inner)
+        raise _NoValue
 
     def _array(self, node: Node, path: Path, n: int) -> list[Any]:
         items = [self.make(item, path, n) for item in node.get("prefixItems", ())]
         least = node.get("minItems", 0)
-        wanted = max(least, 0 if self._sparing else min(2 + n % 3, node.get("maxItems", 4)))
-        with suppress(_DeadEnd):
+        wanted = max(least, 0 if self._only_required else min(2 + n % 3, node.get("maxItems", 4)))
+        with suppress(_NoValue):
             for offset in range(wanted * 10):
                 if len(items) >= wanted:
                     break
@@ -131,18 +131,18 @@ class _Inventor:
                 if not node.get("uniqueItems") or item not in items:
                     items.append(item)
         if len(items) < least:
-            raise _DeadEnd
+            raise _NoValue
         return items
 
     def _object(self, node: Node, path: Path, n: int) -> dict[str, Any]:
         made: dict[str, Any] = {}
         for name, field in node.get("properties", {}).items():
             inner = (*path, name)
-            variant = self.vary(inner, n)
+            variant = self.variant_of(inner, n)
             if name in node.get("required", ()):
                 made[name] = self.make(field, inner, variant)
-            elif not self._sparing and variant % 3 != 2:
-                with suppress(_DeadEnd):
+            elif not self._only_required and variant % 3 != 2:
+                with suppress(_NoValue):
                     made[name] = self.make(field, inner, variant)
         return made if "properties" in node else self._entries(node, path, n)
 
@@ -157,7 +157,7 @@ class _Inventor:
         names = self._array({"items": keys, "uniqueItems": True, **size}, (*path, "key"), n)
         try:
             return {name: self.make(values, path, n) for name in names}
-        except _DeadEnd:
+        except _NoValue:
             if least:
                 raise
             return {}
@@ -183,7 +183,7 @@ def _number(node: Node, n: int) -> int | float:
     first += low in exact("exclusiveMinimum") and first * step == low
     last -= high in exact("exclusiveMaximum") and last * step == high
     if first > last:
-        raise _DeadEnd
+        raise _NoValue
     start = max(first, min(1, last - n))
     value = int(start + n % (last - start + 1) if high is not None else start + n) * step
     return int(value) if node["type"] == "integer" else float(value)

@@ -11,7 +11,7 @@ from soulmem.testing.fake import FakeModel
 
 @pytest.fixture
 def fake_model() -> Iterator[FakeModel]:
-    """A `FakeModel` that answers every step of the test. Script it with `fake_model.add(...)`."""
+    """Provide a `FakeModel` that answers every step of the test. Script it with `add(...)`."""
     with override_model(FakeModel()) as model:
         yield model
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from random import Random
 from typing import Any
 
-# The standard library's own reading of a pattern. It has no public name and no type stubs.
+# The standard library's regex parser. It has no public name and no type stubs.
 _parse = importlib.import_module("re._parser").parse
 
 _CHARACTERS = string.ascii_letters + string.digits + " " + string.punctuation + "\n\t"
 _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
 
-# `n` is a number from 1 to 250. Later spellings suit the types that refuse the first.
+# `n` is a number from 1 to 250. Later forms are for types that reject the first.
 _FORMATS = {
     "base64": ["dGV4dA=="],
     "base64url": ["dGV4dA=="],
@@ -41,12 +41,12 @@ _FORMATS = {
 
 
 def invent_string(node: Mapping[str, Any], name: str, n: int) -> str:
-    """The `n`th string for a JSON Schema node. Plain text is made from its field's `name`."""
+    """Return the `n`th string for a JSON Schema node. Plain text is built from the field's name."""
     if spellings := _FORMATS.get(node.get("format", "")):
         return spellings[n % len(spellings)].format(n=n % 250 + 1)
     least, most = node.get("minLength", 0), node.get("maxLength")
     if "pattern" not in node:
-        # Some strings hold a number and do not say so, so a refused one may be tried as digits.
+        # Some strings hold a number without saying so, so some retries use digits.
         text = (str(n) if n % 10 == 9 else f"{name} {n + 1}").rjust(least, "x")
         return text if most is None else text[max(0, len(text) - most) :].replace(" ", "x")
     try:
@@ -62,7 +62,7 @@ def invent_string(node: Mapping[str, Any], name: str, n: int) -> str:
 
 
 def _matching(pattern: Iterable[Any], random: Random, spare: int) -> str:
-    """Text for a parsed pattern, in which each repeat runs `spare` times more than it must."""
+    """Return a match for a parsed pattern, with each repeat `spare` times over its minimum."""
     pieces = []
     for operation, argument in pattern:
         match str(operation), argument:
@@ -85,7 +85,7 @@ def _matching(pattern: Iterable[Any], random: Random, spare: int) -> str:
 
 
 def _member(members: list[Any], random: Random) -> str:
-    """One character of a class such as `[a-z_]` or `[^\\d]`."""
+    """Return one character of a class such as `[a-z_]` or `[^\\d]`."""
     written = ""
     for operation, argument in members:
         match str(operation), argument:

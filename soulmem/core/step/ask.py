@@ -1,6 +1,4 @@
-"""The one path from a working memory to a model and back, streamed or not."""
-
-from __future__ import annotations
+"""Sends a working memory to a model and reads the reply, for streamed and awaited steps alike."""
 
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
@@ -41,7 +39,7 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Outcome(Generic[V]):
-    """The last thing that a running step yields."""
+    """A step's result, which is the last item that a running step yields."""
 
     memory: WorkingMemory
     value: V
@@ -51,7 +49,7 @@ Progress = AsyncGenerator[str | Outcome[V], None]
 
 
 async def outcome_of(progress: Progress[V]) -> Outcome[V]:
-    """Run a step to its end, passing over its text."""
+    """Run a step to its end and return its outcome, discarding the streamed text."""
     async with aclosing(progress):
         (outcome,) = [item async for item in progress if isinstance(item, Outcome)]
     return outcome
@@ -68,7 +66,7 @@ async def ask(
     tools: tuple[ToolSpec, ...] = (),
     text_filter: Callable[[WorkingMemory], TextFilter] | None = None,
 ) -> Progress[V]:
-    """Yield a reply's text, then what `accept` makes of it. On `Retry`, ask again and say why."""
+    """Yield the reply's text, then the outcome from `accept`. If that raises `Retry`, ask again."""
     messages = build_messages(memory, native_tools=has_native_tools(model))
     messages += (command,) if command else ()
 
@@ -77,10 +75,10 @@ async def ask(
         return Request(messages, schema, tools, run.options, run.name, origin)
 
     request = request_with(messages)
-    started, mark, spent = time.perf_counter(), len(run.pieces), Usage()
+    started, first_piece, spent = time.perf_counter(), len(run.pieces), Usage()
     reply: Reply | None = None
 
-    def finished(value: object = None, error: BaseException | None = None) -> None:
+    def report_trace(value: object = None, error: BaseException | None = None) -> None:
         if run.observers:
             seconds = time.perf_counter() - started
             trace = StepTrace(run.name, command, request, reply, value, spent, seconds, error)
@@ -88,7 +86,10 @@ async def ask(
 
     try:
         for attempt in range(run.options.retries + 1):
-            reply, reader = None, _Reader(request, [text_filter(memory)] if text_filter else [])
+            reply, reader = (
+                None,
+                _ReplyReader(request, [text_filter(memory)] if text_filter else []),
+            )
             try:
                 async with aclosing(_receive(model, request, run.streaming)) as received:
                     async for item in received:
@@ -98,11 +99,11 @@ async def ask(
                             yield text
             except InvalidOutputError as invalid:  # The adapter could not read the model's JSON.
                 reply, reason = invalid.reply or Reply(), str(invalid)
-                spent += _counted(reply.usage)
+                spent += _at_least_one_call(reply.usage)
             else:
                 if reply is None:
                     raise TruncatedError("The stream ended before the reply was whole. Try again.")
-                spent += _counted(reply.usage)
+                spent += _at_least_one_call(reply.usage)
                 rest, reply = reader.finish(reply)
                 if rest:
                     yield rest
@@ -111,21 +112,21 @@ async def ask(
                     break
                 except Retry as retry:
                     reason = str(retry)
-            if attempt == run.options.retries or run.shown > mark:
-                why = "part of it was already streamed" if run.shown > mark else "no retry is left"
+            if (shown := run.shown > first_piece) or attempt == run.options.retries:
+                why = "part of it was already streamed" if shown else "no retry is left"
                 message = f'Step "{run.name}" got a reply that it cannot use, and {why}: {reason}'
                 raise InvalidOutputError(message, reply)
-            del run.pieces[mark:]
+            del run.pieces[first_piece:]
             request = request_with(request.messages + _correction(reply, reason))
     except BaseException as error:
-        finished(error=error)
+        report_trace(error=error)
         raise
-    finished(outcome.value)
+    report_trace(outcome.value)
     yield outcome
 
 
-class _Reader:
-    """Parts a reply's answer from its reasoning and wrapping, and refuses one that was cut."""
+class _ReplyReader:
+    """Separates a reply's answer from its reasoning and code fence, and detects a cut reply."""
 
     def __init__(self, request: Request, filters: list[TextFilter]) -> None:
         self._typed = request.schema is not None
@@ -141,7 +142,7 @@ class _Reader:
         return text
 
     def finish(self, reply: Reply) -> tuple[str, Reply]:
-        """The text that has not been yielded yet, and the reply as a step should see it."""
+        """Return the text that has not been yielded yet, and the cleaned reply."""
         rest = self._chain.feed(reply.text[self._received :]) + self._chain.flush()
         text = "".join(self._answer) + rest
         unusable = self._typed or reply.tool_calls or not text.strip()
@@ -160,10 +161,10 @@ def _receive(model: Model, request: Request, streaming: bool) -> AsyncGenerator[
     streams = streaming and hasattr(model, "stream")
     items = model.stream(request) if streams else Model.stream(model, request)
     timeout = request.options.timeout
-    return items if timeout is None else _within(timeout, items)
+    return items if timeout is None else _with_timeout(timeout, items)
 
 
-async def _within(seconds: float, items: AsyncGenerator[V, None]) -> AsyncGenerator[V, None]:
+async def _with_timeout(seconds: float, items: AsyncGenerator[V, None]) -> AsyncGenerator[V, None]:
     deadline = anyio.current_time() + seconds
     async with aclosing(items):
         while True:
@@ -180,7 +181,7 @@ async def _within(seconds: float, items: AsyncGenerator[V, None]) -> AsyncGenera
             yield item
 
 
-def _counted(usage: Usage) -> Usage:
+def _at_least_one_call(usage: Usage) -> Usage:
     return usage if usage.calls else replace(usage, calls=1)
 
 

@@ -1,6 +1,4 @@
-"""`CognitiveStep`: a function from a mind to a new mind and a typed result."""
-
-from __future__ import annotations
+"""`CognitiveStep`: a function from a working memory to a new one and a typed result."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
@@ -22,7 +20,7 @@ P = ParamSpec("P")
 S = TypeVar("S")
 V = TypeVar("V")
 
-Instruct = Callable[Concatenate[WorkingMemory, P], str | MemoryLike]
+Prompt = str | MemoryLike | Callable[Concatenate[WorkingMemory, ...], str | MemoryLike]
 
 
 class StepOptions(TypedDict, total=False):
@@ -52,7 +50,7 @@ class CognitiveStep(Generic[P, V]):
         self.options = Options()
         self.__doc__ = declared_by.__doc__
         self.__signature__ = step_signature(name, declared_by, skip=skip)
-        self.__wrapped__ = declared_by  # What a model is told of the step, when it is a tool.
+        self.__wrapped__ = declared_by  # Describes the step to a model, when it is a tool.
         self._start = start
 
     async def __call__(
@@ -68,7 +66,7 @@ class CognitiveStep(Generic[P, V]):
         return Stream(*self._begin(memory, args, kwargs, streaming=True))
 
     def with_options(self, **options: Unpack[StepOptions]) -> Self:
-        """The same step with other options."""
+        """Return a copy of the step with these options changed."""
         if unknown := sorted(options.keys() - StepOptions.__optional_keys__):
             known = ", ".join(StepOptions.__annotations__)
             raise UsageError(
@@ -110,7 +108,7 @@ def compound_step(
     *,
     as_tool: Callable[..., object] | None = None,
 ) -> CognitiveStep[P, V]:
-    """A step that makes its own requests. As a tool it has the text and parameters of `as_tool`."""
+    """Make a step that sends its own requests. As a tool, it is described by `as_tool`."""
     step = CognitiveStep(name, start, start, skip=2)
     step.__wrapped__ = as_tool or start
     return step
@@ -122,35 +120,28 @@ def create_cognitive_step(
 ) -> CognitiveStep[P, V]: ...
 @overload
 def create_cognitive_step(
-    *,
-    command: str | MemoryLike | Instruct[...],
-    text_filter: MakeFilter | None = None,
-    name: str | None = None,
+    *, command: Prompt, text_filter: MakeFilter | None = None, name: str | None = None
 ) -> CognitiveStep[..., str]: ...
 @overload
 def create_cognitive_step(
     *,
-    command: str | MemoryLike | Instruct[...],
+    command: Prompt,
     post_process: PostProcess[str, V],
     text_filter: MakeFilter | None = None,
     name: str | None = None,
 ) -> CognitiveStep[..., V]: ...
 @overload
 def create_cognitive_step(
-    *, command: str | MemoryLike | Instruct[...], schema: type[V], name: str | None = None
+    *, command: Prompt, schema: type[V], name: str | None = None
+) -> CognitiveStep[..., V]: ...
+@overload
+def create_cognitive_step(
+    *, command: Prompt, schema: type[S], post_process: PostProcess[S, V], name: str | None = None
 ) -> CognitiveStep[..., V]: ...
 @overload
 def create_cognitive_step(
     *,
-    command: str | MemoryLike | Instruct[...],
-    schema: type[S],
-    post_process: PostProcess[S, V],
-    name: str | None = None,
-) -> CognitiveStep[..., V]: ...
-@overload
-def create_cognitive_step(
-    *,
-    command: str | MemoryLike | Instruct[...],
+    command: Prompt,
     schema: Any,
     post_process: PostProcess[Any, Any] | None = None,
     name: str | None = None,
@@ -159,7 +150,7 @@ def create_cognitive_step(
     define: Callable[..., StepSpec[Any]] | None = None,
     /,
     *,
-    command: str | MemoryLike | Instruct[...] | None = None,
+    command: Prompt | None = None,
     schema: Any = None,
     post_process: PostProcess[Any, Any] | None = None,
     text_filter: MakeFilter | None = None,
@@ -201,9 +192,5 @@ def create_cognitive_step(
 def _short_form(command: Any, parts: dict[str, Any]) -> Callable[..., StepSpec[Any]]:
     spec: StepSpec[Any] = StepSpec(command, **parts)  # Built now, so a bad schema fails early.
     if not callable(command):
-
-        def step() -> StepSpec[Any]:
-            return spec
-
-        return step
+        return lambda: spec
     return lambda *args, **kwargs: StepSpec(lambda m: command(m, *args, **kwargs), **parts)

@@ -1,4 +1,4 @@
-"""A step's signature: the memory, and then the parameters of the function that declares it."""
+"""Builds a step's signature: the memory, then the parameters of the function that defines it."""
 
 import inspect
 import sys
@@ -19,10 +19,10 @@ else:
 
 
 def step_signature(name: str, function: Callable[..., object], *, skip: int) -> Signature:
-    """How a step is called. The first `skip` parameters of `function` are not the caller's."""
+    """Return the signature that callers see, without the first `skip` parameters of `function`."""
     try:
         declared = read_signature(function).parameters.values()
-    except ValueError:  # As for some built-in functions.
+    except ValueError:  # Some built-in functions have no signature.
         declared = read_signature(lambda *args, **kwargs: None).parameters.values()
     own = [p for place, p in enumerate(declared) if place >= skip or p.kind >= p.VAR_POSITIONAL]
     if any(parameter.name == "memory" for parameter in own):

@@ -1,7 +1,5 @@
 """Runs a `StepSpec`: sends its command, validates the reply, and records the result."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any, TypeVar
 
@@ -19,7 +17,7 @@ V = TypeVar("V")
 
 
 def perform(spec: StepSpec[V], run: Run, memory: WorkingMemory) -> Progress[V]:
-    """Carry out a spec on a working memory."""
+    """Run a spec on a working memory, yielding the reply's text and then the outcome."""
 
     async def accept(memory: WorkingMemory, reply: Reply) -> Outcome[V]:
         if (reply.reasoning or reply.tool_calls) and not reply.text.strip():
@@ -45,7 +43,7 @@ def perform(spec: StepSpec[V], run: Run, memory: WorkingMemory) -> Progress[V]:
 
 
 def record_of(reply: Reply, step: str) -> Memory:
-    """A reply's text as the record that remembers it."""
+    """Return the assistant record that stores a reply."""
     return Memory(
         Role.ASSISTANT,
         reply.text,
@@ -64,7 +62,7 @@ def _parse(schema: Any, text: str) -> Any:
 
 
 def _outcome(memory: WorkingMemory, returned: object, reply: Reply, step: str) -> Outcome[Any]:
-    def stamped(record: Memory) -> Memory:
+    def with_step(record: Memory) -> Memory:
         if record.step is not None:
             return record
         return record.replace(
@@ -77,11 +75,11 @@ def _outcome(memory: WorkingMemory, returned: object, reply: Reply, step: str) -
         case tuple((None, value)):
             return Outcome(memory, value)
         case tuple((Memory() | {"role": _} as record, value)):
-            return Outcome(memory.with_memory(stamped(to_memory(record))), value)
+            return Outcome(memory.with_memory(with_step(to_memory(record))), value)
         case tuple((WorkingMemory() as new, value)):
             known = {record.id for record in memory}
-            new = new.map(lambda record: record if record.id in known else stamped(record))
-            # A memory that the hook built from nothing has yet to learn the model and the usage.
+            new = new.map(lambda record: record if record.id in known else with_step(record))
+            # post_process may have built a new memory, which has no model and no usage.
             new = new.with_usage(max(new.usage, memory.usage, key=lambda usage: usage.calls))
             return Outcome(new.with_model(memory.model) if new.model is None else new, value)
     raise UsageError(

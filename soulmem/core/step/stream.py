@@ -1,7 +1,5 @@
 """`Stream`: a step's text as it arrives, and then its result."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import AsyncIterator
 from typing import Any, Generic, Self, TypeVar
@@ -60,7 +58,7 @@ class Stream(Generic[V]):
         return text
 
     def partials(self) -> AsyncIterator[Any]:
-        """A typed reply so far, as plain dicts and lists: for display, and not validated."""
+        """Yield the typed reply so far as plain data. It is for display, and not validated."""
         return _Partials(self)
 
     async def result(self) -> tuple[WorkingMemory, V]:
@@ -105,7 +103,7 @@ class Stream(Generic[V]):
 
 
 class _Partials:
-    """A class and not a generator, so that breaking out of its loop leaves nothing to finalize."""
+    """The iterator of `partials`. A generator would need closing after a `break`."""
 
     def __init__(self, stream: Stream[Any]) -> None:
         self._stream = stream
@@ -127,7 +125,7 @@ class _Partials:
         raise StopAsyncIteration
 
     def _parse(self) -> bool:
-        """Parse the text so far, and say whether that shows anything new."""
+        """Parse the text so far. Return True if the result has changed."""
         self._parsed_size, self._parsed_at = self._size, time.monotonic()
         try:
             parsed = [from_json(self._stream.text, allow_partial="trailing-strings")]

@@ -1,4 +1,4 @@
-"""Running things at once, with errors that reach the caller as they were raised."""
+"""Runs tasks concurrently, and raises their errors without an `ExceptionGroup` around them."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 @asynccontextmanager
 async def task_group() -> AsyncIterator[TaskGroup]:
-    """An anyio task group that raises its first error itself, not an `ExceptionGroup`."""
+    """Open an anyio task group that raises its first error, and not an `ExceptionGroup`."""
     try:
         async with anyio.create_task_group() as group:
             yield group

@@ -1,4 +1,4 @@
-"""A block's fields: its `## heading` sections. The empty field is the whole block."""
+"""Reads and writes a block's fields, its `## heading` sections. The field "" is the whole block."""
 
 import re
 import unicodedata
@@ -9,17 +9,17 @@ _HEADING = re.compile(r"^\ufeff?##[ \t]+(\S[^\n]*)", re.MULTILINE)
 
 
 def field_name(field: str) -> str:
-    """A field as its heading spells it, without the `##`."""
+    """Return a field's name without a leading `##` or extra white space."""
     return re.sub(r"\A(?:#+ |##+)+", "", " ".join(field.split()))
 
 
 def same_field(one: str, other: str) -> bool:
-    """Whether two names mean one field. Case, spacing and _ for a space do not count."""
+    """Return True if two names are equal, ignoring case, spacing and _ for a space."""
     return _key(one) == _key(other)
 
 
 def read_field(value: str, field: str) -> str:
-    """The text of a field, or nothing if the block has no such heading."""
+    """Return the text of a field, or "" if the block has no such heading."""
     if not field:
         return value
     span = _span(value, field)
@@ -27,7 +27,7 @@ def read_field(value: str, field: str) -> str:
 
 
 def write_field(value: str, field: str, text: str) -> str:
-    """The block's value with a field set. A new field goes last; the others stay as they are."""
+    """Return the block's value with one field replaced. A new field is added at the end."""
     if not field:
         return text
     if heading := _HEADING.search(text):
@@ -45,7 +45,7 @@ def write_field(value: str, field: str, text: str) -> str:
 
 
 def append_line(text: str, addition: str) -> str:
-    """`text` with `addition` on a line of its own."""
+    """Return `text` with `addition` on a line of its own."""
     joined = text and addition and not text.endswith("\n")
     return f"{text}\n{addition}" if joined else text + addition
 

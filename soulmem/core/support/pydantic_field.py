@@ -1,31 +1,21 @@
 """Lets a value be the type of a pydantic field."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 from pydantic_core import core_schema
 
 from soulmem.core.errors import UsageError
 
 
-class DictField(ABC):
-    """A value that pydantic reads with `from_dict` and writes with `to_dict`."""
+class DictField:
+    """A mixin that has pydantic read a class with its `from_dict`, and write it with `to_dict`."""
 
     __slots__ = ()
 
-    @abstractmethod
-    def to_dict(self) -> dict[str, Any]:
-        """The value as JSON data."""
-
     @classmethod
-    @abstractmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """Read what `to_dict` gave."""
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
-        def validate(value: object) -> DictField:
+    def __get_pydantic_core_schema__(cls: Any, source: Any, handler: Any) -> core_schema.CoreSchema:
+        def validate(value: object) -> object:
             if isinstance(value, cls):
                 return value
             if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Any type that pydantic validates, as the schema of a reply."""
+"""Turns any type that pydantic validates into the schema of a reply."""
 
 import json
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ class Schema:
 
 
 def schema_of(kind: Any) -> Schema:
-    """The `Schema` of a type, from a cache where the type can be a key."""
+    """Return the `Schema` of a type. It is cached if the type is hashable."""
     try:
         # Literals and unions that differ only in order are equal, but a model sees the order.
         return _cached(kind, None if isinstance(kind, type) else repr(kind))
@@ -55,7 +55,7 @@ def _cached(kind: Any, spelling: str | None) -> Schema:
 
 
 def explain(error: ValidationError) -> str:
-    """What failed validation, briefly enough for a model to act on."""
+    """Describe a validation error briefly enough for a model to act on it."""
     problems = error.errors(include_url=False, include_input=False)[:10]
     return "; ".join(
         f"{'.'.join(map(str, p['loc']))}: {p['msg']}" if p["loc"] else p["msg"] for p in problems

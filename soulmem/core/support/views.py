@@ -1,4 +1,4 @@
-"""A working memory as a table, for terminals and notebooks."""
+"""Shows a working memory as a table, in terminals and notebooks."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ _STYLES = {"block": "magenta", "system": "yellow", "user": "cyan", "assistant": 
 
 
 def printable(text: str) -> str:
-    """Text with its control characters replaced, so that it cannot drive a terminal."""
+    """Replace control characters, so that the text cannot send commands to a terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r", ""))
 
 
 def as_table(memory: WorkingMemory) -> Table:
-    """The view for rich."""
+    """Return the memory as a rich table."""
     from rich.table import Table
     from rich.text import Text
 
@@ -37,7 +37,7 @@ def as_table(memory: WorkingMemory) -> Table:
 
 
 def as_html(memory: WorkingMemory) -> str:
-    """The view for notebooks."""
+    """Return the memory as an HTML table."""
     row = (
         '<tr><th style="text-align:left">{}<br><small>{}</small></th>'
         '<td style="text-align:left;white-space:pre-wrap">{}</td></tr>'
