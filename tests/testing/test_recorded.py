@@ -210,3 +210,13 @@ async def test_a_request_is_pickled_whatever_its_step_was_given():
     model = FakeModel(["Hello"])
     await use_tools(mind(model), on_overflow=lambda memory: None)
     assert pickle.loads(pickle.dumps(model.requests)) == model.requests
+
+
+async def test_a_record_that_was_cut_short_matches_by_its_start(path):
+    def cut(text, size):
+        return Request((Memory("user", text[:size], incomplete=True),))
+
+    await RecordedModel(path, FakeModel(["Hello"])).complete(cut("tea " * 50, 100))
+    assert (await RecordedModel(path).complete(cut("tea " * 50, 90))).text == "Hello"
+    with pytest.raises(UsageError, match="coffee"):
+        await RecordedModel(path).complete(cut("coffee " * 50, 100))

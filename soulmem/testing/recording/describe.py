@@ -163,6 +163,7 @@ def _message(record: Memory, ours: Collection[str]) -> Json:
     if record.role is Role.TOOL:
         failed = record.step == "use_tools" and record.metadata.get("error")
         rule = "position" if record.name in ours else "failure" if failed else None
+    rule = rule or ("start" if record.incomplete else None)
     content = record.to_message()["content"]
     message = {
         "role": record.role.value,

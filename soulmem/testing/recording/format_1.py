@@ -194,6 +194,8 @@ def _message(old: Json, asked: Json) -> Json:
         old = without_none(old | {"content": said or None, "tool_calls": made or None})
     if asked.get("match") == "failure":
         fits = text.startswith('{"error": ')
+    elif asked.get("match") == "start":
+        fits = old["role"] == asked["role"]
     elif asked.get("step") == CORRECTION and asked["role"] == "user":
         fits = text.startswith("That reply cannot be used")
     else:  # None of our other records spoke as the user.

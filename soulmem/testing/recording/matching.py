@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from soulmem.testing.recording.describe import Json
 
+_SHORTEST_CUT = 40  # Characters.
+
 
 def ignoring_wording(recorded: Json, asked: Json) -> Json:
     """Return `recorded`, with each message that differs only in our wording taken from `asked`.
@@ -56,6 +58,8 @@ _RULES: dict[str, Callable[[str, str], bool]] = {
     "quotes": lambda old, new: _has_quotes_of(new, old) or _has_quotes_of(old, new),
     # A replayed reply, from which a later version may strip more, such as a leading name.
     "speech": lambda old, new: words(new) in words(old),
+    # Text that we cut short, at a place that depends on the size of our own wording.
+    "start": lambda old, new: old[:_SHORTEST_CUT] == new[:_SHORTEST_CUT],
     # Text that is ours, or that follows from the replies and calls before it.
     "position": lambda old, new: True,
     "failure": lambda old, new: True,
