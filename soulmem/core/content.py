@@ -86,8 +86,10 @@ def _to_part(part: object) -> Part:
             return TextPart(text)
         case {"type": "image_url", "image_url": str(url)}:
             return ImagePart(url)
-        case {"type": "image_url", "image_url": {"url": url, **rest}}:
-            return ImagePart(url, rest.get("detail"))
+        case {"type": "image_url", "image_url": {"url": url, "detail": detail}}:
+            return ImagePart(url, detail)
+        case {"type": "image_url", "image_url": {"url": url}}:
+            return ImagePart(url)
         case {"type": "input_audio", "input_audio": {"data": data, "format": format}}:
             return AudioPart(data, format)
     raise UsageError(

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Self
 
 from soulmem.core.content import Content, Part, TextPart, ToolCall, to_content
@@ -56,7 +57,7 @@ class Memory(DictField):
     step: str | None
     incomplete: bool
     provider_data: Mapping[str, Any]
-    # A model adapter keeps the record's encoded form here, so that history is encoded only once.
+    # See cache_encoding. It lets an adapter encode each record of a long history only once.
     _encoded: bytes | None = field(compare=False)
 
     def __init__(
@@ -182,6 +183,12 @@ _FIELDS = tuple(f.name for f in fields(Memory) if f.compare)
 _OPTIONAL = tuple(name for name in _FIELDS if name not in ("role", "content", "id", "timestamp"))
 
 MemoryLike = Memory | Mapping[str, Any]
+cached_encoding: Callable[[Memory], bytes | None] = attrgetter("_encoded")
+
+
+def cache_encoding(record: Memory, encoded: bytes) -> None:
+    """Keep a model adapter's encoding of a record, for `cached_encoding` to return."""
+    set_fields(record, _encoded=encoded)
 
 
 def to_memory(value: object) -> Memory:
