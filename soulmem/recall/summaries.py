@@ -13,8 +13,8 @@ from soulmem.core.frozen import clean_text
 from soulmem.core.model import Model
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.recall.batching import LEAST_PART, batches, read_part
 from soulmem.recall.facts import Fact, FactKind, brought_up_to_date, fact_entry, read_fact
-from soulmem.recall.reading import LEAST_PART, batches, read_part
 from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog

@@ -6,7 +6,7 @@ from datetime import date
 
 from soulmem.core.errors import ContextOverflowError, RefusalError, TruncatedError
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.recall.drawing import draw_facts
+from soulmem.recall.fact_extraction import draw_facts
 from soulmem.recall.facts import Fact, brought_up_to_date, newest, read_fact
 from soulmem.store import events
 from soulmem.store.background import logger
