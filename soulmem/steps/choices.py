@@ -16,7 +16,7 @@ _LONGEST_LABEL = 80
 
 
 def listed(things: Iterable[T], what: str, example: str) -> list[T]:
-    """The things to pick among, of which there must be some."""
+    """Return the things as a list. Raise `UsageError` if there are none, or only a string."""
     if isinstance(things, str | bytes) or not isinstance(things, Iterable):
         raise UsageError(
             f"The {what} must be a list, not one {type(things).__name__}. Pass {example}."
@@ -27,7 +27,7 @@ def listed(things: Iterable[T], what: str, example: str) -> list[T]:
 
 
 def describe(thing: object) -> str:
-    """An object in words that are the same in every run."""
+    """Return an object as text that is the same in every run, so with no memory address."""
     if isinstance(thing, Enum):
         return clean_text(thing.value if isinstance(thing.value, str) else str(thing.name))
     for name in ("__name__", "name") if callable(thing) else ():
@@ -42,7 +42,7 @@ def describe(thing: object) -> str:
 
 
 def labelled(things: Iterable[T]) -> dict[str, T]:
-    """Each thing under a short label of its own, even where two print alike."""
+    """Return the things by short, unique labels. Things that print alike are numbered."""
     found: dict[str, T] = {}
     repeats: dict[str, int] = {}
     for thing in things:
@@ -57,9 +57,9 @@ def labelled(things: Iterable[T]) -> dict[str, T]:
 
 
 def one_of(options: Mapping[str, object]) -> Any:
-    """A schema that admits only these labels, and writes an object as its label.
+    """Return a schema that accepts only these labels, and serializes an object as its label.
 
-    The writing is what lets a `FakeModel` be scripted with the objects themselves.
+    The serializer lets a `FakeModel` be scripted with the objects themselves.
     """
 
     def label_of(value: object) -> str:

@@ -1,22 +1,26 @@
-"""`compact`: folds old records into a running summary, so that the prompt fits a budget."""
+"""`compact`: replaces old records with a running summary, so that the prompt fits a budget."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from soulmem.core.errors import (
-    ContextOverflowError,
-    InvalidOutputError,
-    Retry,
-    TruncatedError,
-    UsageError,
-)
+from soulmem.core.errors import ContextOverflowError, InvalidOutputError, Retry, TruncatedError
 from soulmem.core.memory import Memory, Role
-from soulmem.core.model import Reply, choose_model
+from soulmem.core.model import Reply, choose_model, context_window_of
 from soulmem.core.step.ask import Outcome, Progress, Run, ask, outcome_of
 from soulmem.core.step.cognitive_step import compound_step
+from soulmem.core.support.checks import check_count
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.steps.tokens import PER_RECORD, clip_middle, full_text, shortened, size_of, tokens_in
-from soulmem.steps.wording import paragraphs
+from soulmem.steps.tokens import (
+    PER_RECORD,
+    clip_middle,
+    full_text,
+    length_limit,
+    shortened,
+    size_of,
+    tokens_in,
+    with_margin,
+)
+from soulmem.steps.wording import IN_ITS_LANGUAGE, has_words, paragraphs
 
 _STEP = "compact"
 _HEADING = "Summary of the conversation so far:\n"
@@ -24,6 +28,8 @@ _HEADING = "Summary of the conversation so far:\n"
 # All in tokens.
 _FRAME = PER_RECORD + len(_HEADING) // 4 + 1  # What a summary's record costs when it is empty.
 _LEAST_SUMMARY = 64
+_LONGEST_ASKED_FOR = 1200
+_COMMAND = 100
 _LEAST_RECORD = 256
 _BATCH = 16_000
 
@@ -37,15 +43,14 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
     Args:
         max_tokens: The budget for the whole prompt, in estimated tokens.
     """
-    if not isinstance(max_tokens, int) or max_tokens < 1:
-        raise UsageError(f"max_tokens must be a whole number above 0, not {max_tokens!r}.")
+    check_count("max_tokens", max_tokens)
     places = _conversation(memory)
     records = [memory[place] for place in places]
     summary = "\n".join(r.text.removeprefix(_HEADING) for r in records if _is_summary(r))
     movable = set(places)
     fixed = size_of(record for place, record in enumerate(memory) if place not in movable)
     fixed += tokens_in(memory.blocks.compile()) if memory.blocks else 0
-    # Where what must stay fills the budget, the conversation still needs somewhere to happen.
+    # The conversation gets some room even if the blocks and regions fill the whole budget.
     room = max(max_tokens - fixed, min(max_tokens // 4, _LEAST_RECORD))
     if size_of(records) > room:
         old, kept = _divide([r for r in records if not _is_summary(r)], room)
@@ -67,7 +72,7 @@ def _is_summary(record: Memory) -> bool:
 
 
 def _conversation(memory: WorkingMemory) -> list[int]:
-    """The places of the records that may go: those in no region, after the leading system ones."""
+    """Return the indexes of the records outside regions, after the leading system records."""
     places = [place for place, record in enumerate(memory) if record.region is None]
     for count, place in enumerate(places):
         if memory[place].role is not Role.SYSTEM or _is_summary(memory[place]):
@@ -76,7 +81,7 @@ def _conversation(memory: WorkingMemory) -> list[int]:
 
 
 def _divide(records: list[Memory], room: int) -> tuple[list[Memory], list[Memory]]:
-    """The records to summarize, and the newest, which fill up to half of the room."""
+    """Return the records to summarize, and the newest ones, which fill up to half of `room`."""
     cuts = _cuts(records)
     start, size = len(records), 0
     for cut in reversed(cuts):
@@ -95,7 +100,7 @@ def _divide(records: list[Memory], room: int) -> tuple[list[Memory], list[Memory
 
 
 def _cuts(records: Sequence[Memory]) -> list[int]:
-    """The places where the records can be parted without parting a call from its result."""
+    """Return the indexes at which a split leaves every tool call with its result."""
     cuts: list[int] = []
     callers: dict[str | None, int] = {}
     for place, record in enumerate(records):
@@ -111,7 +116,7 @@ def _cuts(records: Sequence[Memory]) -> list[int]:
 def _rebuilt(
     memory: WorkingMemory, places: list[int], summary: Memory, kept: list[Memory]
 ) -> WorkingMemory:
-    """The memory with the summary where its conversation began, and all else where it stood."""
+    """Return the memory with the summary and `kept` in the place of its conversation."""
     talk = [place for place in places if not _is_summary(memory[place])]
     records: list[Memory | None] = list(memory)
     for place in places:
@@ -125,10 +130,17 @@ def _rebuilt(
 async def _fold(
     run: Run, memory: WorkingMemory, summary: str, old: list[Memory], allowed: int, budget: int
 ) -> tuple[WorkingMemory, str]:
-    """Summarize in batches, which halve for as long as the model says that they do not fit."""
+    """Summarize in batches that fit the model's context window. Halve them after an overflow."""
     longest = max(budget, 4 * _LEAST_RECORD)
     lines = [clip_middle(_line(record, memory.soul_name), longest) for record in old] or [""]
     limit = max(budget, _BATCH)
+    if window := await context_window_of(choose_model(run.options.model, memory.model)):
+        # A request holds the earlier summary and a batch, and must leave room for the new summary.
+        usable = with_margin(window) - _COMMAND
+        allowed = min(allowed, max(usable // 4, _LEAST_SUMMARY))
+        limit = min(limit, max(usable - 2 * allowed, _LEAST_SUMMARY))
+        if tokens_in(summary) > allowed:
+            lines, summary = [summary, *filter(None, lines)], ""
     while lines:
         count = size = 0
         while count < len(lines) and (not count or size + tokens_in(lines[count]) <= limit):
@@ -148,23 +160,25 @@ async def _fold(
 async def _summarize(
     run: Run, memory: WorkingMemory, summary: str, transcript: str, allowed: int
 ) -> tuple[WorkingMemory, str]:
-    words = min(allowed // 3, 400)
+    length = length_limit(min(allowed, _LONGEST_ASKED_FOR), summary + transcript)
 
     async def accept(asked: WorkingMemory, reply: Reply) -> Outcome[str]:
         text = reply.text.strip()
         if reply.incomplete:
             raise TruncatedError("The summary was cut short. Raise the max_tokens option.")
-        if not text:
-            raise InvalidOutputError("The model's summary is empty. Try again.", reply)
+        if not has_words(text):
+            message = "The model's summary is empty, or has no words. Call compact again."
+            raise InvalidOutputError(message, reply)
         if tokens_in(text) > allowed:
-            raise Retry(f"It is too long. Use at most {words} words.")
+            raise Retry(f"It is too long. Use at most {length}.")
         return Outcome(memory.with_usage(asked.usage), text)
 
     sections = [
         _HEADING + summary if summary else "",
         f"The conversation{' since then' if summary else ''}:\n{transcript}" if transcript else "",
         f"Write one summary of all of the above for {memory.soul_name} to remember, in at most "
-        f"{words} words. Keep names, facts, promises and open questions. Reply with the summary.",
+        f"{length}. Keep names, numbers, facts, promises and open questions. Reply with only the "
+        f"summary. {IN_ITS_LANGUAGE}",
     ]
     progress = ask(
         replace(run, streaming=False),

@@ -1,4 +1,4 @@
-"""`decision`: one of the caller's own objects, chosen by the model."""
+"""`decision`: lets the model choose one of the caller's objects."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from soulmem.core.step.stream import Stream
 from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.choices import describe, labelled, listed, one_of
-from soulmem.steps.wording import paragraphs, required, unspoken
+from soulmem.steps.wording import command, narration, required
 
 T = TypeVar("T")
 
@@ -29,13 +29,14 @@ def _decision(question: str, choices: Iterable[str]) -> StepSpec[str]:
 
     def remember(memory: WorkingMemory, label: str) -> tuple[Memory, str]:
         chosen = options[label]
-        return unspoken(memory, f'silently decided, on "{question}": {describe(chosen)}'), chosen
+        return narration(memory, f'silently decided, on "{question}": {describe(chosen)}'), chosen
 
     return StepSpec(
-        lambda memory: paragraphs(
-            f"You are {memory.soul_name}, making a decision.",
+        lambda memory: command(
+            f"Pause the conversation, and make a decision as {memory.soul_name}.",
             question,
-            "Pick exactly one of these:\n" + "\n".join(map(_offer, options, options.values())),
+            "\n".join(["The choices:", *map(_offer, options, options.values())]),
+            "Answer in JSON, with the one choice that best fits the conversation.",
         ),
         schema=one_of(options),
         post_process=remember,

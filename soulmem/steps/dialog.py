@@ -3,14 +3,8 @@
 from soulmem.core.frozen import clean_text
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import create_cognitive_step
-from soulmem.core.working_memory import WorkingMemory
-from soulmem.steps.prefix import StripPrefix
-from soulmem.steps.wording import paragraphs, required, unspoken
-
-
-def _without_narration(memory: WorkingMemory) -> StripPrefix:
-    # A small model copies the form of the record before, whether it is to speak or to think.
-    return StripPrefix(memory.soul_name, "said", "thought")
+from soulmem.steps.speech import speech_filter, words_filter
+from soulmem.steps.wording import command, narration, required
 
 
 @create_cognitive_step
@@ -22,12 +16,13 @@ def external_dialog(instructions: str = "") -> StepSpec[str]:
     """
     instructions = clean_text(instructions, "instructions")
     return StepSpec(
-        lambda memory: paragraphs(
-            f"You are {memory.soul_name}, and it is your turn to speak. Write only the words "
-            "that you say aloud, with no name before them and no quotation marks around them.",
-            instructions,
+        lambda memory: command(
+            f"You are {memory.soul_name}, and it is your turn to speak to the user. Your thoughts "
+            "are private, so do not repeat or reveal them. Write only the words that you say "
+            "aloud, with no name, quotation marks or narration.",
+            instructions or "Reply to the user's last message, in the user's language.",
         ),
-        text_filter=_without_narration,
+        text_filter=speech_filter,
     )
 
 
@@ -40,13 +35,14 @@ def internal_monologue(instructions: str = "") -> StepSpec[str]:
     """
     instructions = clean_text(instructions, "instructions")
     return StepSpec(
-        lambda memory: paragraphs(
-            f"You are {memory.soul_name}, thinking to yourself. Nobody hears this. "
-            "Write only your thought, in the first person, in a sentence or two.",
+        lambda memory: command(
+            f"Do not reply yet. You are {memory.soul_name}, thinking to yourself, and nobody hears "
+            "this. Write only your thought, in the first person and in a sentence or two. Think "
+            "about the user, and do not speak to them.",
             instructions,
         ),
-        text_filter=_without_narration,
-        post_process=lambda memory, text: (unspoken(memory, f'thought: "{text}"'), text),
+        text_filter=words_filter,
+        post_process=lambda memory, text: (narration(memory, f'thought: "{text}"'), text),
     )
 
 

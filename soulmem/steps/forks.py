@@ -1,4 +1,4 @@
-"""`best_of`: several forks of a mind at once, of which one is kept."""
+"""`best_of`: runs several candidates on one memory, and keeps the best result."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from soulmem.core.support.concurrency import map_concurrently
 from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.choices import describe, listed, one_of
-from soulmem.steps.wording import paragraphs, required
+from soulmem.steps.wording import command, required
 
 T = TypeVar("T")
 
@@ -31,13 +31,13 @@ async def _best_of(
 ) -> Progress[T]:
     """Run the candidates at once on one memory, and keep the fork that best meets the criterion.
 
-    The result is the winner's memory and value, with everyone's usage. Options are the judge's.
+    It returns the winner's memory and value, with the usage of all. Options apply to the judge.
     A stream yields the winner's text once it is known. If a candidate fails, so does the step.
     """
     required(criterion, "The criterion")
     candidates = listed(candidates, "candidates", _EXAMPLE)
     if len(candidates) > 1:
-        choose_model(run.options.model, memory.model)  # Find out now if there can be no judge.
+        choose_model(run.options.model, memory.model)  # Fail early if there is no judge.
     forks = await map_concurrently(lambda candidate: _fork(candidate, memory), candidates)
     usage = sum((_spent(fork.memory.usage, since=memory.usage) for fork in forks), memory.usage)
     winner = forks[0]
@@ -68,34 +68,34 @@ async def _fork(candidate: Candidate[T], memory: WorkingMemory) -> Outcome[T]:
 
 
 def _spent(usage: Usage, *, since: Usage) -> Usage:
-    # A fork that was built from nothing began its count at zero.
+    # A candidate may return a new memory, whose usage started at zero.
     return usage - since if usage.calls >= since.calls else usage
 
 
 def _judging(forks: Sequence[Outcome[Any]], criterion: str) -> StepSpec[int]:
     numbered = {str(number): fork for number, fork in enumerate(forks, 1)}
 
-    def command(memory: WorkingMemory) -> str:
+    def ask(memory: WorkingMemory) -> str:
         drafts = (
             indent_nicely("\nDraft {n}:\n  {text}", n=number, text=_shown(fork, memory))
             for number, fork in numbered.items()
         )
-        return paragraphs(
+        return command(
             f"Here are {len(forks)} drafts of what {memory.soul_name} could do next.",
             *drafts,
             f"Criterion: {criterion}",
-            "Give the number of the draft that meets the criterion best.",
+            "Which draft meets the criterion best? Give its number, in JSON.",
         )
 
     return StepSpec(
-        command,
+        ask,
         schema=one_of({number: fork.value for number, fork in numbered.items()}),
         post_process=lambda memory, number: (None, int(number)),
     )
 
 
 def _shown(fork: Outcome[Any], before: WorkingMemory) -> str:
-    """A fork's value, or what it added to the memory if it has no value."""
+    """Return a fork's value as text, or what it added to the memory if it has no value."""
     if fork.value is not None:
         return describe(fork.value)
     known = {record.id for record in before}

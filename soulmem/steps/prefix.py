@@ -8,8 +8,9 @@ _CLOSING = {'"': '"', "“": "”"}
 class StripPrefix:
     """A `TextFilter` that turns `Bobby said: "Hi"` into `Hi`, and leaves all other text alone.
 
-    The verb is "said" unless you give others. It may be absent, as in `Bobby: Hi`, and so may
-    the quotes: a final quote is dropped only if the prefix opened it. Make a filter for each reply:
+    The verb is "said" unless you give others. It may be absent, as in `Bobby: Hi` or
+    `**Bobby:** Hi`. A final quote is dropped only if one follows the prefix. Make a new filter for
+    each reply:
     `StepSpec(command, text_filter=lambda memory: StripPrefix(memory.soul_name, "sang"))`.
     """
 
@@ -17,7 +18,8 @@ class StripPrefix:
         if not all(isinstance(word, str) for word in (soul_name, *verbs)):
             raise UsageError('Write StripPrefix(memory.soul_name, "said", "whispered").')
         name = soul_name.strip()
-        self._prefixes = [f"{name}:", *(f"{name} {verb}:" for verb in verbs or ["said"])]
+        self._prefixes = [f"{name}:", f"**{name}:**", f"**{name}**:"]
+        self._prefixes += [f"{name} {verb}:" for verb in verbs or ["said"]]
         self._start = ""
         self._closing = ""
         self._held: list[str] = []
@@ -28,7 +30,7 @@ class StripPrefix:
         return self._read(text)
 
     def flush(self) -> str:
-        """The reply has ended: return what looked like the start of a prefix."""
+        """Return the text that was held back, now that the reply has ended."""
         return "" if self._closing else self._release()
 
     def _before(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Steps whose value is a truth, a list or a type of the caller's."""
+"""Steps that return a bool, a list or a value of the caller's type."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from soulmem.core.memory import Memory
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_step
 from soulmem.core.step.stream import Stream
+from soulmem.core.support.checks import check_count
 from soulmem.core.support.schema import schema_of
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.steps.wording import paragraphs, required, unspoken
+from soulmem.steps.wording import command, narration, required
 
 T = TypeVar("T")
 
@@ -29,13 +30,14 @@ def mental_query(statement: str) -> StepSpec[bool]:
     required(statement, "The statement")
 
     def remember(memory: WorkingMemory, true: bool) -> tuple[Memory, bool]:
-        return unspoken(memory, f'silently judged "{statement}" to be {str(true).lower()}.'), true
+        return narration(memory, f'silently judged "{statement}" to be {str(true).lower()}.'), true
 
     return StepSpec(
-        lambda memory: paragraphs(
-            f"You are {memory.soul_name}. Judge this statement by what you know so far.",
+        lambda memory: command(
+            "Pause the conversation, and judge a statement about it. In the conversation you are "
+            f"{memory.soul_name}. Go by what was said and what it implies. "
+            "Answer in JSON, with true or false.",
             f"Statement: {statement}",
-            "Is it true or false?",
         ),
         schema=bool,
         post_process=remember,
@@ -51,17 +53,16 @@ def brainstorm(description: str, *, count: int | None = None) -> StepSpec[list[s
         count: Exactly how many. Without it, as many as come to mind.
     """
     required(description, "The description")
-    if count is not None and (type(count) is not int or count < 1):
-        raise UsageError(f"count must be a whole number, 1 or more, not {count!r}.")
+    check_count("count", count, optional=True)
 
     def remember(memory: WorkingMemory, ideas: list[str]) -> tuple[Memory, list[str]]:
         listed = "".join(f"\n- {idea}" for idea in ideas)
-        return unspoken(memory, f'silently brainstormed on "{description}":{listed}'), ideas
+        return narration(memory, f'silently brainstormed on "{description}":{listed}'), ideas
 
     return StepSpec(
-        lambda memory: paragraphs(
-            f"You are {memory.soul_name}. Brainstorm {count or 'several'} different ideas, "
-            "each of them short, for this:",
+        lambda memory: command(
+            f"You are {memory.soul_name}. Brainstorm {count or 'several'} different ideas, each "
+            "of them short, and list them in JSON. They are for this:",
             description,
         ),
         schema=_ideas(count),
@@ -84,10 +85,10 @@ def _extract(instructions: str, schema: Any) -> StepSpec[Any]:
 
     def remember(memory: WorkingMemory, value: object) -> tuple[Memory, object]:
         written = schema_of(schema).adapter.dump_json(value, warnings=False, fallback=str)
-        return unspoken(memory, f'silently noted, for "{instructions}": {written.decode()}'), value
+        return narration(memory, f'silently noted, for "{instructions}": {written.decode()}'), value
 
     return StepSpec(
-        paragraphs("Extract this from the conversation above. Invent nothing.", instructions),
+        command("Extract this from the conversation above, as JSON. Invent nothing.", instructions),
         schema=schema,
         post_process=remember,
     )

@@ -24,7 +24,7 @@ _WRITERS = (CoreMemory.core_memory_append, CoreMemory.core_memory_replace)
 
 
 def block_tools(blocks: CoreMemory, options: Options) -> Iterator[Tool]:
-    """The tools for these blocks as they stand. `options` are the loop's, for a merge."""
+    """Yield the tools for these blocks. `options` are for the model call that merges a proposal."""
     classes = reversed(type(blocks).__mro__)
     marked = (n for c in classes for n, v in vars(c).items() if hasattr(v, "is_memory_tool"))
     for name in dict.fromkeys(marked):
@@ -108,6 +108,8 @@ def _merge_spec(current: str, new: str, room: int) -> StepSpec[str]:
     def check(memory: WorkingMemory, text: str) -> tuple[Memory, str]:
         if not 0 < len(text.strip()) <= room:
             raise Retry(f"It has {len(text.strip())} characters, and must have 1 to {room}.")
+        if not any(map(str.isalnum, text)):
+            raise Retry("It has no words. Write the notes out in full.")
         return Memory(Role.ASSISTANT, text), text.strip()
 
     command = indent_nicely(
@@ -119,7 +121,7 @@ def _merge_spec(current: str, new: str, room: int) -> StepSpec[str]:
         {new}
 
         Rewrite the notes to include the new information. Keep every fact that it does not
-        contradict. Use at most {room} characters. Reply with the notes alone.
+        contradict. Keep their language. Use at most {room} characters. Reply with the notes alone.
         """,
         current=current,
         new=new,

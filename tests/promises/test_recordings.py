@@ -82,8 +82,8 @@ def reword(monkeypatch):
     monkeypatch.setattr(tool, "ToolSpec", described)
     monkeypatch.setattr(core_memory, "DEFAULT_TEMPLATE", "Notes: {{ blocks | length }}")
     for module in steps.dialog, steps.decide, steps.typed, steps.notes, steps.forks:
-        monkeypatch.setattr(module, "paragraphs", lambda *parts: "Reworded.", raising=False)
-        monkeypatch.setattr(module, "unspoken", unspoken, raising=False)
+        monkeypatch.setattr(module, "command", lambda *parts: "Reworded.", raising=False)
+        monkeypatch.setattr(module, "narration", unspoken, raising=False)
 
 
 @pytest.mark.parametrize("reworded", [False, True], ids=["as it is", "reworded"])

@@ -86,6 +86,8 @@ async def test_the_summary_runs_on_and_keeps_its_place():
     [
         ([RateLimitError("slow down")], RateLimitError),
         ([" \n"], InvalidOutputError),
+        (["..."], InvalidOutputError),
+        (["- 。\n-"], InvalidOutputError),
         ([Raw("They m", incomplete=True)], TruncatedError),
         (["long " * 1000] * 3, InvalidOutputError),
         (small_context(1), ContextOverflowError),
@@ -119,6 +121,16 @@ async def test_history_longer_than_the_context_is_read_whole_in_batches():
     memory, _ = await compact(start, max_tokens=600)
     read = "".join(r.messages[-1].text for r in start.model.requests if tokens(r.messages) <= 500)
     assert all(record in memory or record.text in read for record in records)
+
+
+@pytest.mark.parametrize("window", [1024, 4096])
+async def test_every_request_leaves_room_for_its_reply_in_the_models_window(window):
+    earlier = Memory("system", "They met long ago. " * (window // 20), step="compact")
+    start = mind([earlier, *talk(600)], *["Gist."] * 100)
+    start.model.context_window = window
+    await compact(start, max_tokens=6000)
+    assert "They met long ago." in start.model.requests[0].messages[-1].text
+    assert max(tokens(request.messages) for request in start.model.requests) < window * 0.6
 
 
 async def test_blocks_images_and_other_scripts_count():

@@ -82,6 +82,19 @@ async def test_a_cut_thought_is_marked_incomplete():
     assert memory[-1].incomplete
 
 
+@pytest.mark.parametrize("step", [steps.summarize, steps.user_notes, steps.conversation_notes])
+async def test_notes_are_asked_for_in_the_users_language_and_start_with_no_blank_line(step):
+    memory = mind("\n- Любит чай")
+    assert (await step(memory))[1] == "- Любит чай"
+    assert "language" in memory.model.requests[0].messages[-1].text
+
+
+@pytest.mark.parametrize("step", [steps.user_notes, steps.conversation_notes])
+@pytest.mark.parametrize("reply", ["", "..."])
+async def test_notes_with_no_words_do_not_replace_the_earlier_ones(step, reply):
+    assert (await step(mind(reply), "- Likes tea"))[1] == "- Likes tea"
+
+
 async def test_a_count_is_held_to():
     memory, ideas = await steps.brainstorm(mind(["a"], ["a", "b"]), "Names", count=2)
     assert (ideas, memory.usage.calls) == (["a", "b"], 2)
