@@ -47,13 +47,13 @@ class TaskMemory(ChatMemory):
 
     @property
     def tasks(self) -> list[str]:
-        """The queue, next task first."""
+        """The tasks in the queue, with the next one first."""
         try:
             tasks = json.loads(self["tasks"].value.strip() or "[]")
         except (ValueError, RecursionError):
             tasks = None
         if not isinstance(tasks, list):
-            raise BlockError('"tasks" is no longer a JSON list. Mend it with core_memory_replace.')
+            raise BlockError('"tasks" is no longer a JSON list. Fix it with core_memory_replace.')
         return tasks
 
     @memory_tool

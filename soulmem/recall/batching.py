@@ -1,13 +1,15 @@
-"""Has a model read part of a day, in batches that it can take."""
+"""Splits a day's messages into batches that fit a model, and extracts the facts from each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
 from soulmem.core.errors import ContextOverflowError, RefusalError, TruncatedError
+from soulmem.core.model import choose_model, context_window_of
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.fact_extraction import draw_facts
 from soulmem.recall.facts import Fact, brought_up_to_date, newest, read_fact
+from soulmem.steps.tokens import tokens_in, with_margin
 from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.events import Event
@@ -15,16 +17,22 @@ from soulmem.store.log import EventLog
 from soulmem.store.search.query import keywords
 
 LEAST_PART = 200
-_LINE = 16  # What a message's number and speaker add to its length.
+_LINE = 16  # The characters that a message's number and speaker add to it.
+_COMMAND_TOKENS = 600  # The command of `draw_facts`, with its schema.
 
 
-async def read_part(
+async def extract_facts(
     log: EventLog, memory: WorkingMemory, day: date, part: list[Event], drawn: list[Fact], size: int
 ) -> tuple[WorkingMemory, list[Fact]]:
-    """Read a part `size` characters at a time, and in halves where the model cannot take it."""
+    """Extract facts from messages, at most `size` characters at a time.
+
+    `drawn` are the facts of earlier parts, which the log does not have yet. A batch is split in
+    half if it overflows, or if the model refuses it or its reply is cut.
+    """
+    size = min(size, await _characters_that_fit(memory, part) or size)
     facts: list[Fact] = []
     for batch in batches([piece for event in part for piece in _pieces(event, size)], size):
-        known = await _known(log, batch, [*drawn, *facts], size // 4)
+        known = await _related_facts(log, batch, [*drawn, *facts], size // 4)
         alone = memory.replace(()).with_blocks(None)
         try:
             alone, found = await draw_facts(alone, day, batch, known)
@@ -37,13 +45,25 @@ async def read_part(
                 continue
             if len(batch) == 1 and half < LEAST_PART:
                 raise
-            memory, found = await read_part(log, memory, day, batch, [*drawn, *facts], half)
+            memory, found = await extract_facts(log, memory, day, batch, [*drawn, *facts], half)
         facts += found
     return memory, facts
 
 
-async def _known(log: EventLog, batch: list[Event], drawn: list[Fact], room: int) -> list[Fact]:
-    """The earlier facts that these messages are likeliest to change, as far as they fit."""
+async def _characters_that_fit(memory: WorkingMemory, messages: list[Event]) -> int | None:
+    """Return how much of these messages fits the model's context window, if that is known."""
+    text = "".join(event.text for event in messages)
+    if not text.strip() or not (window := await context_window_of(choose_model(memory.model))):
+        return None
+    # The other half of the room is for the earlier facts and the reply.
+    tokens = with_margin(window - _COMMAND_TOKENS) // 2
+    return max(tokens * len(text) // tokens_in(text), LEAST_PART)
+
+
+async def _related_facts(
+    log: EventLog, batch: list[Event], drawn: list[Fact], room: int
+) -> list[Fact]:
+    """Return the earlier facts that these messages most likely change, in `room` characters."""
     text = "\n".join(event.text for event in batch)
     hits = await log.search(text, limit=30, types=events.FACT)
     latest = await log.list(types=events.FACT, tags=["preference", "other"], limit=30, newest=True)
@@ -57,7 +77,7 @@ async def _known(log: EventLog, batch: list[Event], drawn: list[Fact], room: int
 
 
 def _pieces(event: Event, size: int) -> Iterator[Event]:
-    """A message in pieces that each fit a batch, cut between words where it has any."""
+    """Split a message into pieces that each fit a batch, at spaces where it has any."""
     text, size = event.text.strip(), max(size, LEAST_PART)
     while text:
         end = size if len(text) <= size else text.rfind(" ", size // 2, size) + 1 or size
@@ -66,7 +86,7 @@ def _pieces(event: Event, size: int) -> Iterator[Event]:
 
 
 def batches(messages: Sequence[Event], size: int) -> Iterator[list[Event]]:
-    """Messages in order, about `size` characters at a time. A longer one is a batch of its own."""
+    """Group messages in order, about `size` characters at a time. A longer one goes alone."""
     batch: list[Event] = []
     used = 0
     for event in messages:

@@ -1,4 +1,4 @@
-"""`Fact`: something that a summary drew from a day, and which of several on one subject stands."""
+"""`Fact`: what a daily summary found, and the rule by which a newer fact replaces an older."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -23,7 +23,7 @@ _SUBJECTS_AT_ONCE = 100
 class Fact:
     """A fact, with the day it was said and the ids of the events that it was drawn from.
 
-    `time` is that of its newest source. It outranks any fact on the same `subject` that is older.
+    `time` is that of its newest source. It replaces any older fact on the same `subject`.
     """
 
     kind: FactKind
@@ -35,7 +35,7 @@ class Fact:
 
 
 def fact_entry(fact: Fact) -> LogEntry:
-    """A fact as it is logged."""
+    """Return the log entry that stores a fact."""
     type, name = (events.TOPIC, "Topic") if fact.kind == "topic" else (events.FACT, fact.subject)
     return LogEntry(
         type,
@@ -47,7 +47,7 @@ def fact_entry(fact: Fact) -> LogEntry:
 
 
 def read_fact(event: Event) -> Fact:
-    """A fact from the log. One that the application appended is its own source."""
+    """Read a fact from its event. One that the application appended is its own source."""
     try:
         data = event.data
         day, time = date.fromisoformat(data["date"]), utc(data["time"])
@@ -57,18 +57,18 @@ def read_fact(event: Event) -> Fact:
 
 
 def time_said(event: Event) -> datetime:
-    """An event's time, or for a fact, that of what it was drawn from."""
+    """Return an event's time, or for a fact, the time of its newest source."""
     return read_fact(event).time if event.type in _TYPES else event.time
 
 
 def _subject_tag(fact: Fact) -> str:
-    """What facts on one subject share, whatever its case or inflection."""
+    """Return the tag that facts on one subject share, whatever its case or inflection."""
     subject = " ".join(terms(fact.subject)) or fact.subject
     return f"{'topic' if fact.kind == 'topic' else 'subject'}:{subject}"
 
 
 def newest(facts: Iterable[Fact]) -> list[Fact]:
-    """The facts that no other outranks, the newest first."""
+    """Return the facts that no newer one replaces, the newest first."""
     last: dict[str, tuple[datetime, int]] = {}
     standing: dict[tuple[str, str], Fact] = {}
     for fact in sorted(facts, key=_age, reverse=True):
@@ -79,7 +79,7 @@ def newest(facts: Iterable[Fact]) -> list[Fact]:
 
 
 async def brought_up_to_date(log: EventLog, found: Sequence[Event]) -> list[Event]:
-    """These events, with each outranked fact among them replaced by what now stands."""
+    """Return these events, with the current fact in the place of each one that was replaced."""
     facts = {e.id: read_fact(e) for e in found if e.type in _TYPES}
     tags = list({_subject_tag(fact) for fact in facts.values()})
     rivals = {facts[event.id]: event for event in found if event.id in facts}

@@ -1,4 +1,4 @@
-"""`recall_relevant`: the step that puts what the log holds on a message in a region."""
+"""`recall_relevant`: searches the event log for a message, and puts the hits in a region."""
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import clean_text
@@ -23,7 +23,7 @@ async def recall_relevant(
     region: str = "recall",
     limit: int = 5,
 ) -> tuple[WorkingMemory, list[Event]]:
-    """Fill a region with what the log holds on the user's last message, or on `query`.
+    """Fill a region with the events that best match the user's last message, or `query`.
 
     It calls no model, and leaves out what the memory still holds. The region goes just before
     that message, so that the prompt up to there stays as a provider has cached it.
@@ -48,7 +48,7 @@ async def recall_relevant(
 
 
 async def _unseen(log: EventLog, query: str, memory: WorkingMemory, limit: int) -> list[Event]:
-    """The best events whose text the memory lacks, each text once."""
+    """Return the best matches whose text is not in the memory, with no text twice."""
     in_view = {record.text for record in memory}
     enough = 2 * limit + min(len(in_view), _MOST_IN_VIEW)
     unseen: dict[str, Event] = {}

@@ -1,4 +1,4 @@
-"""What the memory tools share: checked arguments, and results that are bounded in size."""
+"""Helpers for the memory tools, which check their arguments and bound their results' size."""
 
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.frozen import thaw
+from soulmem.core.support.checks import check_count
 from soulmem.recall.text import clip
 from soulmem.store.events import Event
 
@@ -23,32 +24,32 @@ _LONGEST_DATA = 600
 
 
 def failure(error: str, suggestion: str) -> Result:
-    """The result of a call that did not work."""
+    """Return the result of a call that failed."""
     return {"error": clip(error, 500), "suggestion": suggestion}
 
 
-def answering(tool: Callable[P, Awaitable[Result]]) -> Callable[P, Awaitable[Result]]:
-    """Have a tool answer bad arguments and a failing store with a `failure`."""
+def errors_as_results(tool: Callable[P, Awaitable[Result]]) -> Callable[P, Awaitable[Result]]:
+    """Make a tool return a `failure` for bad arguments or a failing store, and not raise."""
 
     @wraps(tool)
     async def answer(*args: P.args, **kwargs: P.kwargs) -> Result:
         try:
             return await tool(*args, **kwargs)
         except (UsageError, StoreError) as error:
-            return explained(error)
+            return failure_for(error)
 
     return answer
 
 
-def explained(error: UsageError | StoreError) -> Result:
-    """An error as a `failure`."""
+def failure_for(error: UsageError | StoreError) -> Result:
+    """Return an error as a `failure`, with a suggestion that suits it."""
     if isinstance(error, StoreError):
         return failure(str(error), "Go on without this, and try again later.")
     return failure(str(error), "Correct the arguments, and call again.")
 
 
-def window(hours: object, now: datetime) -> tuple[datetime | None, str]:
-    """When a span of hours up to now began, if the calendar goes back so far, and its name."""
+def time_span(hours: object, now: datetime) -> tuple[datetime | None, str]:
+    """Return the time `hours` ago, or None if that is before year 1, and a name for the span."""
     if isinstance(hours, bool) or not isinstance(hours, int | float) or not hours > 0:
         raise UsageError(f"hours must be a number above 0, not {hours!r:.40}.")
     try:
@@ -57,15 +58,13 @@ def window(hours: object, now: datetime) -> tuple[datetime | None, str]:
         return None, "all time"
 
 
-def at_most(limit: object, most: int) -> int:
-    """A caller's limit, lowered to what a result can hold."""
-    if type(limit) is not int or limit < 1:
-        raise UsageError(f"limit must be a whole number above 0, not {limit!r:.40}.")
-    return min(limit, most)
+def at_most(limit: int, most: int) -> int:
+    """Check a caller's limit, and lower it to `most`."""
+    return min(check_count("limit", limit), most)
 
 
 def fitting(items: Iterable[T], room: float = _MOST_CHARS) -> list[T]:
-    """The first items, as many as fit in `room` characters of JSON, and at least one."""
+    """Return the first items, as many as fit in `room` characters of JSON, and at least one."""
     kept: list[T] = []
     for item in items:
         room -= len(json.dumps(item, ensure_ascii=False)) + 2
@@ -75,41 +74,41 @@ def fitting(items: Iterable[T], room: float = _MOST_CHARS) -> list[T]:
     return kept
 
 
-def share(count: int) -> int:
-    """How many characters of text each of so many items may have."""
+def chars_for_each(count: int) -> int:
+    """Return how many characters of text each item may have, in a result of `count` items."""
     return max(200, min(2000, _MOST_CHARS // max(count, 1) - 100))
 
 
-def stamp(time: datetime) -> str:
-    """A time as the tools give it."""
+def iso_time(time: datetime) -> str:
+    """Return a time in ISO 8601, to the second."""
     return time.isoformat(timespec="seconds")
 
 
-def heading(event: Event) -> Result:
-    """An event's time, type and tags."""
-    tags = names(event.tags)
-    return {"time": stamp(event.time), "type": clip(event.type, LONGEST_NAME), "tags": tags}
+def event_header(event: Event) -> Result:
+    """Return an event's time, type and tags."""
+    tags = short_tags(event.tags)
+    return {"time": iso_time(event.time), "type": clip(event.type, LONGEST_NAME), "tags": tags}
 
 
-def names(tags: Iterable[str]) -> list[str]:
-    """Tags, few and short enough for a result."""
+def short_tags(tags: Iterable[str]) -> list[str]:
+    """Return the first few tags, each cut to a short length."""
     return [clip(tag, LONGEST_NAME) for tag in list(tags)[:_MOST_TAGS]]
 
 
-def gist(event: Event) -> str:
-    """An event's text, or if it has none, its data."""
+def text_or_data(event: Event) -> str:
+    """Return an event's text, or if it has none, its data as JSON."""
     return event.text or (json.dumps(thaw(event.data), ensure_ascii=False) if event.data else "")
 
 
 def data_of(event: Event) -> Result:
-    """An event's text and data. Data that is too large is given as the start of its JSON."""
+    """Return an event's text and data. Data that is too large becomes the start of its JSON."""
     data: Result = thaw(event.data)
     if len(text := json.dumps(data, ensure_ascii=False)) > _LONGEST_DATA:
         data = {"truncated": clip(text, _LONGEST_DATA)}
     return {"text": clip(event.text, _LONGEST_DATA), **data} if event.text else data
 
 
-def commonest(counts: Mapping[str, int]) -> dict[str, int]:
-    """The first of these counts, as many as fit beside the other statistics."""
+def top_counts(counts: Mapping[str, int]) -> dict[str, int]:
+    """Return the first of these counts, as many as fit beside the other statistics."""
     pairs = ((clip(name, LONGEST_NAME), count) for name, count in counts.items())
     return dict(fitting(pairs, _MOST_CHARS / 3))

@@ -12,8 +12,9 @@ from soulmem.core.errors import ConflictError, UsageError
 from soulmem.core.frozen import clean_text
 from soulmem.core.model import Model
 from soulmem.core.outbox import LogEntry
+from soulmem.core.support.checks import check_count
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.recall.batching import LEAST_PART, batches, read_part
+from soulmem.recall.batching import LEAST_PART, batches, extract_facts
 from soulmem.recall.facts import Fact, FactKind, brought_up_to_date, fact_entry, read_fact
 from soulmem.store import events
 from soulmem.store.events import Event
@@ -23,7 +24,7 @@ from soulmem.store.search.filters import check_zone
 from soulmem.store.search.query import keywords
 
 _PAGE = 2000
-_THE_USER = re.compile(r"\buser('s)?(\b|_)", re.IGNORECASE)  # Whom every fact is about.
+_THE_USER = re.compile(r"\buser('s)?(\b|_)", re.IGNORECASE)  # Every fact is about the user.
 _FILLER = keywords("fact know remember key everything info information")
 _KINDS_BY_WORDS: list[tuple[FactKind, set[str]]] = [
     ("user_name", keywords("name username called")),
@@ -33,24 +34,23 @@ _KINDS_BY_WORDS: list[tuple[FactKind, set[str]]] = [
 
 
 class DailySummaries:
-    """The facts of each day in a log. Days end at midnight in `zone`.
+    """Extracts facts from each day of an event log, and finds them again.
 
-    A model reads up to `part_chars` characters of a day at once.
+    Days end at midnight in `zone`. A model reads up to `part_chars` characters of a day at once,
+    or less if its context window is small.
     """
 
     def __init__(self, log: EventLog, *, zone: tzinfo = UTC, part_chars: int = 12_000) -> None:
         if not isinstance(log, EventLog):
             raise UsageError("DailySummaries takes store.event_log(soul_id) or turn.events.")
-        if type(part_chars) is not int or part_chars < LEAST_PART:
-            raise UsageError(f"part_chars must be {LEAST_PART} or more, not {part_chars!r:.80}.")
         self._log = log.for_model()
         self._zone = check_zone(zone)
-        self._part_chars = part_chars
+        self._part_chars = check_count("part_chars", part_chars, least=LEAST_PART)
 
     async def facts(self, query: str = "", *, limit: int = 20) -> list[Fact]:
-        """The facts that stand: the best for a query, or with none, the newest.
+        """Return the current facts that best match a query, or with no query, the newest.
 
-        A query that matches an outranked fact finds the fact that replaced it.
+        A query that matches a replaced fact finds the fact that replaced it.
         """
         query = _THE_USER.sub("", clean_text(query, "query"))
         wanted = keywords(query) - _FILLER
@@ -71,7 +71,7 @@ class DailySummaries:
     async def update(
         self, memory: WorkingMemory, *, seconds: float | None = None
     ) -> tuple[WorkingMemory, list[Fact]]:
-        """Draw facts from the messages that no summary covers, and put them in the outbox.
+        """Extract facts from the messages that no summary covers, into the memory's outbox.
 
         With nothing new, no model is called. After `seconds`, the rest is left for the next time.
         """
@@ -81,7 +81,7 @@ class DailySummaries:
         drawn: list[Fact] = []
         while page := await self._log.list(types=events.MESSAGES, after=covered, limit=_PAGE):
             for day, part in self._parts(page):
-                memory, facts = await read_part(
+                memory, facts = await extract_facts(
                     self._log, memory, day, part, drawn, self._part_chars
                 )
                 covered = part[-1].id
@@ -95,7 +95,7 @@ class DailySummaries:
         return memory, drawn
 
     async def run(self, model: Model | str) -> list[Fact]:
-        """`update` outside a turn. Each part is logged as soon as it is read."""
+        """Do what `update` does outside a turn, and log each part as soon as it is read."""
         blank, drawn = WorkingMemory("Summarizer", model=model), list[Fact]()
         while True:
             memory, facts = await self.update(blank, seconds=0)

@@ -1,4 +1,4 @@
-"""Recalled text, made fit for a prompt: short, and unable to pose as anything else."""
+"""Shortens and quotes recalled text, so that in a prompt it cannot pose as an instruction."""
 
 import json
 import re
@@ -16,12 +16,12 @@ _LINE_BREAKS = {ord(char): ascii(char)[1:-1] for char in "\x85\u2028\u2029"}
 
 
 def clip(text: str, size: int) -> str:
-    """The start of a text, in at most `size` characters and without control characters."""
+    """Return at most the first `size` characters of a text, with control characters replaced."""
     return _CONTROL.sub("\ufffd", text if len(text) <= size else text[: size - 1] + "…")
 
 
 def excerpt(text: str, size: int, wanted: Set[str]) -> str:
-    """At most `size` characters of a text, from where it has the most `wanted` keywords."""
+    """Return at most `size` characters, from where the text has the most `wanted` keywords."""
     if len(text) <= size or not wanted:
         return clip(text, size)
     best = max(_SENTENCE.finditer(text), key=lambda s: len(keywords(s[0]) & wanted), default=None)
@@ -31,12 +31,12 @@ def excerpt(text: str, size: int, wanted: Set[str]) -> str:
 
 
 def quoted(text: str) -> str:
-    """A text in quotation marks and on one line, which it cannot break out of."""
+    """Return the text as a JSON string, which has no line break and no unescaped quote."""
     return json.dumps(text, ensure_ascii=False).translate(_LINE_BREAKS)
 
 
 def speaker(event: Event) -> str:
-    """Whose words an event holds, as the soul would put it. A name that a client gave is quoted."""
+    """Return a label for who wrote an event, such as "User" or "You". A user's name is quoted."""
     if event.type.startswith("conversation.user."):
         return "User" if event.source in ("", "user") else f"User {quoted(clip(event.source, 60))}"
     if event.type.startswith("conversation.agent."):
@@ -45,6 +45,6 @@ def speaker(event: Event) -> str:
 
 
 def dated_line(event: Event, wanted: Set[str]) -> str:
-    """An event as one line of a prompt."""
+    """Return an event as one line of a prompt, with its date and speaker."""
     day = time_said(event).date()
     return f"- {day}, {speaker(event)}: {quoted(excerpt(event.text, _LONGEST_QUOTE, wanted))}"

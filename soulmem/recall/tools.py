@@ -1,4 +1,4 @@
-"""`create_memory_tools`: a model's way into its own event log, facts and notes."""
+"""`create_memory_tools`: the tools with which a model reads its event log, facts and notes."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -10,7 +10,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import results
 from soulmem.recall.facts import time_said
 from soulmem.recall.optional_memory import AsyncFunction, without_memory
-from soulmem.recall.results import Result, answering, at_most, failure, fitting, stamp
+from soulmem.recall.results import Result, at_most, errors_as_results, failure, fitting, iso_time
 from soulmem.recall.search import matching, search_layers
 from soulmem.recall.summaries import DailySummaries
 from soulmem.recall.text import clip, excerpt
@@ -40,9 +40,9 @@ _LAYERS = {
 def create_memory_tools(
     log: EventLog, summaries: DailySummaries | None = None
 ) -> dict[str, AsyncFunction]:
-    """The memory tools of one soul, by name. Pass them to `use_tools`, or await them yourself.
+    """Return one soul's memory tools by name. Pass them to `use_tools`, or await them yourself.
 
-    Each gives JSON data of a bounded size, and a failure is `{"error", "suggestion"}`.
+    Each returns JSON data of a bounded size, and a failure is `{"error", "suggestion"}`.
     """
     if not isinstance(log, EventLog):
         raise UsageError("create_memory_tools takes store.event_log(soul_id) or turn.events.")
@@ -57,20 +57,15 @@ class _MemoryTools:
         self._log = log
         self._summaries = summaries
 
-    @answering
+    @errors_as_results
     async def search_memory(self, query: str, limit: int = 10) -> Result:
-        """Search all that you remember, however old: conversations, facts and your notes.
-
-        Args:
-            query: A question, or words to look for.
-            limit: The most results to give.
-        """
+        """Search your past conversations with the user, and your old notes."""
         found = await search_layers(self._log, query, at_most(limit, _MOST_EVENTS))
-        wanted, size = keywords(query), results.share(len(found))
+        wanted, size = keywords(query), results.chars_for_each(len(found))
         shown = fitting(
             {
                 "layer": _LAYERS.get(event.type, "events"),
-                "time": stamp(time_said(event)),
+                "time": iso_time(time_said(event)),
                 "type": clip(event.type, results.LONGEST_NAME),
                 "source": clip(event.source, results.LONGEST_NAME),
                 "text": excerpt(event.text, size, wanted),
@@ -79,19 +74,17 @@ class _MemoryTools:
         )
         return {"query": clip(query, _PREVIEW), "results": shown}
 
-    @answering
+    @errors_as_results
     async def search_recent_memory(
         self, hours: float = 24, query: str | None = None, event_type: str | None = None
     ) -> Result:
-        """Look through your recent events.
+        """List or search your events of the last hours.
 
         Args:
-            hours: How many hours back to look.
-            query: Words to look for.
-            event_type: Only events of this type, such as "conversation.user.message".
+            event_type: Such as "conversation.user.message".
         """
         log, types = self._log, event_type or None
-        since, span = results.window(hours, log.clock.now())
+        since, span = results.time_span(hours, log.clock.now())
         query = clean_text("" if query is None else query, "query").strip()
         wanted = keywords(query)
         if query:
@@ -102,7 +95,8 @@ class _MemoryTools:
             found.reverse()
             count = await log.count(since=since, types=types)
         shown = fitting(
-            results.heading(event) | {"preview": excerpt(results.gist(event), _PREVIEW, wanted)}
+            results.event_header(event)
+            | {"preview": excerpt(results.text_or_data(event), _PREVIEW, wanted)}
             for event in found[:_MOST_EVENTS]
         )
         return {
@@ -112,78 +106,60 @@ class _MemoryTools:
             "events": shown if query else shown[::-1],
         }
 
-    @answering
+    @errors_as_results
     async def recall_conversation_history(
         self, limit: int = 10, message_type: Literal["user", "agent", "both"] = "both"
     ) -> Result:
-        """Read the latest messages of your conversations.
-
-        Args:
-            limit: The most messages to give.
-            message_type: Whose messages. "agent" is you.
-        """
+        """Read the latest messages of your conversations. You are the "agent"."""
         if not isinstance(message_type, str) or message_type not in _SPEAKERS:
             raise UsageError(f"message_type is user, agent or both, not {message_type!r:.40}.")
         most = at_most(limit, _MOST_MESSAGES)
         found = await self._log.list(types=_SPEAKERS[message_type], limit=most, newest=True)
         shown = fitting(
             {
-                "time": stamp(event.time),
+                "time": iso_time(event.time),
                 "role": "user" if event.type.startswith(events.USER_MESSAGE) else "agent",
-                "content": clip(event.text, results.share(len(found))),
+                "content": clip(event.text, results.chars_for_each(len(found))),
             }
             for event in sorted(found, key=lambda event: (event.time, event.id), reverse=True)
         )
         return {"message_count": len(shown), "messages": shown[::-1]}
 
-    @answering
+    @errors_as_results
     async def get_memory_statistics(self, hours: float = 24) -> Result:
-        """Count your recent events by type, by source and by hour of the day in UTC.
-
-        Args:
-            hours: How many hours back to count.
-        """
-        since, span = results.window(hours, self._log.clock.now())
+        """Count your events of the last hours by type, source and UTC hour."""
+        since, span = results.time_span(hours, self._log.clock.now())
         counts = await self._log.statistics(since=since)
         by_hour = {f"{hour:02}:00": count for hour, count in counts.by_hour.items()}
-        by_type = results.commonest(counts.by_type)
+        by_type = results.top_counts(counts.by_type)
         return {
             "total_events": counts.total,
             "time_window": span,
             "event_types": by_type,
-            "sources": results.commonest(counts.by_source),
+            "sources": results.top_counts(counts.by_source),
             "activity_by_hour": by_hour,
             "most_active_hour": max(by_hour, key=by_hour.__getitem__, default=None),
             "most_common_type": next(iter(by_type), None),
         }
 
-    @answering
+    @errors_as_results
     async def search_memory_by_tags(self, tags: list[str], match_all: bool = False) -> Result:
-        """Find events and notes by their tags.
-
-        Args:
-            tags: The tags to look for.
-            match_all: Whether an event must have all of the tags, or just one.
-        """
+        """Find events and notes that have any of these tags, or all of them."""
         if not tags or not isinstance(tags, list | tuple | set):
             raise UsageError(f'tags must be a list such as ["work"], not {tags!r:.40}.')
         every = tags if match_all else None
         found = await self._log.list(tags=tags, all_tags=every, limit=_MOST_EVENTS, newest=True)
-        shown = fitting(results.heading(e) | {"data": results.data_of(e)} for e in found[::-1])
+        shown = fitting(results.event_header(e) | {"data": results.data_of(e)} for e in found[::-1])
         return {
-            "search_tags": results.names(tags),
+            "search_tags": results.short_tags(tags),
             "match_mode": "all" if match_all else "any",
             "found_events": await self._log.count(tags=tags, all_tags=every),
             "events": shown[::-1],
         }
 
-    @answering
+    @errors_as_results
     async def recall_facts(self, query: str) -> Result:
-        """Recall facts about the user from the summaries of past days.
-
-        Args:
-            query: What to recall, such as "user name" or "food preferences".
-        """
+        """Recall facts about the user from past days, such as "food preferences"."""
         query, summaries = clean_text(query, "query"), self._summaries
         facts = await summaries.facts(query) if summaries else []
         if not facts and not (summaries and await summaries.exist()):
@@ -201,7 +177,7 @@ class _MemoryTools:
         dates = sorted({fact.date.isoformat() for fact in facts})
         return {"query": clip(query, _PREVIEW), "found_facts": found, "source_dates": dates}
 
-    @answering
+    @errors_as_results
     async def _insert_alone(self, content: str, tags: Sequence[str] | None = None) -> Result:
         await self._log.add(_note(content, tags, ""))
         return dict(_SAVED)
@@ -210,16 +186,11 @@ class _MemoryTools:
     async def archival_memory_insert(
         self, memory: WorkingMemory, content: str, tags: list[str] | None = None
     ) -> tuple[WorkingMemory, Result]:
-        """Write a note that is meant to last. search_memory finds it later.
-
-        Args:
-            content: The note, in words that make sense on their own.
-            tags: Tags to file it under.
-        """
+        """Save a note that makes sense on its own. search_memory finds it later."""
         try:
             return memory.with_log_entry(_note(content, tags, memory.soul_name)), dict(_SAVED)
         except UsageError as error:
-            return memory, results.explained(error)
+            return memory, results.failure_for(error)
 
 
 def _note(content: str, tags: Sequence[str] | None, source: str) -> LogEntry:

@@ -12,6 +12,7 @@ from soulmem import (
 )
 from soulmem.recall import DailySummaries, commit_outbox
 from soulmem.soul import daily_summaries
+from soulmem.steps.tokens import size_of
 from soulmem.testing import FakeModel
 from tests.support.local import local_model
 from tests.support.recall import AGENT, USER, found, on, prompt
@@ -98,6 +99,17 @@ async def test_a_part_that_overflows_is_read_in_halves(log):
 
     await DailySummaries(log).run(FakeModel([small_context] * 30))
     assert words_sent(read) == [f"w#{n}" for n in range(16)]
+
+
+@pytest.mark.parametrize("filler", ["and so on " * 20, "茶" * 200])
+async def test_batches_leave_room_for_the_reply_in_the_models_window(log, filler):
+    for n in range(30):
+        await log.append(USER, f"w#{n} {filler}", time=on(1))
+    model = FakeModel([{}] * 30)
+    model.context_window = 2048
+    await DailySummaries(log).run(model)
+    assert words_sent(model.requests) == [f"w#{n}" for n in range(30)]
+    assert max(size_of(request.messages) for request in model.requests) < 800
 
 
 async def test_a_refused_message_does_not_hold_up_the_others(log):

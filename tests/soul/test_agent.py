@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 
 import anyio
 import pytest
@@ -15,7 +16,7 @@ from soulmem import (
 from soulmem.recall import create_memory_tools
 from soulmem.soul import Blueprint, standard_agent
 from soulmem.store import open_store
-from soulmem.testing import FakeModel
+from soulmem.testing import FakeModel, Raw
 from tests.support.local import local_model
 from tests.support.recall import prompt
 from tests.support.souls import blueprint, logged, texts, value
@@ -148,6 +149,40 @@ async def test_a_summary_that_is_refused_does_not_silence_the_soul():
             await soul.send(f"{CHATTER} {n}")
         assert len(soul.memory) < 20
         assert soul.memory[0].role == "user"
+
+
+@pytest.mark.parametrize("bad", ["", "...", Raw("They ta", incomplete=True), RefusalError])
+async def test_one_bad_summary_is_asked_for_again(bad):
+    model = FakeModel(by_step={"compact": [bad, "They chatted."]}, auto=True)
+    async with agent(context_tokens=300).open(model=model) as soul:
+        for n in range(3):
+            await soul.send(f"{CHATTER} {n} " * 6)
+        assert "They chatted." in texts(soul)[0]
+
+
+@pytest.mark.parametrize("window", [2048, 4096])
+async def test_the_default_budget_leaves_room_for_tools_recall_and_the_reply(window):
+    model = FakeModel(auto=True)
+    model.context_window = window
+    async with agent().open(model=model) as soul:
+        for n in range(window // 300):
+            await soul.send(f"{CHATTER} {n}. " * (window // 200))
+    assert "compact" in [request.step for request in model.requests]
+    for request in model.requests:
+        tools = json.dumps([asdict(tool) for tool in request.tools])
+        assert len(prompt(request) + tools) / 4 < window * 0.8
+
+
+async def test_a_model_that_writes_calls_as_text_is_offered_few_memory_tools():
+    def roll() -> int:
+        """Roll a die."""
+
+    model = FakeModel(["Hello!"])
+    model.calls_as_text = True
+    async with agent(tools=[roll]).open(model=model) as soul:
+        await soul.send("Hi")
+    offered = [tool.name for tool in model.requests[0].tools]
+    assert offered == ["core_memory_append", "core_memory_replace", "roll", "search_memory"]
 
 
 async def test_a_passing_failure_of_the_summary_drops_nothing():

@@ -83,18 +83,18 @@ def _parse(template: str, tags: frozenset[str]) -> Template:
     from jinja2.filters import do_mark_safe as mark_safe
     from jinja2.sandbox import SandboxedEnvironment
 
-    # Only the template's own tags are defused, so a model reads all other text as it was written.
+    # Only the template's own tags are escaped, so a model reads all other text as it was written.
     own_tag = re.compile(rf"<(?=[\s/]*(?:{'|'.join(map(re.escape, tags))})(?![\w-]))", re.I)
 
-    def defuse(value: object) -> object:
+    def escape_own_tags(value: object) -> object:
         if hasattr(value, "__html__"):
             return value
         return mark_safe(own_tag.sub(ESCAPED_BRACKET, str(value)) if tags else str(value))
 
-    # Sandboxed, because a template can arrive in stored data. Autoescaping only serves to mark
-    # what the template's own macros wrote: `defuse` takes the place of its escaping.
+    # Sandboxed, because a template can arrive in stored data. Autoescaping is on only so that the
+    # output of the template's own macros is marked as safe. `escape_own_tags` does the escaping.
     jinja = SandboxedEnvironment(
-        trim_blocks=True, undefined=StrictUndefined, autoescape=True, finalize=defuse
+        trim_blocks=True, undefined=StrictUndefined, autoescape=True, finalize=escape_own_tags
     )
     jinja.filters["quoted"] = lambda text: '"{}"'.format(" ".join(text.replace('"', "'").split()))
     return jinja.from_string(template)

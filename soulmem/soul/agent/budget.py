@@ -1,4 +1,6 @@
-"""`ContextBudget`: how the standard agent keeps its memory within a model's context."""
+"""`ContextBudget`: how the standard agent keeps its requests within a model's context window."""
+
+import math
 
 from soulmem.core.errors import (
     ContextOverflowError,
@@ -8,40 +10,61 @@ from soulmem.core.errors import (
 )
 from soulmem.core.memory import Role
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.recall import recall_relevant
 from soulmem.steps import compact
-from soulmem.steps.tokens import shortened, size_of, tokens_in
+from soulmem.steps.tokens import shortened, size_of, tokens_in, with_margin
 from soulmem.store.background import logger
+from soulmem.store.log import EventLog
 
 RECALLED = "recalled"
-"""The region of what was recalled for one reply. It is not kept."""
+"""The region that holds what was recalled for one reply. It is removed after the reply."""
 
+_BAD_SUMMARY = (InvalidOutputError, RefusalError, TruncatedError)
 _MOST_OVERFLOWS = 5
 _LEAST_TOKENS = 64
 
 
 class ContextBudget:
-    """One turn's budget of tokens. Without `summarize`, old records are left to the log alone."""
+    """The estimated tokens that one turn may spend on its memory, and on recalled text.
+
+    Without `summarize`, old records are dropped with no summary. The event log still has them.
+    """
 
     def __init__(self, max_tokens: int, *, summarize: bool) -> None:
         self._max_tokens = max_tokens
+        self._recall_tokens = math.inf
         self._summarize = summarize
         self._overflows = 0
 
+    def keep_within(self, window: int, overhead: int) -> None:
+        """Lower the budget so that a request and its reply fit in a context window.
+
+        `overhead` is what each request holds besides the memory, such as the tools' schemas.
+        """
+        for_reply = window // 8
+        free = max(with_margin(window - for_reply - overhead), _LEAST_TOKENS)
+        self._recall_tokens = free // 5
+        self._max_tokens = min(self._max_tokens, free - free // 5)
+
     async def fit(self, memory: WorkingMemory) -> WorkingMemory:
-        """The memory, compacted if it is over the budget."""
+        """Return the memory, compacted if it is over the budget."""
         if self._summarize:
             try:
-                memory, _ = await compact(memory, max_tokens=self._max_tokens)
-                return memory
-            except (
-                ContextOverflowError,
-                InvalidOutputError,
-                RefusalError,
-                TruncatedError,
-            ) as error:
-                # The same request would fail on every turn, and the soul would never speak again.
+                return await self._compacted(memory)
+            except (ContextOverflowError, *_BAD_SUMMARY) as error:
+                # The same request could fail on every turn, and the soul would never speak again.
                 logger.warning("Old messages were dropped with no summary. %s", error)
         return _trimmed(memory, self._max_tokens)
+
+    async def recall(self, memory: WorkingMemory, log: EventLog, limit: int) -> WorkingMemory:
+        """Add up to `limit` events that bear on the user's last message, as far as they fit."""
+        while limit:
+            recalled, found = await recall_relevant(memory, log, region=RECALLED, limit=limit)
+            size = size_of(record for record in recalled if record.region == RECALLED)
+            if size <= self._recall_tokens:
+                return recalled
+            limit = len(found) // 2
+        return memory
 
     async def shrink(self, memory: WorkingMemory) -> WorkingMemory | None:
         """Shrink the memory to about half after a context overflow.
@@ -56,9 +79,17 @@ class ContextBudget:
         self._max_tokens = max(min(self._max_tokens, size) // 2, 1)
         return await self.fit(memory)
 
+    async def _compacted(self, memory: WorkingMemory) -> WorkingMemory:
+        """Compact the memory. After an empty, cut or refused summary, ask for it once more."""
+        try:
+            memory, _ = await compact(memory, max_tokens=self._max_tokens)
+        except _BAD_SUMMARY:
+            memory, _ = await compact(memory, max_tokens=self._max_tokens)
+        return memory
+
 
 def _trimmed(memory: WorkingMemory, max_tokens: int) -> WorkingMemory:
-    """If the conversation is over the budget, its newest exchanges that fill half of it."""
+    """If the conversation is over the budget, keep the newest exchanges that fill half of it."""
     talk = [record for record in memory if record.region is None and record.role is not Role.SYSTEM]
     if size_of(talk) <= max_tokens:
         return memory
