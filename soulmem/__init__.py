@@ -33,10 +33,11 @@ from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_ste
 from soulmem.core.step.stream import Stream
 from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.models import InstructorModel, LocalModel, OpenAIModel
+from soulmem.models import AnthropicModel, FallbackModel, InstructorModel, LocalModel, OpenAIModel
 from soulmem.tools import use_tools
 
 __all__ = [
+    "AnthropicModel",
     "AudioPart",
     "AuthError",
     "Block",
@@ -46,6 +47,7 @@ __all__ = [
     "ConflictError",
     "ContextOverflowError",
     "CoreMemory",
+    "FallbackModel",
     "ImagePart",
     "InstructorModel",
     "InvalidOutputError",

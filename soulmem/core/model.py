@@ -23,14 +23,15 @@ class Usage:
     """Tokens and model calls spent.
 
     `cached_tokens` were read from the provider's cache, and `cache_write_tokens` were written to
-    it. Both are parts of `input_tokens`.
+    it. Both are parts of `input_tokens`. `==` ignores them, because the same call may or may not
+    find the cache warm.
     """
 
     input_tokens: int = 0
     output_tokens: int = 0
     calls: int = 0
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
+    cached_tokens: int = field(default=0, compare=False)
+    cache_write_tokens: int = field(default=0, compare=False)
 
     __setstate__ = unpickle_with_defaults
 

@@ -1,38 +1,51 @@
-"""Where an OpenAI-compatible server is, and which credentials are meant for it."""
+"""`Endpoint`: where an OpenAI-compatible server is, and which credentials are meant for it."""
 
 from __future__ import annotations
 
 import inspect
-import os
-from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from soulmem.core.errors import AuthError, UsageError
+from soulmem.core.frozen import unpickle_with_defaults
+from soulmem.models.providers import PROVIDERS
+from soulmem.models.transport.address import TELEMETRY_HEADERS, Address
+from soulmem.models.transport.secrets import checked_key, custom_header_names
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
     from soulmem.models.transport.clients import LoopClients
 
-_OPENAI = "https://api.openai.com/v1"
-_CHAT = "/chat/completions"
-# Headers in which the SDK describes this machine. Each costs time to check and to send.
-_TELEMETRY = ("Lang", "Package-Version", "OS", "Arch", "Runtime", "Runtime-Version", "Async")
-
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """`ambient` says that the `OPENAI_*` variables of the environment are meant for this server."""
+    """An address and its key.
+
+    `ambient` says that the environment variables of `provider` were meant for this server when
+    the endpoint was made, and `earlier_key` is the key that they held then.
+    """
 
     url: str = field(repr=False)
     key: str | None = field(repr=False)
     ambient: bool
+    provider: str = "openai"
+    earlier_key: str | None = field(default=None, repr=False)
+
+    __setstate__ = unpickle_with_defaults
+
+    def __getstate__(self) -> list[object]:
+        return [self.url, self.key, self.ambient, self.provider]  # No key from the environment.
 
     @classmethod
-    def at(cls, base_url: object, api_key: str | None, client: AsyncOpenAI | None) -> Endpoint:
-        """Check an address and a key, or a client. The default is the environment's, or OpenAI."""
+    def at(
+        cls,
+        base_url: object,
+        api_key: str | None,
+        client: AsyncOpenAI | None,
+        provider: str = "openai",
+    ) -> Endpoint:
+        """Check an address and a key, or a client. The default address is the provider's."""
         if client is not None:
             if not inspect.iscoroutinefunction(getattr(client, "post", None)):
                 raise UsageError("client must be an openai.AsyncOpenAI or AsyncAzureOpenAI.")
@@ -41,86 +54,67 @@ class Endpoint:
                     "Pass either client= or base_url= and api_key=. A client has its own."
                 )
             base_url = client.base_url
-        default = (os.environ.get("OPENAI_BASE_URL") or _OPENAI).strip()
-        url = default if base_url is None else str(base_url).strip()
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise UsageError('base_url must be a web address, such as "http://localhost:8000/v1".')
-        ambient = parts[:2] in (urlsplit(default)[:2], urlsplit(_OPENAI)[:2])
-        return cls(url, _checked(api_key), ambient)
+        route = PROVIDERS[provider]
+        if (url := route.base_url() if base_url is None else str(base_url)) is None:
+            raise UsageError(f'"{provider}" has no default address. Set {route.url_names[0]}.')
+        ambient = Address(url).is_on(route.base_url(), route.url)
+        return cls(url, checked_key(api_key), ambient, provider, route.key() if ambient else None)
+
+    @property
+    def address(self) -> Address:
+        """The checked URL."""
+        return Address(self.url)
 
     @property
     def public_url(self) -> str:
-        """The address without a password or query."""
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
-
-    @property
-    def chat_url(self) -> str:
-        """Where requests go. People also give this whole address as the base."""
-        return self.public_url.removesuffix(_CHAT) + _CHAT
-
-    @property
-    def is_openai(self) -> bool:
-        """Whether OpenAI's own API answers here, at OpenAI or on Azure."""
-        host = f".{urlsplit(self.url).hostname}"
-        return host.endswith((".api.openai.com", ".openai.azure.com"))
+        """The base URL, safe to show. People also give the whole URL of a route as the base."""
+        return self.address.public.removesuffix("/chat/completions").removesuffix("/responses")
 
     @property
     def secrets(self) -> list[str]:
-        """What the address itself may hold that must not be shown."""
-        parts = urlsplit(self.url)
-        return [unquote(parts.password or ""), *(value for _, value in parse_qsl(parts.query))]
+        """The parts of the URL that must not appear in an error."""
+        return self.address.secrets
+
+    @property
+    def is_openai(self) -> bool:
+        """Whether the address is OpenAI's own."""
+        return f".{self.address.host}".endswith(".api.openai.com")
+
+    @property
+    def is_azure(self) -> bool:
+        """Whether the address is that of OpenAI's models on Azure."""
+        return self.provider == "azure" or self.address.host.endswith(".openai.azure.com")
 
     def connect(self, loop: LoopClients) -> AsyncOpenAI:
-        """An SDK client that sends nothing which was meant for another server."""
+        """Make an SDK client that sends nothing which was meant for another server."""
         import openai
 
-        key = self.key or (_checked(os.environ.get("OPENAI_API_KEY")) if self.ambient else None)
-        if not key and self.is_openai:
+        route, address = PROVIDERS[self.provider], self.address
+        # The key is read late, so that a program may load its .env file after it makes a model.
+        # If the address in the environment has changed since, the key there is another server's.
+        ambient = self.ambient and address.is_on(route.base_url(), route.url)
+        key = self.key or checked_key(route.key() if ambient else self.earlier_key)
+        if not key and (
+            self.is_openai or self.is_azure or (route.hosted and address.is_on(route.url))
+        ):
             raise AuthError(
-                f"There is no API key for {self.public_url}. "
-                "Pass api_key=, or for OpenAI itself set OPENAI_API_KEY."
+                f"There is no API key for {self.public_url}. Set {route.key_names[0]}, "
+                "or pass api_key= to the model."
             )
-        withheld = [f"X-Stainless-{name}" for name in _TELEMETRY]
-        if not self.ambient:
-            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-            withheld += [line.partition(":")[0].strip() for line in lines if ":" in line]
-            withheld += ["OpenAI-Organization", "OpenAI-Project"]
-        headers: dict[str, Any] = {n: openai.omit for n in withheld if n.lower() != "authorization"}
-        if not self.ambient:
+        headers: dict[str, Any] = dict.fromkeys(TELEMETRY_HEADERS, openai.omit)
+        if not (ambient and self.provider == "openai"):
+            withheld = [*custom_header_names("OPENAI"), "OpenAI-Organization", "OpenAI-Project"]
+            headers |= dict.fromkeys(withheld, openai.omit)
             headers["Authorization"] = f"Bearer {key or 'none'}"
-        parts = urlsplit(self.url)
-        if login := unquote(parts.netloc.rpartition("@")[0]):  # In the URL, it would be logged.
-            headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         return openai.AsyncOpenAI(
-            base_url=self.public_url.removesuffix(_CHAT),
+            base_url=self.public_url,
             api_key=key or "none",
-            default_headers=headers,
-            default_query=dict(parse_qsl(parts.query)),
-            http_client=loop.pool(),
+            default_headers=headers | address.login_header,
+            default_query=address.query,
+            http_client=loop.pool(openai.DefaultAsyncHttpxClient),
         )
 
 
 def ollama_settings() -> dict[str, Any]:
-    """The `base_url` and `api_key` of the Ollama server that the environment names."""
-    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "localhost"
-    if "://" not in host:  # Ollama's own tools need neither the scheme nor the port.
-        parts = urlsplit(f"http://{host}")
-        port = "" if ":" in parts.netloc.rpartition("]")[2] else ":11434"
-        name = f"localhost{parts.netloc}" if parts.netloc.startswith(":") else parts.netloc
-        host = f"http://{name}{port}{parts.path}"
-    url = f"{host.removesuffix('/v1')}/v1"
-    return {"base_url": url, "api_key": os.environ.get("OLLAMA_API_KEY")}
-
-
-def _checked(key: object) -> str | None:
-    if key is None:
-        return None
-    if not isinstance(key, str) or not (key.isascii() and key.strip().isprintable()):
-        raise UsageError("The API key must be one line of ASCII text. Copy it again.")
-    return key.strip()
+    """Return the `base_url` and `api_key` of the Ollama server that the environment names."""
+    return {"base_url": PROVIDERS["ollama"].base_url(), "api_key": PROVIDERS["ollama"].key()}

@@ -13,8 +13,9 @@ import anyio.to_thread
 
 from soulmem.core.errors import AuthError, InvalidOutputError, ModelError, UsageError
 from soulmem.core.model import Model, Reply, Request
-from soulmem.models.chat.replies import ReplyBuilder
-from soulmem.models.instructor.replies import as_chunk, as_completion
+from soulmem.models.anthropic.replies import MessagesReply
+from soulmem.models.chat.replies import ChatReply
+from soulmem.models.instructor.replies import as_completion
 from soulmem.models.instructor.request import create_arguments
 from soulmem.models.transport.clients import LoopClients, client_for
 from soulmem.models.transport.failures import Failure, from_sdk
@@ -32,7 +33,7 @@ _SILENCE = logging.NullHandler()
 
 
 class InstructorModel(Model):
-    """A model by instructor's name for it, such as "anthropic/claude-haiku-5-5", or your client.
+    """A model by instructor's name for it, such as "cohere/command-a-03-2025", or your client.
 
     With a name, `settings` such as `mode=` and `api_key=` go to `instructor.from_provider`.
     With a client, they go to each call of its `create`, as `model=` may have to.
@@ -100,11 +101,12 @@ class _Exchange:
         readable = bool(sdk & _STREAMING_SDKS) and "RESPONSES" not in client.mode.name
         self._streams = stream and readable and self._schema is None
         self._asks_for_usage = "AsyncOpenAI" in sdk
+        self._reader = ChatReply if "AsyncOpenAI" in sdk else MessagesReply
         self._responses: list[Any] = []
 
     def attempt(self) -> Items:
         if self._streams:
-            return read_response(self._open, stream=True, translate=as_chunk)
+            return read_response(self._open, self._reader(), stream=True)
         return self._whole()
 
     def adapt(self, failure: Failure) -> bool:
@@ -129,20 +131,23 @@ class _Exchange:
         hooks.on("completion:response", self._responses.append)
         result = await self._create(hooks=hooks)
         raw = self._responses.pop() if self._responses else getattr(result, "_raw_response", result)
-        builder = ReplyBuilder()
+        builder = ChatReply()
         builder.add(as_completion(raw))
         reply = replace(builder.finish(), provider_data={})
         yield _typed(reply, builder.finish_reason, result, self._schema) if self._schema else reply
 
     async def _create(self, **more: Any) -> Any:
-        """What instructor returns, or None if a reply came and instructor could not parse it."""
+        """Call instructor. Return None if a reply came and instructor could not parse it."""
         client, model = self._client, self._model
         defaults = {} if model._named else model._settings
         arguments = create_arguments(client, self._request, self._schema, defaults) | more
         try:
-            if inspect.iscoroutinefunction(client.create):
-                return await client.create(**arguments)
             create = partial(client.create, **arguments)
+            if inspect.iscoroutinefunction(client.create):
+                if client.provider.value != "bedrock":
+                    return await create()
+                # instructor's async Bedrock client calls boto3, which blocks its event loop.
+                create = partial(anyio.run, create)
             return await anyio.to_thread.run_sync(create, abandon_on_cancel=True)
         except Exception as error:
             cause = _unwrapped(error)
@@ -161,14 +166,14 @@ class _Exchange:
 
 
 def _unwrapped(error: BaseException) -> BaseException:
-    """The error inside instructor's own."""
+    """Return the error that instructor wrapped in its own."""
     while type(error).__name__ in ("InstructorRetryException", "RetryError") and error.__cause__:
         error = error.__cause__
     return error
 
 
 def _typed(reply: Reply, finish_reason: str, parsed: Any, schema: WireSchema) -> Reply:
-    """The reply with its object as its text, wherever the mode put it."""
+    """Return the reply with its object as its text, wherever instructor's mode put it."""
     calls, text = reply.tool_calls, reply.text
     if calls:
         text = calls[0].to_dict()["function"]["arguments"]
@@ -180,8 +185,4 @@ def _typed(reply: Reply, finish_reason: str, parsed: Any, schema: WireSchema) ->
     reply = replace(reply, text=text, tool_calls=())
     if len(calls) > 1 and not reply.incomplete:
         raise InvalidOutputError(f"There are {len(calls)} answers. Give exactly one.", reply)
-    if not schema.wrapped:
-        return reply
-    unwrap = Unwrap(schema)
-    unwrap.feed(text)
-    return unwrap.finish(reply)
+    return Unwrap(schema).finish(reply) if schema.wrapped else reply

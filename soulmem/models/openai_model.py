@@ -1,38 +1,62 @@
-"""`OpenAIModel`: OpenAI, and every server that speaks its chat completions."""
+"""`OpenAIModel`: OpenAI, and every server that speaks one of its formats."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, get_args
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 from urllib.parse import quote
 
-from soulmem.core.errors import ModelError, UsageError
-from soulmem.core.model import Model, Reply, Request
-from soulmem.models.chat.dialect import Dialect, Roles, Structured
+from soulmem.core.content import AudioPart
+from soulmem.core.errors import UsageError
+from soulmem.core.model import Request
+from soulmem.core.support.checks import check_choice
+from soulmem.models.chat.request import ChatRequest
 from soulmem.models.endpoint import Endpoint
-from soulmem.models.transport.clients import client_for
-from soulmem.models.transport.failures import Failure, from_sdk
-from soulmem.models.transport.guard import check_allowed
-from soulmem.models.transport.response import read_response
-from soulmem.models.transport.retries import Items, whole, with_retries
-from soulmem.models.transport.schemas import wire_schema
-from soulmem.models.transport.secrets import checked_headers, credentials
+from soulmem.models.ollama.request import OllamaRequest
+from soulmem.models.providers import PROVIDERS, hosted_at
+from soulmem.models.responses.request import ResponsesRequest
+from soulmem.models.server_model import ServerModel
+from soulmem.models.transport.profile import Profile, Roles, Structured
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-# The SDK adds these to each request. The first would be false, since the retries are ours.
-_PER_REQUEST = ("x-stainless-retry-count", "x-stainless-read-timeout")
+    from soulmem.models.transport.clients import LoopClients
+    from soulmem.models.transport.discovery import Discovery
+    from soulmem.models.transport.wire_request import WireRequest
+
+Api = Literal["auto", "chat", "responses"]
+
+_CHAT_ONLY = {"audio", "frequency_penalty", "function_call", "functions", "logit_bias", "logprobs"}
+_CHAT_ONLY |= {"max_completion_tokens", "max_tokens", "modalities", "n", "prediction", "seed"}
+_CHAT_ONLY |= {"presence_penalty", "reasoning_effort", "response_format", "stop", "verbosity"}
+_CHAT_ONLY |= {"web_search_options", "stream_options"}
 
 
-class OpenAIModel(Model):
+class OpenAIModel(ServerModel):
     """A model on OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter or any server like them.
 
-    `roles` and `structured` say which order of messages and which kind of JSON output the server
-    takes; "auto" finds out. `native_tools=False` asks for tool calls as JSON instead.
-    `max_retries` bounds the retries of failures that can heal: 2, or the `client`'s own setting.
+    The defaults find out what the server takes, so the other arguments are seldom needed.
+
+    Args:
+        name: The model's name on its server.
+        base_url: The server. The default is `OPENAI_BASE_URL`, or OpenAI.
+        api_key: The default is `OPENAI_API_KEY`, which goes only to the default server.
+        client: Your own SDK client, in place of `base_url` and `api_key`.
+        api: "auto" is Responses on OpenAI's own host, and Chat Completions elsewhere.
+        roles: Which order of messages the server takes.
+        structured: How the server is asked for a typed reply.
+        native_tools: If false, tool calls are asked for as JSON.
+        context_window: The tokens that fit in the context. On Ollama this also sets that size.
+        starts_thinking: The chat template writes `<think>`, so a reply has only the closing tag.
+        max_retries: How often a passing failure is retried: twice, or as the `client` is set.
     """
+
+    _provider = "openai"
+    _request_options: ClassVar[dict[str, Any]] = {
+        "max_retries": 0,
+        "security": {"bearer_auth": True},
+    }
 
     def __init__(
         self,
@@ -41,93 +65,80 @@ class OpenAIModel(Model):
         base_url: str | None = None,
         api_key: str | None = None,
         client: AsyncOpenAI | None = None,
+        api: Api = "auto",
         roles: Roles = "auto",
         structured: Structured = "auto",
         native_tools: bool = True,
+        context_window: int | None = None,
+        starts_thinking: bool = False,
         max_retries: int | None = None,
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise UsageError('OpenAIModel takes the name of a model first, such as "gpt-6-luna".')
-        for option, value, kind in (
-            ("roles", roles, Roles),
-            ("structured", structured, Structured),
-        ):
-            if value not in get_args(kind):
-                raise UsageError(f"{option} must be one of {get_args(kind)}, not {value!r}.")
-        if max_retries is not None and not (isinstance(max_retries, int) and max_retries >= 0):
-            raise UsageError(f"max_retries must be a whole number, 0 or more, not {max_retries!r}.")
-        self.name = name
+        self._api = check_choice("api", api, get_args(Api))
+        self._endpoint = endpoint = Endpoint.at(base_url, api_key, client, self._provider)
+        self._route = hosted_at(endpoint.url) or PROVIDERS[self._provider]
+        self._is_azure_client = hasattr(client, "_azure_deployment")
+        self._is_at_openai = endpoint.is_openai
+        is_openai = endpoint.is_openai or endpoint.is_azure or self._is_azure_client
+        profile = Profile(
+            endpoint.public_url,
+            hosted=is_openai or (self._route.hosted and self._route.name != "openai"),
+            is_openai=is_openai,
+            roles=check_choice("roles", roles, get_args(Roles)),
+            structured=check_choice("structured", structured, get_args(Structured)),
+            starts_thinking=starts_thinking,
+            given_window=context_window,
+            quirks=set(self._route.quirks),
+        )
+        super().__init__(name, endpoint.address, profile, client, max_retries)
         self.native_tools = native_tools
-        self._client = client
-        self._max_retries = max_retries
-        self._endpoint = Endpoint.at(base_url, api_key, client)
-        self._is_azure = hasattr(client, "_azure_deployment")
-        self._dialect = Dialect(self._endpoint.is_openai or self._is_azure, roles, structured)
-        # The SDK takes a tenth of a short request's time to join a path to its base.
-        self._path = "/chat/completions" if client else self._endpoint.chat_url
 
-    def __repr__(self) -> str:
-        return f"OpenAIModel({self.name!r}, base_url={self._endpoint.public_url!r})"
+    @classmethod
+    def _on(cls, provider: str, name: str) -> Self:
+        """Make a model on one of `PROVIDERS`, with that provider's address, key and quirks."""
+        model = cls.__new__(cls)
+        model._provider = provider
+        cls.__init__(model, name)
+        return model
 
-    async def complete(self, request: Request) -> Reply:
-        """Answer a request, or raise a `ModelError`."""
-        return await whole(await self._answer(request, stream=False))
-
-    async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
-        """Yield the text in pieces, then the whole `Reply`."""
-        async with aclosing(await self._answer(request, stream=True)) as items:
-            async for item in items:
-                yield item
-
-    async def _answer(self, request: Request, stream: bool) -> Items:
-        check_allowed(self)
-        client = self._client or await client_for(self, self._endpoint.connect)
-        limit = client.max_retries if self._max_retries is None else self._max_retries
-        return with_retries(_Exchange(self, client, request, stream), limit)
-
-
-class _Exchange:
-    def __init__(
-        self, model: OpenAIModel, client: AsyncOpenAI, request: Request, stream: bool
-    ) -> None:
-        self._model, self._client, self._request, self._stream = model, client, request, stream
-        self._schema = None if request.schema is None else wire_schema(request.schema)
-        self._body = self._write()
-
-    def attempt(self) -> Items:
-        notice = self._model._dialect.notice
-        return read_response(self._send, stream=self._stream, schema=self._schema, notice=notice)
-
-    def adapt(self, failure: Failure) -> bool:
-        self._model._dialect.adapt(failure, self._schema, self._body)
-        rejected, self._body = self._body, self._write()
-        return self._body != rejected
-
-    def explain(self, failure: Failure) -> ModelError:
-        secrets = credentials(self._client, self._request.options.headers)
-        return failure.error(self._model, [*secrets, *self._model._endpoint.secrets])
-
-    def _write(self) -> bytes:
-        model = self._model
-        return model._dialect.body(model.name, self._request, self._schema, self._stream)
-
-    async def _send(self) -> Any:
-        import httpx2
+    def _sdk(self) -> tuple[object, type[Exception]]:
         import openai
 
-        client, asked, path = self._client, self._request.options, self._model._path
-        if self._model._is_azure and "/deployments" not in client.base_url.path:
-            path = f"/deployments/{quote(self._model.name, safe='')}{path}"
-        options: Any = {"max_retries": 0, "security": {"bearer_auth": True}}
-        options["headers"] = dict.fromkeys(_PER_REQUEST, openai.omit) | checked_headers(
-            asked.headers
-        )
-        if asked.timeout is not None:
-            options["timeout"] = None  # The step keeps the time, and may allow more than the SDK.
-        try:
-            # `create` would walk and encode every message again. `post` keeps auth and the pool.
-            return await client.post(
-                path, cast_to=httpx2.Response, content=self._body, options=options, stream=True
-            )
-        except (openai.OpenAIError, httpx2.HTTPError) as error:
-            raise from_sdk(error) from None
+        return openai.omit, openai.OpenAIError
+
+    def _connect(self, loop: LoopClients) -> AsyncOpenAI:
+        return self._endpoint.connect(loop)
+
+    def _needs_discovery(self, request: Request) -> bool:
+        return self._provider == "ollama" or super()._needs_discovery(request)
+
+    async def _discover(self, discovery: Discovery) -> None:
+        if self._profile.hosted or not (await discovery.ollama() or await discovery.llama_server()):
+            await discovery.listed_models(self._route.models_path)
+
+    def _format(self, request: Request) -> type[WireRequest]:
+        if self._api != "auto":
+            return ChatRequest if self._api == "chat" else ResponsesRequest
+        if self._profile.is_ollama:
+            return OllamaRequest
+        prefers_responses = self._is_at_openai or "needs_responses" in self._profile.quirks
+        return ResponsesRequest if prefers_responses and not _needs_chat(request) else ChatRequest
+
+    def _url(self, path: str) -> str:
+        if path == OllamaRequest.path:
+            return self._profile.url.removesuffix("/v1") + path
+        is_bare_azure = self._is_azure_client and "/deployments" not in self._client.base_url.path
+        if is_bare_azure and path == ChatRequest.path:
+            return f"/deployments/{quote(self.name, safe='')}{path}"
+        return super()._url(path)
+
+
+def _needs_chat(request: Request) -> bool:
+    """Return True if a request has a field or a sound that only the chat format takes."""
+    extra = request.options.extra
+    choice = extra.get("tool_choice")
+    if _CHAT_ONLY & extra.keys() or (isinstance(choice, Mapping) and "function" in choice):
+        return True
+    contents = (r.content for r in request.messages if not isinstance(r.content, str))
+    return any(isinstance(part, AudioPart) for content in contents for part in content)

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field, replace
 
 from soulmem.core.content import ToolCall
 from soulmem.core.errors import ContextOverflowError, Retry, StepLimitError, UsageError
+from soulmem.core.filters import Chain, TextFilter
 from soulmem.core.memory import Memory, Role
-from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools
+from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools, prepared
+from soulmem.core.spec import MakeFilter
 from soulmem.core.step.ask import Outcome, Progress, Run, ask
 from soulmem.core.step.cognitive_step import compound_step
 from soulmem.core.step.perform import record_of
+from soulmem.core.support.checks import check_count, check_seconds
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.models.tool_text.json_calls import JsonCallsModel
 from soulmem.tools.block_tools import block_tools as tools_of
-from soulmem.tools.json_calls import JsonCalls
 from soulmem.tools.monologue import take_thought, thought_records, with_thought
 from soulmem.tools.tool import Tools, function_tools
 from soulmem.tools.toolbox import Failure, Toolbox
@@ -43,6 +46,7 @@ async def _use_tools(
     tool_timeout: float | None = 60,
     max_result_chars: int = 8000,
     on_overflow: MakeRoom | None = None,
+    text_filter: MakeFilter | None = None,
 ) -> Progress[str]:
     """Let the model call tools, its blocks' own among them, until it replies.
 
@@ -62,12 +66,27 @@ async def _use_tools(
         max_result_chars: A longer result is cut.
         on_overflow: Given a memory that does not fit the model's context, it returns a smaller one
             to go on with, or None to give up. No tool is run again.
+        text_filter: Makes a filter for the text of each reply, as in a `StepSpec`.
     """
-    _check(instructions, max_steps, tool_timeout, max_result_chars)
+    if not isinstance(instructions, str):
+        raise UsageError("instructions must be text. Pass tools by keyword: tools=[my_tool].")
+    check_count("max_steps", max_steps)
+    check_count("max_result_chars", max_result_chars, least=100)
+    check_seconds("tool_timeout", tool_timeout, optional=True)
     given = function_tools(tools)
-    model = choose_model(run.options.model, memory.model)
+    model = await prepared(choose_model(run.options.model, memory.model))
     json_calls = json_calls or not has_native_tools(model)
-    loop = _Loop(run, memory, model, instructions, monologue, must_reply, allow_repeats, json_calls)
+    loop = _Loop(
+        run,
+        memory,
+        model,
+        instructions,
+        monologue,
+        must_reply,
+        allow_repeats,
+        json_calls,
+        text_filter,
+    )
     for step in range(1, max_steps + 1):
         own = tools_of(loop.memory.blocks, replace(run.options, model=model)) if block_tools else ()
         toolbox = Toolbox([*own, *given], tool_timeout, max_result_chars)
@@ -112,6 +131,7 @@ class _Loop:
     must_reply: bool
     allow_repeats: bool
     json_calls: bool
+    text_filter: MakeFilter | None
     said: list[str] = field(default_factory=list)
     made: set[str] = field(default_factory=set)
     acted: bool = False
@@ -144,7 +164,7 @@ class _Loop:
         self, specs: tuple[ToolSpec, ...], forced: ToolSpec | None, closing: bool
     ) -> Progress[Memory]:
         """One model call. Its value is the reply's record, and its memory holds the thoughts."""
-        wrapper = JsonCalls(self.model, monologue=self.monologue, must_call=forced is not None)
+        wrapper = JsonCallsModel(self.model, monologue=self.monologue, must_call=forced is not None)
         order = f"Call the tool {forced.name} now." if forced else ""
 
         async def accept(memory: WorkingMemory, reply: Reply) -> Outcome[Memory]:
@@ -172,8 +192,12 @@ class _Loop:
             accept,
             command=Memory(Role.SYSTEM, command) if command else None,
             tools=tuple(map(with_thought, offered)) if self.monologue else offered,
-            text_filter=lambda _: _Paragraph(_BREAK if self.said else ""),
+            text_filter=self._reply_filter,
         )
+
+    def _reply_filter(self, memory: WorkingMemory) -> TextFilter:
+        paragraph = _Paragraph(_BREAK if self.said else "")
+        return Chain(self.text_filter(memory), paragraph) if self.text_filter else paragraph
 
     async def run_calls(self, record: Memory, toolbox: Toolbox) -> None:
         """Run a reply's calls in order, each on the memory that the one before left."""
@@ -220,13 +244,3 @@ def _sendable(call: ToolCall, used_ids: set[str]) -> ToolCall:
     """A call that a strict server takes back as history: legal name, JSON arguments, own id."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
     return replace(call, name=name, malformed=None, id="" if call.id in used_ids else call.id)
-
-
-def _check(instructions: object, max_steps: object, timeout: object, max_chars: object) -> None:
-    if not isinstance(instructions, str):
-        raise UsageError("instructions must be text. Pass tools by keyword: tools=[my_tool].")
-    for name, value, least in [("max_steps", max_steps, 1), ("max_result_chars", max_chars, 100)]:
-        if not isinstance(value, int) or value < least:
-            raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-        raise UsageError(f"tool_timeout must be seconds above 0, or None, not {timeout!r}.")

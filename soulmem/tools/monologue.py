@@ -6,8 +6,9 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import ToolSpec
+from soulmem.models.tool_text import json_calls
 
-THOUGHT = "inner_thoughts"
+THOUGHT = json_calls.THOUGHT
 THOUGHT_SCHEMA = {
     "type": "string",
     "description": "Your private thought, in a sentence or two. The user never sees it.",

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 from typing import Annotated, Any, get_type_hints
 from weakref import WeakKeyDictionary
 
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import freeze_mapping
+from soulmem.core.frozen import freeze_mapping, thaw
 from soulmem.core.step.cognitive_step import CognitiveStep
 from soulmem.core.step.parameters import read_signature
 from soulmem.core.working_memory import WorkingMemory
@@ -50,7 +50,14 @@ class Signature:
         """A model's arguments as the function's own, or a `ValidationError`."""
         from pydantic.fields import FieldInfo
 
-        valid = self._model.model_validate_json(json.dumps(arguments))
+        data = thaw(arguments)
+        while True:
+            try:
+                valid = self._model.model_validate_json(json.dumps(data))
+                break
+            except ValidationError as error:
+                if not [True for each in error.errors() if _decode_at(data, each["loc"])]:
+                    raise
         args, kwargs = [], {}
         for parameter, (_, value) in zip(self._parameters, valid, strict=True):
             if parameter.kind is Parameter.POSITIONAL_ONLY:
@@ -74,6 +81,21 @@ def signature_of(function: Callable[..., object], name: str) -> Signature:
     with suppress(TypeError):  # Not every callable can be a weak key.
         cache[key] = signature
     return signature
+
+
+def _decode_at(data: Any, path: tuple[int | str, ...]) -> bool:
+    """Decode a list or an object that came as a JSON string. Return True if the path held one."""
+    for key in path:
+        with suppress(LookupError, TypeError):  # A path also names the members of a union.
+            if not isinstance(data[key], str):
+                data = data[key]
+                continue
+            with suppress(ValueError, RecursionError):
+                if isinstance(decoded := json.loads(data[key]), list | dict):
+                    data[key] = decoded
+                    return True
+            return False
+    return False
 
 
 class _Untitled(GenerateJsonSchema):

@@ -7,6 +7,7 @@ import soulmem
 from soulmem import Memory, StepLimitError, ToolCall, create_cognitive_step, use_tools
 from tests.support.wire_cases import CASES, TEA, call, calls
 from tests.support.wire_server import completion, delta
+from tests.support.wire_siblings import SIBLINGS
 
 ERRORS = {
     "auth": soulmem.AuthError,
@@ -65,10 +66,10 @@ def byte_by_byte(reply):
     return reply | {"sse": [bytes([byte]) for byte in "".join(reply["sse"]).encode()]}
 
 
-@pytest.mark.parametrize("split", [dict, byte_by_byte])
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("split", [dict, pytest.param(byte_by_byte, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("case", CASES + SIBLINGS, ids=lambda case: case["id"])
 async def test_each_reply_has_its_right_outcome(case, split, serve):
-    server, memory = serve(*map(split, case["replies"]))
+    server, memory = serve(*map(split, case["replies"]), format=case.get("format", "chat"))
     expect = case["expect"]
     error = ERRORS.get(expect.get("error"))
     with pytest.raises(error, match=expect.get("words")) if error else nullcontext():

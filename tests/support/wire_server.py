@@ -6,6 +6,8 @@
 Request n gets reply n, and the last one repeats. A reply is a dict, or a function from the
 request's body to one: `status`, `headers`, one of `json`, `text` or `sse` (a list of writes), and
 `then`: "close" drops the connection in the middle of the body, and "hang" leaves it open.
+
+`pages` maps the paths at which a server describes itself to their JSON. They use up no reply.
 """
 
 import json
@@ -54,8 +56,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         size = int(self.headers["Content-Length"])
-        if len(body := self.rfile.read(size)) == size:
+        body = self.rfile.read(size)
+        if self.path in self.server.pages:
+            self._send(self.server.page(self.path))
+        elif len(body) == size:
             self._send(self.server.reply_to(json.loads(body), self.headers, self.path))
+
+    def do_GET(self):
+        self._send(self.server.page(self.path))
 
     def _send(self, reply):
         if "sse" in reply:
@@ -86,11 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
 class WireServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, *replies):
+    def __init__(self, *replies, pages=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.base_url = f"{self.url}/v1"
-        self.replies = replies
+        self.replies, self.pages, self.asked = replies, pages or {}, []
         self.bodies, self.headers, self.paths, self.times = [], [], [], []
         self.connections, self.accepted = set(), 0
         self._lock = threading.Lock()
@@ -103,6 +111,12 @@ class WireServer(ThreadingHTTPServer):
             self.paths.append(path)
             self.times.append(time.monotonic())
         return reply(body) if callable(reply) else reply
+
+    def page(self, path):
+        self.asked.append(path)
+        page = self.pages.get(path)
+        page = page() if callable(page) else page
+        return {"json": page} if page else failure(404, "There is no such page.")
 
     def left_open(self):
         """How many connections remain, once the server has had time to see them close."""

@@ -15,7 +15,7 @@ def build_messages(memory: WorkingMemory, *, native_tools: bool = True) -> tuple
     if [record for record in records if record.tool_calls or record.role is tool]:
         records = tuple(_pair_calls(records))
         if not native_tools:
-            records = tuple(map(_as_text, records))
+            records = tuple(map(call_as_text, records))
     return with_system_text(records, memory.blocks.compile()) if memory.blocks else records
 
 
@@ -51,8 +51,8 @@ def _pair_calls(records: Sequence[Memory]) -> Iterator[Memory]:
             yield record
 
 
-def _as_text(record: Memory) -> Memory:
-    """A call or a result as plain text, for a model whose template knows no tools."""
+def call_as_text(record: Memory) -> Memory:
+    """Return a call or a result as plain text, for a model whose template knows no tools."""
     if record.role is Role.TOOL:
         text = f"Result of {record.name}: {record.text}"
         return record.replace(role=Role.USER, content=text, name=None, tool_call_id=None)
@@ -60,4 +60,4 @@ def _as_text(record: Memory) -> Memory:
         return record
     calls = [{"tool": call.name, "arguments": call.arguments} for call in record.tool_calls]
     lines = [record.text, *(json.dumps(call, ensure_ascii=False) for call in calls)]
-    return record.replace(content="\n".join(filter(None, lines)), tool_calls=())
+    return record.replace(content="\n".join(filter(None, lines)), tool_calls=(), provider_data=None)

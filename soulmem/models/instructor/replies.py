@@ -1,4 +1,4 @@
-"""Other providers' replies in the form of a chat completion, so that one reader serves all."""
+"""Converts the replies of instructor's SDKs to chat completions, so that one reader serves all."""
 
 import json
 import re
@@ -16,10 +16,12 @@ _WRITTEN = ["output_tokens", "outputTokens", "completion_tokens", "candidates_to
 # Anthropic counts cached input apart, and Gemini counts thought apart.
 _READ += ["cache_read_input_tokens", "cache_creation_input_tokens"]
 _WRITTEN += ["thoughts_token_count"]
+_CACHED = ["cache_read_input_tokens", "cached_content_token_count"]
+_CACHE_WRITTEN = ["cache_creation_input_tokens"]
 
 
 def as_completion(response: Any) -> Any:
-    """A whole response of any SDK that instructor drives."""
+    """Return a whole response of any SDK that instructor drives as a chat completion."""
     data = _plain(response)
     match data:
         case {"error": error} if error:
@@ -48,24 +50,6 @@ def as_completion(response: Any) -> Any:
             blocks = [{"text": text}, *(data.get("tool_calls") or ())]
             return _completion(blocks, data.get("finish_reason"), usage)
     raise Failure(f"The provider's reply holds no answer: {data}")
-
-
-def as_chunk(event: Any) -> Any:
-    """An event of Anthropic's stream. Any other is left as it is."""
-    match event:
-        case {"type": "message"}:
-            return as_completion(event)
-        case {"type": "message_start", "message": {"usage": usage}}:
-            return {"usage": _usage(usage), "choices": [{"delta": {"role": "assistant"}}]}
-        case {"type": "content_block_start", "content_block": block}:
-            return {"choices": [{"delta": {"content": [block]}}]}
-        case {"type": "content_block_delta", "delta": dict(delta)}:
-            fields = {"content": delta.get("text"), "reasoning": delta.get("thinking")}
-            return {"choices": [{"delta": fields}]}
-        case {"type": "message_delta", "delta": dict(delta)}:
-            choice = {"finish_reason": delta.get("stop_reason")}
-            return {"usage": _usage(event.get("usage")), "choices": [choice]}
-    return event
 
 
 def _plain(response: Any) -> Any:
@@ -109,7 +93,7 @@ def _completion(blocks: list[Json], reason: object, usage: Json | None) -> Json:
 
 
 def _word(reason: object) -> str:
-    """A finish reason, which may be an enum, or Gemini's number for one."""
+    """Return a finish reason as a word. It may come as an enum, or as Gemini's number for one."""
     word = str(getattr(reason, "name", reason) or "").lower().removeprefix("reason_")
     return {"2": "length", "3": "safety", "4": "recitation"}.get(word, word)
 
@@ -118,4 +102,6 @@ def _usage(usage: Json | None) -> Json:
     def total(names: list[str]) -> int:
         return sum(int((usage or {}).get(name) or 0) for name in names)
 
-    return {"prompt_tokens": total(_READ), "completion_tokens": total(_WRITTEN)}
+    cache = {"cached_tokens": total(_CACHED), "cache_write_tokens": total(_CACHE_WRITTEN)}
+    counts = {"prompt_tokens": total(_READ), "completion_tokens": total(_WRITTEN)}
+    return counts | {"prompt_tokens_details": cache}

@@ -1,7 +1,7 @@
-"""A request as the arguments of an instructor client's `create`."""
+"""Writes a request as the arguments of an instructor client's `create`."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,8 +9,10 @@ from pydantic import BaseModel
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import thaw
+from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Request
-from soulmem.models.chat.messages import alternating, nameless
+from soulmem.models.transport.images import split_data_url
+from soulmem.models.transport.order import alternating, as_message
 from soulmem.models.transport.schemas import WireSchema
 from soulmem.models.transport.secrets import checked_headers
 
@@ -21,7 +23,7 @@ _INSTRUCTORS_OWN = {"strict", "cache", "cache_ttl", "cache_namespace", "generati
 def create_arguments(
     client: Any, request: Request, schema: WireSchema | None, defaults: dict[str, Any]
 ) -> dict[str, Any]:
-    """Everything but `stream` and `hooks`. instructor asks once: asking again is the step's job."""
+    """Return all arguments but `stream` and `hooks`. The step retries, so instructor does not."""
     options, provider = request.options, client.provider.value
     given = {"temperature": options.temperature, "max_tokens": options.max_tokens}
     fields: dict[str, Any] = defaults | {k: v for k, v in given.items() if v is not None}
@@ -39,14 +41,35 @@ def create_arguments(
             fields.setdefault("timeout", client.kwargs.get("timeout", 3600))
     if provider in ("anthropic", "openai", "azure_openai") and not _uses_responses(client):
         _move_unknown_to_body(fields, client.create_fn)
+    if provider == "genai":
+        fields["safety_settings"] = _chosen_safety_settings(client.kwargs | fields)
     messages = [
-        {"role": message["role"], "content": _content(message["content"], client)}
-        for message in nameless(alternating(request.messages))
+        {"role": message.role.value, "content": _content(message.content, client)}
+        for message in map(as_message, alternating(_named_if_several(request.messages)))
     ]
     carrier: Any = schema and _carrier(schema)
     if carrier and "PARALLEL" in client.mode.name:
         carrier = Iterable[carrier]
     return fields | {"messages": messages, "response_model": carrier, "max_retries": 0}
+
+
+def _chosen_safety_settings(fields: dict[str, Any]) -> list[Any]:
+    """Return the user's settings as a list. Given no list, instructor turns the filters off."""
+    config = fields.get("config")
+    in_config = (config if isinstance(config, dict) else getattr(config, "__dict__", {})).get(
+        "safety_settings"
+    )
+    chosen = fields.get("safety_settings") or in_config or []
+    if isinstance(chosen, dict):
+        return [{"category": name, "threshold": level} for name, level in chosen.items()]
+    return list(chosen)
+
+
+def _named_if_several(records: Sequence[Memory]) -> Sequence[Memory]:
+    """Leave out the user's name, unless there are several speakers to tell apart."""
+    if len({record.name for record in records if record.role is Role.USER and record.name}) > 1:
+        return records
+    return [record.replace(name=None) if record.name else record for record in records]
 
 
 def _uses_responses(client: Any) -> bool:
@@ -66,7 +89,7 @@ def _move_unknown_to_body(fields: dict[str, Any], create: Any) -> None:
 
 @lru_cache(maxsize=256)
 def _carrier(schema: WireSchema) -> type[BaseModel]:
-    """A class that shows instructor the schema and accepts any object.
+    """Return a class that shows instructor the schema and accepts any object.
 
     The user's own class never reaches instructor, which would return a hidden subclass of it.
     """
@@ -81,14 +104,15 @@ def _carrier(schema: WireSchema) -> type[BaseModel]:
 
 
 def _content(content: Any, client: Any) -> Any:
-    return content if isinstance(content, str) else [_part(part, client) for part in content]
+    return (
+        content if isinstance(content, str) else [_part(part.to_dict(), client) for part in content]
+    )
 
 
 def _part(part: dict[str, Any], client: Any) -> Any:
-    """A part in the provider's form. An image's address is passed on, and never fetched here."""
+    """Return a part in the provider's form. An image's address is never fetched here."""
     url: str = part.get("image_url", {}).get("url", "")
-    head, _, data = url.partition(",") if url.startswith("data:") else ("", "", "")
-    kind = head.removeprefix("data:").partition(";")[0]
+    kind, data = split_data_url(url)
     if client.provider.value == "anthropic":
         if "input_audio" in part:
             raise UsageError("Anthropic's models take no audio. Send a transcript instead.")

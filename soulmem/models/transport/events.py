@@ -15,11 +15,15 @@ _STRAY_LINES = 200
 
 
 class EventReader:
-    """Takes bytes, split anywhere. The body decides its own form, since content types lie."""
+    """Takes a body's bytes, split anywhere, and returns its events.
 
-    def __init__(self) -> None:
+    Servers often send a wrong content type, so the first bytes decide whether the body is a
+    stream or one document. With `json_lines`, a body that starts as JSON is a stream of lines.
+    """
+
+    def __init__(self, *, json_lines: bool = False) -> None:
         self.done = False
-        self.streamed = False
+        self.streamed = json_lines
         self._held: list[bytes] = []
         self._is_document = False
         self._after_cr = False
@@ -28,7 +32,7 @@ class EventReader:
         self._stray: list[bytes] = []
 
     def feed(self, chunk: bytes) -> list[Any]:
-        """The events that these bytes complete."""
+        """Return the events that these bytes complete."""
         if not self.streamed and not self._is_document:
             chunk = _LEADING.sub(b"", b"".join([*self._held, chunk]))
             self._held.clear()
@@ -54,7 +58,7 @@ class EventReader:
         return events
 
     def flush(self) -> list[Any]:
-        """The body has ended, or is `done`: the document, or what no blank line closed."""
+        """Return what is left when the body ends: the document, or an event with no blank line."""
         rest, events = b"".join(self._held), list[Any]()
         if self._is_document:
             try:
@@ -99,7 +103,7 @@ class EventReader:
                 self._stray.append(line)
 
     def _dispatch(self, data: bytes, events: list[Any]) -> bool:
-        """Deliver the data if it is whole, and say whether it was."""
+        """Add the data to `events` if it is complete JSON, and return whether it was."""
         try:
             events.append(_parse(data))
         except ValueError:

@@ -34,7 +34,7 @@ _NO_QUOTA = (
     r"insufficient[ _](quota|credits|balance|funds)|credit balance|billing_\w*(limit|error|active)"
 )
 _QUOTA = r"exceeded your current quota|out of credits|(spending|monthly|usage) limit"
-_PASSING = r"(retry|try again) (in|after)|retrydelay|per[ _-]?min"
+_TEMPORARY = r"(retry|try again) (in|after)|retrydelay|per[ _-]?min"
 _RATE = r"rate[ _-]?limit|too many requests|resource[ _]exhausted|throttl"
 _KEY = (
     r"(invalid|incorrect|missing|wrong)[ _](x-)?api[ _-]?key|api[ _]key[ _](not valid|invalid|exp)"
@@ -43,7 +43,11 @@ _KEY = (
 )
 _FILTERED = r"content[_ ](filter|policy|management policy)|responsibleaipolicy|was flagged"
 _BUSY = r"overloaded|server_error|api_error|unavailable|timed? ?out|try again"
-_NO_TOOLS = r"not support tools|tools?\W+(use|calling|choice).{0,40}(requires|not supported)"
+_LIMIT_AND_REQUEST = r"limit:? (\d+), requested:? ~?(\d+)"
+_STATED_WINDOW = (
+    r"(?:maximum context length is|available context size \(|tokens > |maximum model length of)"
+    r" ?(\d+)"
+)
 _ADVICE: dict[type[ModelError], str] = {
     ContextOverflowError: "Shorten the memory, for example with compact().",
     AuthError: "Check the API key, and the account's quota and billing.",
@@ -52,19 +56,25 @@ _ADVICE: dict[type[ModelError], str] = {
 
 
 class Failure(Exception):
-    """A failed request, inside an adapter. `error()` is what the caller gets."""
+    """A failed request, as an adapter sees it. `error()` makes the exception for the caller."""
 
     def __init__(
-        self, words: str, kind: type[ModelError] = ProviderError, *, heals: bool = False
+        self, words: str, kind: type[ModelError] = ProviderError, *, retryable: bool = False
     ) -> None:
         super().__init__(words)
-        self.kind, self.heals = kind, heals
+        self.kind, self.retryable = kind, retryable
         self.status: int | None = None
         self.headers: Mapping[str, str] = {}
 
+    @property
+    def token_limit(self) -> int | None:
+        """The most tokens that a request may have, if this is an overflow that says so."""
+        found = re.search(f"{_STATED_WINDOW}|{_LIMIT_AND_REQUEST}", str(self).lower())
+        return int(found[1] or found[2]) if found and self.kind is ContextOverflowError else None
+
     def wait(self, retries_taken: int) -> float | None:
-        """Seconds until the request is worth sending again, or None if it is not."""
-        if not self.heals or self.headers.get("x-should-retry") == "false":
+        """Return the seconds to wait before a retry, or None if a retry cannot help."""
+        if not self.retryable or self.headers.get("x-should-retry") == "false":
             return None
         asked = _retry_after(self.headers)
         if asked is None:
@@ -72,19 +82,17 @@ class Failure(Exception):
         return asked if asked <= LONGEST_WAIT else None
 
     def error(self, model: object, secrets: Iterable[str]) -> ModelError:
-        """The public error: the server's words, with no key and no terminal control in them."""
+        """Return the public error. It quotes the server, without keys and control characters."""
         words = re.sub(r"[\x00-\x20\x7f-\x9f]+", " ", redact(str(self), secrets)).strip()[:1000]
         words = words.encode(errors="replace").decode()
         status = f" (status {self.status})" if self.status else ""
         advice = _ADVICE.get(self.kind, "")
-        if re.search(_NO_TOOLS, words):
-            advice = "Pass native_tools=False to ask for tool calls as JSON instead."
         stop = "." if advice and not words.endswith((".", "!", "?")) else ""
         return self.kind(f"{model!r} failed{status}: {words}{stop} {advice}".rstrip())
 
 
 def reported(body: Any, status: int | None = None, headers: Any = None) -> Failure:
-    """The failure that a server described, in an error response or inside a 200."""
+    """Return the failure that a server described, in an error response or inside a 200."""
     if isinstance(body, str | bytes):
         text = body if isinstance(body, str) else body.decode(errors="replace")
         try:
@@ -94,16 +102,16 @@ def reported(body: Any, status: int | None = None, headers: Any = None) -> Failu
     words, labels = _describe(body)
     if status is None:
         status = next((int(code) for code in labels if re.fullmatch(r"[45]\d\d", code)), None)
-    kind, heals = _classify(" ".join([*labels, words]).lower(), status)
+    kind, retryable = _classify(" ".join([*labels, words]).lower(), status)
     named = ", ".join(label for label in dict.fromkeys(labels) if not label.isdigit())
     words = words or "The server gave no reason."
-    failure = Failure(f"{words} [{named}]" if named else words, kind, heals=heals)
+    failure = Failure(f"{words} [{named}]" if named else words, kind, retryable=retryable)
     failure.status, failure.headers = status, headers or {}
     return failure
 
 
 def from_sdk(error: BaseException) -> Failure:
-    """The failure behind an exception of any provider's SDK."""
+    """Return the failure behind an exception of any provider's SDK."""
     response: Any = getattr(error, "response", None)
     if isinstance(response, dict):  # botocore
         status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
@@ -123,23 +131,23 @@ def from_sdk(error: BaseException) -> Failure:
 
 
 def unreachable(error: BaseException, *, answering: bool) -> Failure:
-    """The failure for an error of the network, before the server began `answering` or after."""
+    """Return the failure for a network error. `answering` says that the reply had begun."""
     name = type(error).__name__
     detail = f"{name}: {error}" if str(error) else name
     if "Timeout" in name:
         words = f"The server did not answer in time ({detail})."
-        return Failure(words, ModelTimeoutError, heals=not answering)
+        return Failure(words, ModelTimeoutError, retryable=not answering)
     if answering:
         words = f"The connection dropped before the reply was whole ({detail}). Try again."
         return Failure(words, TruncatedError)
     if name == "LocalProtocolError":  # Its text quotes the header, which may be a key.
         return Failure("A header holds a character that HTTP forbids. Check headers= and the key.")
     words = f"The server could not be reached ({detail}). Check its address, and that it runs."
-    return Failure(words, heals="CERTIFICATE" not in detail)
+    return Failure(words, retryable="CERTIFICATE" not in detail)
 
 
 def _describe(body: Any) -> tuple[str, list[str]]:
-    """An error's message, and its codes and types, from any depth."""
+    """Return an error's message, and its codes and types, however deeply they are nested."""
     if isinstance(body, list):
         found = [_describe(item) for item in body]
         return " ".join(w for w, _ in found if w), [x for _, labels in found for x in labels]
@@ -159,9 +167,9 @@ def _classify(text: str, status: int | None) -> tuple[type[ModelError], bool]:
         return re.search(pattern, text) is not None
 
     # Gemini words a limit for the minute as OpenAI words an empty account.
-    if status == 402 or says(_NO_QUOTA) or (says(_QUOTA) and not says(_PASSING)):
+    if status == 402 or says(_NO_QUOTA) or (says(_QUOTA) and not says(_TEMPORARY)):
         return AuthError, False
-    if says(_OVERFLOW) and not says(_PASSING):
+    if _never_fits(text) or (says(_OVERFLOW) and not says(_TEMPORARY)):
         return ContextOverflowError, False
     if says("json_validate_failed|tool_use_failed"):  # Groq checks the model's JSON itself.
         return InvalidOutputError, False
@@ -170,7 +178,7 @@ def _classify(text: str, status: int | None) -> tuple[type[ModelError], bool]:
     if status == 401 or says(_KEY):
         return AuthError, False
     if status == 429 or says(_RATE):
-        return RateLimitError, not says("request too large")
+        return RateLimitError, True
     if status == 403:
         return AuthError, False
     if status == 413 or says("too many (input )?tokens"):
@@ -178,6 +186,13 @@ def _classify(text: str, status: int | None) -> tuple[type[ModelError], bool]:
     if status is None:
         return ProviderError, says(_BUSY)
     return ProviderError, status in (408, 409) or (status >= 500 and status != 501)
+
+
+def _never_fits(text: str) -> bool:
+    """Whether one request is larger than a whole rate limit, so that waiting cannot help."""
+    counts = re.search(_LIMIT_AND_REQUEST, text)
+    over = counts is not None and int(counts[2]) > int(counts[1])
+    return "request too large" in text or (over and "token" in text)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

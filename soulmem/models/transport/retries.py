@@ -1,4 +1,4 @@
-"""Sends a request again while that can help, and never once some of its text has been shown."""
+"""Retries a request while that can help, but never after some of its text has been yielded."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -17,17 +17,17 @@ class Exchange(Protocol):
     """One request on its way to a provider."""
 
     def attempt(self) -> Items:
-        """Send it once. Raises `Failure`."""
+        """Send the request once, and yield its text and its reply. Raise `Failure` if it fails."""
 
     def adapt(self, failure: Failure) -> bool:
-        """Change it so as to avoid a failure, and say whether it changed."""
+        """Change the request so as to avoid a failure, and return whether it changed."""
 
     def explain(self, failure: Failure) -> ModelError:
-        """The error for the caller."""
+        """Return the error to raise to the caller."""
 
 
 async def with_retries(exchange: Exchange, limit: int) -> Items:
-    """The text and the reply of the first attempt that gets that far."""
+    """Yield the text and the reply of the first attempt that gives any. Retry `limit` times."""
     retries, shown = 0, False
     while True:
         try:
@@ -45,11 +45,11 @@ async def with_retries(exchange: Exchange, limit: int) -> Items:
                 break
             retries += 1
             await anyio.sleep(wait)
-    # Raised out here, so that no SDK error, with a key in its text, rides along as its context.
+    # Raised outside the handler, so that an SDK's error, which may quote a key, is not chained.
     raise exchange.explain(failure)
 
 
 async def whole(items: Items) -> Reply:
-    """The reply that ends a stream."""
+    """Read a stream to its end, and return its reply."""
     (reply,) = [item async for item in items if isinstance(item, Reply)]
     return reply

@@ -4,16 +4,17 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
-
-from pydantic_core import to_json
 
 from soulmem.core.frozen import thaw
 from soulmem.core.memory import Memory, Role
 from soulmem.core.support.schema import Schema, schema_of
 
 WRAPPER_KEY = "value"
+EXPLAINED = "The prompt explains this schema."
+"""The `$comment` of a schema that must not be written into the prompt a second time."""
 
 _STRICT_KEYWORDS = {"type", "title", "description", "enum", "const", "anyOf", "items"}
 _STRICT_KEYWORDS |= {"properties", "required", "additionalProperties", "minItems", "maxItems"}
@@ -22,30 +23,65 @@ _STRICT_KEYWORDS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum
 
 @dataclass(frozen=True, eq=False)
 class WireSchema:
-    """`wrapped` says that a bare type was put in an object, as its field `value`."""
+    """A schema that is ready to be sent.
+
+    `wrapped` says that a type which is not an object was put in one, as its field `value`.
+    `instruction` shows the schema in the prompt, and is None if the prompt explains it already.
+    """
 
     name: str
     schema: Mapping[str, Any]
     wrapped: bool
     may_be_object: bool
-    response_format: bytes
-    instruction: Memory
+    strict: bool
+    instruction: Memory | None
     has_descriptions: bool
+
+    @cached_property
+    def described(self) -> dict[str, Any]:
+        """The name, the strictness and the schema, as both of OpenAI's formats take them."""
+        return {"name": self.name, "strict": self.strict, "schema": self.schema}
 
 
 _known: WeakKeyDictionary[Schema, WireSchema] = WeakKeyDictionary()
 
 
 def wire_schema(kind: Any) -> WireSchema:
-    """How to ask a provider for a type. Worked out once for each."""
+    """Return the schema with which to ask a provider for a type. It is built once for each."""
     source = schema_of(kind)
     if source not in _known:
         _known[source] = _prepare(thaw(source.json_schema))
     return _known[source]
 
 
+def inlined(schema: Mapping[str, Any], *, without: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Return a schema with each `$ref` replaced by its target. A recursive one becomes any object.
+
+    `without` names keywords that hold text, such as "description", which are left out.
+    """
+    definitions = schema.get("$defs", {})
+
+    def inline(node: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(node, list | tuple):
+            return [inline(item, inside) for item in node]
+        if not isinstance(node, Mapping):
+            return node
+        rest = {
+            key: thaw(value) if key in ("const", "enum") else inline(value, inside)
+            for key, value in node.items()
+            if key not in ("$ref", "$defs") and not (key in without and isinstance(value, str))
+        }
+        name = str(node.get("$ref", "")).rpartition("/")[2]
+        if name in inside:
+            return {"type": "object"}
+        return inline(definitions[name], (*inside, name)) | rest if name in definitions else rest
+
+    return dict(inline(schema, ()))
+
+
 def _prepare(schema: dict[str, Any]) -> WireSchema:
     definitions = schema.pop("$defs", {})
+    explained = schema.pop("$comment", None) == EXPLAINED
     schema = _resolve(schema, definitions)
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", schema.get("title", ""))[:64] or "reply"
     wrapped = schema.get("type") != "object"
@@ -57,7 +93,6 @@ def _prepare(schema: dict[str, Any]) -> WireSchema:
         schema, strict = _strict(schema, definitions, ()), True
     except _NotStrict:
         schema, strict = schema | ({"$defs": definitions} if definitions else {}), False
-    described = {"name": name, "strict": strict, "schema": schema}
     text = json.dumps(schema, ensure_ascii=False)
     instruction = f"Reply with only a JSON object that follows this JSON Schema:\n{text}"
     return WireSchema(
@@ -65,8 +100,8 @@ def _prepare(schema: dict[str, Any]) -> WireSchema:
         schema,
         wrapped,
         may_be_object,
-        to_json({"type": "json_schema", "json_schema": described}),
-        Memory(Role.SYSTEM, instruction),
+        strict,
+        None if explained else Memory(Role.SYSTEM, instruction),
         '"description": "' in text,
     )
 

@@ -11,6 +11,7 @@ from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Reply
 from soulmem.models.transport.failures import Failure
+from soulmem.models.transport.replies import ReplyBuilder
 from soulmem.models.transport.schemas import WRAPPER_KEY, WireSchema
 
 _OPENING = re.compile(rf'\s*\{{\s*"{WRAPPER_KEY}"\s*:\s*(?=\S)')
@@ -27,15 +28,17 @@ class Unwrap:
         self._received: list[str] = []
         self._passed: list[str] = []
         self._read: Callable[[str], str] = self._opening
-        self._depth = 0
+        self._fed = self._depth = 0
         self._quoted = self._escaped = False
 
     def feed(self, text: str) -> str:
         """Take the next piece, and return the part of the value that is in it."""
+        self._fed += len(text)
         return self._take(self._tidy.feed(text))
 
     def finish(self, reply: Reply) -> Reply:
-        """The reply, all of whose text was fed, with the value alone as its text."""
+        """Return the reply with the value alone as its text."""
+        self.feed(reply.text[self._fed :])
         self._take(self._tidy.flush())
         whole, text = "".join(self._received), "".join(self._passed)
         reasoning = "\n".join(filter(None, [reply.reasoning, self._thinking.reasoning])) or None
@@ -98,14 +101,39 @@ class Unwrap:
         return ""
 
 
+class CheckTyped:
+    """Checks the raw text of a typed reply, and calls `on_ignored` if a required key is missing.
+
+    With no finish reason to go by, JSON that stops midway was cut. That raises `Failure`.
+    """
+
+    def __init__(
+        self, schema: WireSchema, builder: ReplyBuilder, on_ignored: Callable[[], object]
+    ) -> None:
+        self._schema, self._builder, self._on_ignored = schema, builder, on_ignored
+
+    def feed(self, text: str) -> str:
+        return text
+
+    def finish(self, reply: Reply) -> Reply:
+        if reply.tool_calls or reply.incomplete:
+            return reply
+        if not self._builder.finish_reason:
+            check_whole(reply.text)
+        required = self._schema.schema.get("required", ()) if self._schema.instruction else ()
+        if not all(key in reply.text for key in required):
+            self._on_ignored()
+        return reply
+
+
 def tidied(text: str) -> str:
-    """A whole reply's text without its think block and its fence."""
+    """Return a whole reply's text without its think block and its code fence."""
     tidy = Chain(Clean(), SplitReasoning(), Unfence())
     return tidy.feed(text) + tidy.flush()
 
 
 def check_whole(text: str) -> None:
-    """With no finish reason to go by, JSON that stops midway was cut, and is not a mistake."""
+    """Raise `Failure` if the text is JSON that stops midway."""
     try:
         from_json(tidied(text))
     except ValueError as error:

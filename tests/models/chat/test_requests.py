@@ -93,6 +93,7 @@ async def test_options_reach_the_server_and_usage_comes_back(serve):
     assert (memory.usage.input_tokens, memory.usage.output_tokens, memory.usage.calls) == (9, 4, 1)
 
 
+@pytest.mark.slow
 async def test_retry_after_is_honoured(serve):
     server, memory = serve(failure(429, "Slow down", {"retry-after": "0.7"}), OK)
     await say(memory)

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 
 import soulmem
 from soulmem import ImagePart, InstructorModel, Memory, create_cognitive_step, use_tools
-from soulmem.models import model_from_name
 from tests.support.wire_server import completion, failure, streamed
 
 KEY = "private-0123456789"
@@ -69,7 +68,7 @@ def claude(serve, monkeypatch):
         server, memory = serve(*replies)
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-        return server, memory.with_model(model_from_name("anthropic/claude"))
+        return server, memory.with_model(InstructorModel("anthropic/claude"))
 
     return claude
 
@@ -82,6 +81,7 @@ async def test_a_text_step_is_a_valid_anthropic_request(claude):
     memory, value = await step(memory.replace(records))
 
     assert (value, memory[-1].reasoning, memory.usage) == ("Hello", "Hm.", soulmem.Usage(9, 4, 1))
+    assert memory.usage.cached_tokens == 4
     source = {"type": "base64", "media_type": "image/png", "data": "AAAA"}
     content = [text("{{ 7*7 }}"), {"type": "image", "source": source}, text("Speak.")]
     assert server.bodies[0] == {

@@ -5,22 +5,36 @@ import os
 import random
 
 import pytest
-from pydantic_core import from_json
 
 from soulmem import Memory, ModelError, Reply
-from soulmem.models.chat.messages import alternating
+from soulmem.models.anthropic.replies import MessagesReply
+from soulmem.models.chat.replies import ChatReply
+from soulmem.models.ollama.replies import OllamaReply
+from soulmem.models.responses.replies import ResponsesReply
 from soulmem.models.transport.failures import Failure, reported
+from soulmem.models.transport.order import alternating, as_message
 from soulmem.models.transport.response import read_response
 from soulmem.models.transport.schemas import wire_schema
+from soulmem.models.transport.typed_text import Unwrap
 from tests.support.wire_cases import CASES, call
 from tests.support.wire_server import DONE, delta, event
+from tests.support.wire_siblings import SIBLINGS
+
+pytestmark = pytest.mark.slow
 
 ROUNDS = 1000 * int(os.environ.get("SOULMEM_FUZZ", "1"))
-REPLIES = [reply for case in CASES for reply in case["replies"]]
-BODIES = [
-    ("".join(r["sse"]) if "sse" in r else r.get("text") or json.dumps(r["json"])).encode()
-    for r in REPLIES
-]
+READERS = {"responses": ResponsesReply, "messages": MessagesReply, "ollama": OllamaReply}
+
+
+def bodies_of(cases):
+    return [
+        ("".join(r["sse"]) if "sse" in r else r.get("text") or json.dumps(r["json"])).encode()
+        for case in cases
+        for r in case["replies"]
+    ]
+
+
+BODIES = bodies_of(CASES)
 NOISE = [
     b"\n",
     b"\r",
@@ -70,14 +84,17 @@ class Response:
         pass
 
 
-async def read(pieces, schema=None):
+async def read(pieces, schema=None, reader=ChatReply):
     """The reply, or the kind of the error."""
 
     async def send():
         return Response(pieces)
 
     try:
-        *texts, reply = [item async for item in read_response(send, stream=True, schema=schema)]
+        items = read_response(
+            send, reader(), stream=True, filters=[Unwrap(schema)] if schema else []
+        )
+        *texts, reply = [item async for item in items]
     except Failure as failure:
         return failure.kind
     except ModelError as error:
@@ -131,6 +148,24 @@ async def test_fields_of_any_type_give_a_reply_or_one_of_our_errors():
         assert isinstance(reported(data, 400).error("model", []), ModelError)
 
 
+@pytest.mark.parametrize("form", READERS)
+async def test_other_formats_survive_odd_fields_and_run_no_cut_call(form):
+    chance, reader = random.Random(0), READERS[form]
+    bodies = bodies_of(case for case in SIBLINGS if case["format"] == form)
+    write = (lambda data: json.dumps(data) + "\n") if form == "ollama" else event
+    for _ in range(ROUNDS):
+        body = chance.choice(bodies)
+        lines = [line.removeprefix(b"data: ") for line in body.split(b"\n")]
+        data = [oddly(json.loads(x), chance) for x in lines if x[:2] == b'{"' and x[-1:] == b"}"]
+        found = await read(["".join(map(write, data)).encode()], reader=reader)
+        assert isinstance(found, Reply) or issubclass(found, ModelError)
+
+        whole = gist(await read([body], reader=reader))
+        assert gist(await read(cut(body, chance), reader=reader)) == whole
+        part = gist(await read([body[: chance.randint(0, len(body))]], reader=reader))
+        assert part in ("an error", whole)
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 async def test_any_value_survives_its_wrapper_its_fence_and_any_split(newline):
     chance, schema = random.Random(0), wire_schema(list[str])
@@ -161,14 +196,13 @@ async def test_no_call_is_lost_or_merged_and_none_survives_a_cut():
         assert gist(await read([body[: chance.randint(0, len(body))]])) == "an error"
 
 
-def test_any_records_alternate_and_keep_their_text_when_sent_again():
+def test_any_records_alternate_and_keep_their_text():
     chance = random.Random(0)
     for _ in range(ROUNDS):
         roles = chance.choices(["system", "user", "assistant"], [1, 3, 3], k=chance.randint(0, 9))
         records = [Memory(r, chance.choice(["", f"<{n}>", f"<{n}>"])) for n, r in enumerate(roles)]
-        sent = alternating(records)
-        assert alternating(records) == sent  # Now from each record's encoded form.
-        messages = list(map(from_json, sent))
+        sent = map(as_message, alternating(records))
+        messages = [{"role": message.role, "content": message.content} for message in sent]
         turns = [m["role"] for m in messages[messages[0]["role"] == "system" :]]
         assert turns == ["user", "assistant"] * (len(turns) // 2) + ["user"]
         texts = [line for m in messages for line in m["content"].split() if line[0] == "<"]

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import WithJsonSchema
@@ -13,45 +14,45 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Model, Reply, Request, ToolSpec
-from soulmem.core.step.prompt import with_system_text
-from soulmem.tools.monologue import THOUGHT, THOUGHT_SCHEMA
+from soulmem.core.step.prompt import call_as_text, with_system_text
+from soulmem.models.transport.retries import Items, whole
+from soulmem.models.transport.schemas import EXPLAINED, inlined
+
+THOUGHT = "inner_thoughts"
 
 
 class JsonCalls:
-    """Wraps a model so that it takes `Request.tools`. `thought` is what its last reply carried.
+    """Asks for a call or a reply as one JSON object. With `must_call`, only a call is allowed.
 
-    With `must_call`, the schema allows only a call.
+    With `monologue`, a reply starts with a private thought, which is kept as `thought`.
     """
 
-    native_tools = False  # So that past calls and results reach it as text.
-
-    def __init__(self, model: Model, *, monologue: bool, must_call: bool) -> None:
-        self._model, self._monologue, self._must_call = model, monologue, must_call
+    def __init__(self, *, monologue: bool = False, must_call: bool = False) -> None:
+        self._monologue, self._must_call = monologue, must_call
         self.thought: object = None
 
-    async def complete(self, request: Request) -> Reply:
-        return self._read(await self._model.complete(self._constrained(request)))
-
-    async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
-        if not hasattr(self._model, "stream"):
-            yield await self.complete(request)
-            return
+    async def answer(self, send: Callable[[Request], Items], request: Request) -> Items:
+        """Answer a request that has tools, through a `send` that takes none."""
         spoken = Chain(Clean(), SplitReasoning(), Unfence(), _ReplyText())
-        async with aclosing(self._model.stream(self._constrained(request))) as items:
+        async with aclosing(send(self._constrained(request))) as items:
             async for item in items:
                 yield self._read(item) if isinstance(item, Reply) else spoken.feed(item)
 
     def _constrained(self, request: Request) -> Request:
-        thought = {THOUGHT: THOUGHT_SCHEMA} if self._monologue else {}
+        thought = {THOUGHT: {"type": "string"}} if self._monologue else {}
         reply = _object({**thought, "reply": {"type": "string"}})
+        # The guide describes the tools, so the schema need only give their shapes.
+        shapes = {t.name: inlined(t.parameters, without=("description",)) for t in request.tools}
         calls = [
-            _object({"tool": {"type": "string", "enum": [t.name]}, "arguments": _inlined(t)})
-            for t in request.tools
+            _object({"tool": {"type": "string", "enum": [name]}, "arguments": shape})
+            for name, shape in shapes.items()
         ]
         forms = calls if self._must_call else [reply, *calls]
-        schema = WithJsonSchema({"anyOf": forms} if len(forms) > 1 else forms[0])
-        messages = with_system_text(request.messages, _guide(request.tools, self._monologue))
-        return replace(request, messages=messages, schema=Annotated[Any, schema], tools=())
+        root = {"anyOf": forms} if len(forms) > 1 else forms[0]
+        schema = Annotated[Any, WithJsonSchema({**root, "$comment": EXPLAINED})]
+        records = tuple(map(call_as_text, request.messages))
+        messages = with_system_text(records, _guide(request.tools, self._monologue))
+        return replace(request, messages=messages, schema=schema, tools=())
 
     def _read(self, reply: Reply) -> Reply:
         self.thought = None
@@ -86,6 +87,23 @@ class JsonCalls:
         )
 
 
+class JsonCallsModel(JsonCalls):
+    """Wraps a model that has no tool calls of its own, so that it takes `Request.tools`."""
+
+    native_tools = False
+
+    def __init__(self, model: Model, *, monologue: bool = False, must_call: bool = False) -> None:
+        super().__init__(monologue=monologue, must_call=must_call)
+        self._model = model
+
+    async def complete(self, request: Request) -> Reply:
+        return await whole(self.answer(partial(Model.stream, self._model), request))
+
+    def stream(self, request: Request) -> Items:
+        send = getattr(self._model, "stream", None) or partial(Model.stream, self._model)
+        return self.answer(send, request)
+
+
 class _ReplyText:
     """Decodes the string of `{"reply": "...` as it arrives, and passes nothing else on."""
 
@@ -111,7 +129,7 @@ class _ReplyText:
         return ""
 
     def _decode(self, text: str) -> tuple[str, str]:
-        """The text up to a closing quote or half an escape, and the rest."""
+        """Return the decoded text up to a closing quote or half an escape, and the rest."""
         whole = self._WHOLE.match(text)
         end = whole.end() if whole else 0
         if re.search(r"(?<!\\)(?:\\\\)*\\u[dD][89abAB]..$", text[:end]) and text[end:][:1] != '"':
@@ -124,34 +142,15 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, **closed}
 
 
-def _inlined(tool: ToolSpec) -> Any:
-    """A tool's schema without `$ref`, so that it can be nested. Recursion becomes any object."""
-    definitions = tool.parameters.get("$defs", {})
-
-    def inline(node: Any, inside: tuple[str, ...]) -> Any:
-        if isinstance(node, list | tuple):
-            return [inline(item, inside) for item in node]
-        if not isinstance(node, Mapping):
-            return node
-        rest = {k: inline(v, inside) for k, v in node.items() if k not in _REFERRING}
-        name = str(node.get("$ref", "")).rpartition("/")[2]
-        if name in inside:
-            return {"type": "object"}
-        return inline(definitions[name], (*inside, name)) | rest if name in definitions else rest
-
-    return inline(tool.parameters, ())
-
-
-_REFERRING = ("$ref", "$defs")
-
-
 def _guide(tools: tuple[ToolSpec, ...], monologue: bool) -> str:
     # No sample text, which a small model would copy as its answer.
     thought = f'"{THOUGHT}": string, ' if monologue else ""
     lines = [f'To answer the user, write JSON: {{{thought}"reply": string}}']
+    if monologue:
+        lines.append(f"{THOUGHT} is your private thought. The user never sees it.")
     if tools:
         lines.append('To use a tool first, write: {"tool": name, "arguments": {...}}\nTools:')
     for tool in tools:
-        arguments = json.dumps(_inlined(tool)["properties"], ensure_ascii=False)
+        arguments = json.dumps(inlined(tool.parameters).get("properties", {}), ensure_ascii=False)
         lines.append(f"- {tool.name}: {tool.description} Arguments: {arguments}")
     return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Tool calls that travel as text, for servers and models that cannot parse or show them."""
