@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from soulmem.core.errors import UsageError
+from soulmem.models.e5 import with_prefix
 from soulmem.models.endpoint import Endpoint, ollama_settings
 from soulmem.models.transport.clients import client_for
 from soulmem.models.transport.failures import from_sdk, reported
@@ -46,7 +47,7 @@ class OpenAIEmbedder:
         try:
             response = await client.embeddings.with_raw_response.create(
                 model=self.name,
-                input=texts,
+                input=[with_prefix(self.name, "passage: ", text) for text in texts],
                 encoding_format="float",  # Not every server has the SDK's default, base64.
                 timeout=_TIMEOUT,
                 **self._options,
@@ -61,6 +62,10 @@ class OpenAIEmbedder:
                 failure = reported(response.http_response.content)
         # Raised out here, so that no SDK error, with a key in its text, rides along as its context.
         raise failure.error(self, [*credentials(client, {}), *self._endpoint.secrets])
+
+    async def embed_query(self, text: str) -> list[float]:
+        """Return the vector of a search query, or raise a `ModelError`."""
+        return (await self.embed([with_prefix(self.name, "query: ", text)]))[0]
 
     def __repr__(self) -> str:
         return f"OpenAIEmbedder({self.name!r}, base_url={self._endpoint.public_url!r})"

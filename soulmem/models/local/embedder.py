@@ -13,6 +13,7 @@ import anyio.to_thread
 
 from soulmem.core.errors import ProviderError, UsageError, missing_extra
 from soulmem.core.frozen import new_id
+from soulmem.models.e5 import with_prefix
 from soulmem.models.transport.guard import check_allowed
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -23,9 +24,10 @@ _FILES = ["*.json", *_WEIGHTS, *(f"{name}_data" for name in _WEIGHTS)]
 
 
 class LocalEmbedder:
-    """A model that fastembed lists, or a Hugging Face id or a folder that has ONNX weights.
+    """An embedding model that runs on this machine. It needs the `embeddings` extra.
 
-    It needs the `embeddings` extra, and downloads and loads the model on first use.
+    `name` is a model that fastembed lists, or a Hugging Face id or a folder with ONNX weights.
+    The model is downloaded and loaded on first use.
     """
 
     def __init__(self, name: str | os.PathLike[str] = MINILM) -> None:
@@ -35,15 +37,17 @@ class LocalEmbedder:
             raise missing_extra("LocalEmbedder", "embeddings")
         self.name = os.fspath(name)
         self._model: Any = None
-        # Python waits for this thread as it exits. Ending one inside onnxruntime is a crash.
+        # Python waits for this thread at exit. Ending a thread inside onnxruntime would crash.
         self._thread = ThreadPoolExecutor(1, "soulmem-embedder")
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
-        """A vector for each text."""
+        """Return a vector for each text."""
+        texts = [with_prefix(self.name, "passage: ", text) for text in texts]
         return await self._run(lambda model: model.passage_embed(texts))
 
     async def embed_query(self, text: str) -> list[float]:
-        """The vector of a query."""
+        """Return the vector of a search query."""
+        text = with_prefix(self.name, "query: ", text)
         return (await self._run(lambda model: model.query_embed(text)))[0]
 
     def __repr__(self) -> str:
@@ -70,14 +74,14 @@ def _load(name: str) -> Any:
 
     listed = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
     if name.lower() in listed - {MINILM.lower()}:
-        # Its own default is a temporary folder, from which the model would vanish.
+        # fastembed's default cache is a temporary folder, which the system may empty.
         return TextEmbedding(name, os.environ.get("FASTEMBED_CACHE_PATH") or HF_HUB_CACHE)
     folder = _folder(name)
     if not (weights := _weights(folder)):
         raise UsageError(f"{name} has no {' or '.join(_WEIGHTS)}. Name a model with ONNX weights.")
     config = folder / "1_Pooling" / "config.json"
-    first = config.exists() and json.loads(config.read_bytes()).get("pooling_mode_cls_token")
-    pooling = PoolingType.CLS if first else PoolingType.MEAN
+    uses_cls = config.exists() and json.loads(config.read_bytes()).get("pooling_mode_cls_token")
+    pooling = PoolingType.CLS if uses_cls else PoolingType.MEAN
     alias = f"soulmem/{new_id()}"  # fastembed's list is global, and refuses a name twice.
     TextEmbedding.add_custom_model(alias, pooling, True, ModelSource(hf=name), 0, weights)
     return TextEmbedding(alias, str(folder), specific_model_path=str(folder))

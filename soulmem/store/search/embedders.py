@@ -1,4 +1,4 @@
-"""`Embedder`, and the one shape that all that users pass for one is given."""
+"""The `Embedder` protocol, and a wrapper that gives every kind of embedder one interface."""
 
 import inspect
 import math
@@ -9,6 +9,7 @@ from typing import Any, Protocol, SupportsFloat
 import anyio.to_thread
 
 from soulmem.core.errors import InvalidOutputError, ProviderError, SoulmemError, UsageError
+from soulmem.models.e5 import is_e5
 from soulmem.models.embeddings import OpenAIEmbedder, ollama_embedder
 from soulmem.models.local.embedder import LocalEmbedder
 from soulmem.store.search.vectors import Vector
@@ -19,11 +20,11 @@ Vectors = Iterable[Iterable[SupportsFloat]]
 class Embedder(Protocol):
     """Turns texts into vectors.
 
-    One that treats queries differently also has `embed_query(text)`, which gives one vector.
+    An embedder that treats queries differently also has `embed_query(text)`, returning one vector.
     """
 
     def embed(self, texts: list[str], /) -> Vectors | Awaitable[Vectors]:
-        """A vector for each text, all of one length. If it is not async, it runs in a thread."""
+        """Return a vector for each text, all of one length. A sync method is run in a thread."""
 
 
 class _LangChain(Protocol):
@@ -38,7 +39,7 @@ _NAMES = '"local", "local/HUB_ID_OR_FOLDER", "openai/NAME" or "ollama/NAME"'
 
 
 class CheckedEmbedder:
-    """Any embedder as an async one that gives unit vectors, or raises a `SoulmemError`."""
+    """Wraps any embedder in async methods that return unit vectors or raise a `SoulmemError`."""
 
     def __init__(self, given: EmbedderLike) -> None:
         embedder = _by_name(given) if isinstance(given, str) else given
@@ -50,14 +51,22 @@ class CheckedEmbedder:
                 f"or a name: {_NAMES}. It is not {given!r:.80}."
             )
         self._embed_query = getattr(embedder, "embed_query", None)
+        self._e5 = isinstance(embedder, LocalEmbedder | OpenAIEmbedder) and is_e5(embedder.name)
         self._one_at_a_time = threading.Lock()  # Many tokenizers cannot be shared by threads.
 
     async def texts(self, texts: list[str]) -> list[Vector]:
-        """The vectors of events' texts."""
+        """Return the vectors of events' texts."""
         return _checked(await self._call(self._embed, list(texts)), len(texts))
 
+    async def fingerprint(self, probe: str) -> Vector:
+        """Return the vector by which the store recognises this embedder, given a fixed text."""
+        [vector] = await self.texts([probe])
+        # A store may hold e5 vectors that were made without prefixes. A prefix moves the probe's
+        # vector too little to tell the two kinds apart for certain, so the sign marks it.
+        return [-x for x in vector] if self._e5 else vector
+
     async def query(self, text: str) -> Vector:
-        """The vector of a query."""
+        """Return the vector of a search query."""
         if self._embed_query is None:
             return (await self.texts([text]))[0]
         return _checked([await self._call(self._embed_query, text)], 1)[0]

@@ -120,7 +120,7 @@ class Meanings:
     async def _identify(self) -> Space:
         async with self._identifying:
             if self._space is None:
-                [fingerprint] = await self._embedder.texts([_PROBE])
+                fingerprint = await self._embedder.fingerprint(_PROBE)
                 self._space = await self._engine.write(lambda tx: vectors.space(tx, fingerprint))
                 self._cursors.clear()
             return self._space

@@ -1,6 +1,7 @@
 import sys
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -107,6 +108,53 @@ async def test_endpoints_failure_is_a_model_error_without_the_key(reply, error, 
     with WireServer(reply) as server, pytest.raises(error, match=says) as caught:
         await finds(OpenAIEmbedder("small", base_url=server.base_url, api_key=KEY))
     assert KEY not in str(caught.value)
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    ("name", "query", "passage"),
+    [
+        ("intfloat/e5-small-v2", "query: ", "passage: "),
+        ("me/Multilingual-E5-Large:f16", "query: ", "passage: "),
+        ("intfloat/multilingual-e5-large-instruct", "", ""),
+        ("/models/face5-small", "", ""),
+    ],
+)
+async def test_only_e5_models_get_prefixes(name, query, passage):
+    with WireServer(serve) as server:
+        embedder = OpenAIEmbedder(name, base_url=server.base_url)
+        await embedder.embed(["A dog", "passage: The caller added one"])
+        await embedder.embed_query("Any pets?")
+    assert [body["input"] for body in server.bodies] == [
+        [f"{passage}A dog", "passage: The caller added one"],
+        [f"{query}Any pets?"],
+    ]
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(("name", "again"), [("e5-small-v2", True), ("bge-small", False)])
+async def test_vectors_stored_without_prefixes_are_made_again_only_for_e5(name, again, tmp_path):
+    async with open_store(tmp_path / "ada.db", embedder=by_topic) as store:
+        await note(store.event_log("sam"), "My puppy is ill")
+        await store.event_log("sam").embedded()
+    with WireServer(serve) as server:  # It gives the same vectors, with a prefix or without.
+        embedder = OpenAIEmbedder(name, base_url=server.base_url)
+        async with open_store(tmp_path / "ada.db", embedder=embedder) as store:
+            await store.event_log("sam").embedded()
+            assert await found(store.event_log("sam"), "dog") == ["My puppy is ill"]
+    assert any("puppy" in text for body in server.bodies for text in body["input"]) == again
+
+
+@pytest.mark.real_model
+async def test_local_model_that_is_named_e5_gets_prefixes(tmp_path):
+    query, passage = await minilm().embed(["query: A dog", "passage: A dog"])
+    from huggingface_hub import hf_hub_download
+
+    config = hf_hub_download(minilm().name, "config.json", local_files_only=True)
+    (tmp_path / "e5-small").symlink_to(Path(config).parent)
+    embedder = LocalEmbedder(tmp_path / "e5-small")
+    assert await embedder.embed_query("A dog") == pytest.approx(query, abs=1e-4)
+    assert (await embedder.embed(["A dog"]))[0] == pytest.approx(passage, abs=1e-4)
 
 
 async def test_switch_against_real_models_covers_embedders(monkeypatch):
