@@ -1,4 +1,4 @@
-"""Converts SmolLM2-135M-Instruct to a Q8_0 GGUF file that llama-server loads."""
+"""Converts a SmolLM2 model to a Q8_0 GGUF file that llama-server loads."""
 
 import json
 from pathlib import Path
@@ -52,6 +52,8 @@ def add_tensors(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotated = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for key, entry in header.items():
+        if (name := names.get_name(key, try_suffixes=(".weight",))) is None:
+            continue  # The config has fewer layers than the file.
         start, end = (data_start + offset for offset in entry["data_offsets"])
         bfloat16 = np.array(raw[start:end]).view("<u2")
         tensor = (bfloat16.astype("<u4") << 16).view("<f4").reshape(entry["shape"])
@@ -59,7 +61,6 @@ def add_tensors(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -
             tensor = (
                 tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
             )
-        name = names.get_name(key, try_suffixes=(".weight",))
         if tensor.ndim == 1:
             writer.add_tensor(name, tensor)
         else:

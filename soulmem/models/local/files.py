@@ -15,13 +15,17 @@ from soulmem.core.errors import ProviderError, UsageError
 
 _NEEDED = ["*.safetensors", "*.json", "*.jinja", "tokenizer.model"]
 _SHARD = re.compile(r"-\d{5}(-of-\d{5}\.gguf)$")
-_FORMS = 'Name a Hugging Face id such as "Qwen/Qwen3-1.7B", a folder, or a GGUF file.'
+_TINY_BYTES = 1_000_000_000
+_HOW_TO_NAME = 'Name a Hugging Face id like "HuggingFaceTB/SmolLM3-3B", a folder or a GGUF file.'
 
 
 def locate(source: str, progress: Callable[[int, int], None]) -> Path:
-    """The folder or GGUF file for a path or a hub id. A cached model needs no network."""
+    """Return the folder or GGUF file for a path or a hub id, downloading it if it is not cached.
+
+    `progress` is called with the bytes downloaded so far and the total.
+    """
     if Path(source).is_absolute():
-        return _checked(Path(source), source)
+        return _check_model(Path(source), source)
     repo, file = source, ""
     if source.endswith(".gguf") and source.count("/") >= 2:
         owner, name, file = source.split("/", 2)
@@ -33,19 +37,19 @@ def locate(source: str, progress: Callable[[int, int], None]) -> Path:
         folder = hub.snapshot_download(
             repo, allow_patterns=patterns, ignore_patterns=ignored, **how
         )
-        return _checked(Path(str(folder), file), source)
+        return _check_model(Path(str(folder), file), source)
 
     with suppress(OSError, ValueError):
         return fetch(local_files_only=True)
     try:
-        return fetch(tqdm_class=_reporter(progress))
+        return fetch(tqdm_class=_progress_class(progress))
     except errors.GatedRepoError as error:
         raise UsageError(
             f"{repo} is gated. Accept its terms on huggingface.co, then set HF_TOKEN."
         ) from error
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise UsageError(
-            f'"{source}" is neither a path here nor a model on Hugging Face. {_FORMS} '
+            f'"{source}" is neither a path here nor a model on Hugging Face. {_HOW_TO_NAME} '
             "A private model needs HF_TOKEN."
         ) from error
     except UsageError:
@@ -58,7 +62,7 @@ def locate(source: str, progress: Callable[[int, int], None]) -> Path:
 
 
 def weights(path: Path) -> list[Path]:
-    """The weight files of a folder, or all the shards of a GGUF file."""
+    """Return the weight files of a folder, or all the shards of a GGUF file."""
     if path.is_dir():
         return sorted(path.glob("*.safetensors"))
     if _SHARD.search(path.name):
@@ -66,9 +70,14 @@ def weights(path: Path) -> list[Path]:
     return [path]
 
 
-def _checked(path: Path, source: str) -> Path:
+def is_tiny(path: Path) -> bool:
+    """Return True if the model has under 1 GB of weights."""
+    return sum(file.stat().st_size for file in weights(path)) < _TINY_BYTES
+
+
+def _check_model(path: Path, source: str) -> Path:
     if not path.exists():
-        raise UsageError(f"{source} does not exist. {_FORMS}")
+        raise UsageError(f"{source} does not exist. {_HOW_TO_NAME}")
     if path.is_file():
         if path.suffix.lower() != ".gguf":
             raise UsageError(f"{source} is not a GGUF file. Name the folder that holds the model.")
@@ -89,7 +98,7 @@ def _shards(folder: Path) -> set[str]:
     return set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else set()
 
 
-def _reporter(progress: Callable[[int, int], None]) -> type:
+def _progress_class(progress: Callable[[int, int], None]) -> type:
     class Reporter(tqdm):
         done = 0
 
@@ -98,7 +107,7 @@ def _reporter(progress: Callable[[int, int], None]) -> type:
 
         def display(self, *args: Any, **kwargs: Any) -> None:
             if self.unit == "B" and self.total:
-                # The hub keeps two counts of bytes, received and written. Show the one ahead.
+                # The hub keeps two counts of bytes, received and written. Show the larger.
                 Reporter.done = max(Reporter.done, int(self.n))
                 progress(Reporter.done, max(Reporter.done, int(self.total)))
 

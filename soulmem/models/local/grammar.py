@@ -1,4 +1,4 @@
-"""A JSON Schema, narrowed into the grammar that holds a local model's output to it."""
+"""Converts a JSON Schema to the grammar that constrains a local model's output."""
 
 import re
 from typing import Any
@@ -24,29 +24,35 @@ _ENGINE_OPTIONS = {
 
 
 def to_grammar(schema: Schema, *, bounded: bool) -> Schema:
-    """Allow no free whitespace or stray keys. If `bounded`, allow nothing endless at all."""
+    """Return the schema in the engine's form, which allows no extra whitespace or unknown keys.
+
+    With `bounded`, every string, number, list and recursive type also gets a size limit.
+    """
     narrowed = _bound(schema, schema.get("$defs", {}), (), 0) if bounded else None
-    return {**(narrowed or _close(schema)), "x-guidance": _ENGINE_OPTIONS}
+    return {**(narrowed or _forbid_extra_keys(schema)), "x-guidance": _ENGINE_OPTIONS}
 
 
 def is_list_of_text(schema: Schema) -> bool:
-    """Whether the whole reply is a list of strings."""
+    """Return True if the schema describes a list of strings."""
     items = schema.get("items")
     return isinstance(items, dict) and items.get("type") == "string"
 
 
-def _close(node: Any) -> Any:
+def _forbid_extra_keys(node: Any) -> Any:
     if isinstance(node, list):
-        return [_close(item) for item in node]
+        return [_forbid_extra_keys(item) for item in node]
     if not isinstance(node, dict):
         return node
     closed = node.get("type") == "object" and "properties" in node
-    inside = {k: v if k in ("const", "enum") else _close(v) for k, v in node.items()}
+    inside = {k: v if k in ("const", "enum") else _forbid_extra_keys(v) for k, v in node.items()}
     return {"additionalProperties": False, **inside} if closed else inside
 
 
 def _bound(node: Any, defs: Schema, refs: tuple[str, ...], lists: int) -> Schema | None:
-    """A finite schema inside `node`, or None where it could only recurse further."""
+    """Return `node` with size limits, or None if all its values would be nested too deeply.
+
+    `refs` are the references followed to get here, and `lists` counts the enclosing containers.
+    """
     if node is False:
         return None
     node = {} if node is True else {k: v for k, v in node.items() if k != "$defs"}

@@ -8,13 +8,14 @@ import threading
 import weakref
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from soulmem.core.errors import UsageError, missing_extra
 from soulmem.core.model import Model, Reply, Request, Usage
+from soulmem.core.support.checks import check_choice
 from soulmem.models.local.prompt import to_job
 from soulmem.models.transport import guard
 from soulmem.models.transport.retries import whole
@@ -28,12 +29,15 @@ STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 class LocalModel(Model):
     """A chat model from a Hugging Face id, a folder or a GGUF file. Needs the `local` extra.
 
-    It loads on first use, in a process of its own that ends with this object or this program.
+    It loads on first use, in a child process that ends with this object or this program.
+    A reasoning model answers without thinking first, unless you pass `thinking=True`.
+    `context_window` is None until the model has been loaded.
     """
 
     native_tools = False
+    context_window: int | None = None
 
-    def __init__(self, name: str | os.PathLike[str] = STARTER) -> None:
+    def __init__(self, name: str | os.PathLike[str] = STARTER, *, thinking: bool = False) -> None:
         if not isinstance(name, str | os.PathLike) or not os.fspath(name).strip():
             raise UsageError(
                 f"{name!r} does not name a model. Pass a Hugging Face id, a folder or a GGUF file."
@@ -41,6 +45,7 @@ class LocalModel(Model):
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
             raise missing_extra("LocalModel", "local")
         self._name = os.fspath(name)
+        self._thinking = check_choice("thinking", thinking, (True, False))
         path = Path(self._name).expanduser()
         on_disk = (
             isinstance(name, os.PathLike) or self._name.startswith(("~", ".")) or path.exists()
@@ -62,9 +67,14 @@ class LocalModel(Model):
     async def load(self) -> None:
         """Download and load the model now, so that the first step does not wait for that."""
         guard.check_allowed(self)
-        async with aclosing(self._running().run(None)) as events:
-            async for _ in events:
-                pass
+        async with aclosing(self._start_worker().run(None)) as events:
+            async for event in events:
+                self.context_window = event["end"]["context_window"]
+
+    async def prepare(self) -> None:
+        """Load the model if that is needed to learn `context_window`."""
+        if self.context_window is None:
+            await self.load()
 
     async def complete(self, request: Request) -> Reply:
         """Answer a request, or raise a `ModelError`."""
@@ -73,16 +83,16 @@ class LocalModel(Model):
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         """Yield the text in pieces, then the whole `Reply`. Leaving early stops the engine."""
         guard.check_allowed(self)
-        job = to_job(request)
+        job = to_job(request, thinking=self._thinking)
         pieces = []
-        async with aclosing(self._running().run(job)) as events:
+        async with aclosing(self._start_worker().run(job)) as events:
             async for event in events:
                 if "text" in event:
                     pieces.append(event["text"])
                     yield event["text"]
                 else:
                     end = event["end"]
-        usage = Usage(end["input_tokens"], end["output_tokens"], calls=1)
+        usage = Usage(**end["usage"], calls=1)
         yield Reply("".join(pieces), (), end["reasoning"] or None, usage, end["incomplete"])
 
     def close(self) -> None:
@@ -90,28 +100,30 @@ class LocalModel(Model):
         if self._worker:
             self._worker.stop()
 
-    def _running(self) -> Worker:
+    def _start_worker(self) -> Worker:
+        """Return the running worker, or start one if there is none."""
         from soulmem.models.local.process import Worker
 
         with self._lock:
             if self._worker is None or not self._worker.usable:
                 if self.is_starter:
-                    _introduce_starter()
+                    _print_starter_notice()
                 self._worker = Worker(self._source)
                 weakref.finalize(self, self._worker.stop)
             return self._worker
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._source,)
+        make = partial(type(self), thinking=True) if self._thinking else type(self)
+        return make, (self._source,)
 
     def __repr__(self) -> str:
-        return f"LocalModel({self._name!r})"
+        return f"LocalModel({self._name!r}{', thinking=True' * self._thinking})"
 
 
 @cache
-def _introduce_starter() -> None:
+def _print_starter_notice() -> None:
     print(
         "soulmem: using SmolLM2-135M, a tiny starter model, so expect rough replies.\n"
-        'For better ones, name a stronger model: "local/Qwen/Qwen3-1.7B" or "openai/gpt-6-luna".',
+        'For better ones, name "local/HuggingFaceTB/SmolLM3-3B" or "openai/gpt-6-luna".',
         file=sys.stderr,
     )

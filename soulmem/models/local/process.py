@@ -1,7 +1,7 @@
 """Starts a local model's worker process and talks to it, from any thread or event loop.
 
 The engine holds the GIL while it loads, logs to the terminal, and cannot be interrupted while it
-reads a prompt. In a process of its own, none of that reaches the program.
+reads a prompt. Running it in a child process keeps all three from affecting the program.
 """
 
 import itertools
@@ -13,13 +13,14 @@ import tempfile
 import threading
 import time
 from collections.abc import AsyncGenerator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
 import anyio
 
 from soulmem.core.errors import ContextOverflowError, ProviderError, UsageError
+from soulmem.models.local.download_bar import DownloadBar
 
 Event = dict[str, Any]
 
@@ -27,7 +28,7 @@ _ERRORS = {kind.__name__: kind for kind in (ContextOverflowError, ProviderError,
 
 
 class Worker:
-    """One worker process. Jobs go out and events come back as JSON lines, matched by id."""
+    """A handle on one worker process. Jobs and events are lines of JSON, matched by their id."""
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -36,7 +37,7 @@ class Worker:
         self._lock = threading.RLock()
         self._outbox: SimpleQueue[Event | None] = SimpleQueue()
         self._inboxes: dict[int, SimpleQueue[Event]] = {}
-        self._abandoned: set[int] = set()
+        self._cancelled: set[int] = set()
         self._failure: Event | None = None
         self._started = time.monotonic()
         self._load_seconds: float | None = None
@@ -47,20 +48,23 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=_environment(),
-            # Out of the terminal's reach, so that Ctrl-C stops a reply and keeps the model.
+            # In a session of its own, it does not get the Ctrl-C that stops a reply.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        for pump, pipe in (self._write, self._process.stdin), (self._read, self._process.stdout):
-            threading.Thread(target=pump, args=[pipe], name="soulmem-local", daemon=True).start()
+        for loop, pipe in (self._write, self._process.stdin), (self._read, self._process.stdout):
+            threading.Thread(target=loop, args=[pipe], name="soulmem-local", daemon=True).start()
 
     @property
     def usable(self) -> bool:
-        """False once the worker has failed or stopped, and in a fork, which lacks its threads."""
+        """Whether jobs can be run. False after a failure or `stop`, and in a forked process."""
         return self._failure is None and self._owner == os.getpid()
 
     async def run(self, job: Event | None) -> AsyncGenerator[Event, None]:
-        """Yield a job's events up to its `end`. With no job, only wait for the model to load."""
+        """Run a job and yield its events, the last of which has the key "end".
+
+        With None for the job, wait for the model to load. "end" then has its context window.
+        """
         inbox: SimpleQueue[Event] = SimpleQueue()
         with self._lock:
             id = next(self._ids)
@@ -79,29 +83,30 @@ class Worker:
                     raise _ERRORS[event["error"]](event["message"])
                 yield event
         finally:
-            inbox.put({})  # Frees a thread that still waits.
+            inbox.put({})  # Wakes the thread, if it is still waiting.
             self._cancel(id)
 
     def stop(self) -> None:
-        """End the process. Jobs that still run get an error."""
+        """End the process. Jobs that are still running raise `ProviderError`."""
         if self._owner == os.getpid():
-            self._fail(_error("The local model was closed before its reply was whole."))
+            self._fail(_error("The local model was closed before its reply was complete."))
 
     def _cancel(self, id: int) -> None:
         with self._lock:
             if self._inboxes.pop(id, None) is None or self._failure:
                 return
-            self._abandoned.add(id)
+            self._cancelled.add(id)
         self._outbox.put({"id": id, "cancel": True})
         if self._load_seconds is not None:
-            # The engine cannot stop in mid-prompt. Wait for it as long as a new load would take.
+            # The engine cannot stop while it reads a prompt. If that takes longer than loading
+            # the model again would, it is cheaper to end the process.
             timer = threading.Timer(self._load_seconds, self._stop_if_stuck, [id])
             timer.daemon = True
             timer.start()
 
     def _stop_if_stuck(self, id: int) -> None:
         with self._lock:
-            if id in self._abandoned and not self._inboxes:
+            if id in self._cancelled and not self._inboxes:
                 self.stop()
 
     def _fail(self, failure: Event) -> None:
@@ -121,15 +126,15 @@ class Worker:
     def _read(self, pipe: IO[bytes]) -> None:
         with pipe, self._log:
             try:
-                with _DownloadBar(self._source) as bar:
+                with DownloadBar(self._source) as bar:
                     for line in pipe:
                         if line.endswith(b"\n"):
                             self._route(json.loads(line), bar)
                 self._process.wait()
             finally:
-                self._fail(self._death())
+                self._fail(self._exit_error())
 
-    def _route(self, event: Event, bar: "_DownloadBar") -> None:
+    def _route(self, event: Event, bar: DownloadBar) -> None:
         if "download" in event:
             bar.show(*event["download"])
         elif "id" in event:
@@ -138,7 +143,7 @@ class Worker:
                     inbox.put(event)
                 if "text" not in event:
                     self._inboxes.pop(event["id"], None)
-                    self._abandoned.discard(event["id"])
+                    self._cancelled.discard(event["id"])
         else:
             bar.close()
             if "error" in event:
@@ -148,59 +153,31 @@ class Worker:
             else:
                 self._load_seconds = time.monotonic() - self._started
 
-    def _death(self) -> Event:
+    def _exit_error(self) -> Event:
         self._log.seek(0)
-        last_words = self._log.read()[-600:].decode(errors="replace").strip()
+        log_tail = self._log.read()[-600:].decode(errors="replace").strip()
         return _error(
             f"The process that runs {self._source} ended with status {self._process.poll()}. "
-            f"If memory ran out, use a smaller model. The next request restarts it.\n{last_words}"
+            f"If memory ran out, use a smaller model. The next request restarts it.\n{log_tail}"
         )
-
-
-class _DownloadBar(ExitStack):
-    """A progress bar on stderr, which appears only if something is downloaded."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self._name = name
-        self._progress: Any = None
-
-    def show(self, done: int, total: int) -> None:
-        if self._progress is None:
-            from rich import progress
-            from rich.console import Console
-
-            console = Console(stderr=True)
-            console.print(f"Downloading {self._name}", markup=False, highlight=False)
-            columns = (
-                progress.BarColumn(),
-                progress.DownloadColumn(),
-                progress.TimeRemainingColumn(),
-            )
-            bar = progress.Progress(
-                *columns, console=console, redirect_stdout=False, redirect_stderr=False
-            )
-            self._progress = self.enter_context(bar)
-            self._task = bar.add_task("")
-        self._progress.update(self._task, completed=done, total=total)
 
 
 def _environment() -> dict[str, str]:
     return {
         # Threads that spin while they wait make the engine many times slower on a busy machine.
         "CANDLE_BARRIER_POOL_SPIN_LIMIT": "0",
-        **_threads(),
+        **_thread_limits(),
         **os.environ,
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
         "RUST_LOG": "error",
-        "RUST_BACKTRACE": "0",  # Or each of its errors would carry one.
+        "RUST_BACKTRACE": "0",  # Otherwise every error message includes a backtrace.
         "NO_COLOR": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
     }
 
 
-def _threads() -> dict[str, str]:
-    """Half the cores where all are taken: the engine's threads move only as fast as the slowest."""
+def _thread_limits() -> dict[str, str]:
+    """Use half the cores on a busy machine, where all threads would wait for the slowest one."""
     cores = os.cpu_count() or 1
     if not hasattr(os, "getloadavg") or os.getloadavg()[0] < cores:
         return {}

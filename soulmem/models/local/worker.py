@@ -15,19 +15,19 @@ from soulmem.models.local.files import locate
 
 
 class Server:
-    """Loads one model, then runs each job in a thread of its own, for the engine to batch."""
+    """Loads one model, then runs each job in its own thread, so that the engine can batch them."""
 
     def __init__(self) -> None:
         self._events = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)  # The engine logs to stdout.
         self._lock = threading.Lock()
         self._jobs: SimpleQueue[tuple[int, Any]] = SimpleQueue()
-        self._wanted: set[int] = set()
+        self._active: set[int] = set()
 
     def serve(self, source: str) -> None:
-        """Run until the parent is gone, or report why the model cannot load."""
+        """Answer jobs until the parent ends. If the model cannot load, report why and return."""
         threading.Thread(target=self._listen, daemon=True).start()
-        with self._reporting():
+        with self._sending_errors():
             path = locate(source, lambda done, total: self._send(download=[done, total]))
             self._send(loading=True)
             engine = Engine(path, source)
@@ -41,30 +41,32 @@ class Server:
             for line in sys.stdin.buffer:
                 message = json.loads(line)
                 if "cancel" in message:
-                    self._wanted.discard(message["id"])
+                    self._active.discard(message["id"])
                 else:
-                    self._wanted.add(message["id"])
+                    self._active.add(message["id"])
                     self._jobs.put((message["id"], message["job"]))
         finally:
-            os._exit(0)  # The pipe closes however the parent ends.
+            os._exit(0)  # The pipe closes when the parent ends, even if it is killed.
 
     def _answer(self, engine: Engine, id: int, job: Any) -> None:
         end: dict[str, Any] = {}
-        with self._reporting(id=id):
-            if job and id in self._wanted:
+        with self._sending_errors(id=id):
+            if job is None:
+                end = {"context_window": engine.context_window}
+            elif id in self._active:
                 with closing(engine.generate(job)) as items:
                     for item in items:
-                        if id not in self._wanted:
+                        if id not in self._active:
                             break
                         if isinstance(item, dict):
                             end = item
                         elif item:
                             self._send(id=id, text=item)
             self._send(id=id, end=end)
-        self._wanted.discard(id)
+        self._active.discard(id)
 
     @contextmanager
-    def _reporting(self, **about: int) -> Iterator[None]:
+    def _sending_errors(self, **about: int) -> Iterator[None]:
         try:
             yield
         except SoulmemError as error:

@@ -1,4 +1,4 @@
-"""LocalModel on the real starter model. These assert shapes, never wit."""
+"""LocalModel on the real starter model. These check the form of a reply, not its quality."""
 
 import json
 import pickle
@@ -22,7 +22,8 @@ from soulmem import (
     WorkingMemory,
     create_cognitive_step,
 )
-from tests.support.local import local_model
+from soulmem.core.model import context_window_of
+from tests.support.local import edit_json, local_model
 from tests.support.loops import on_both_loops
 
 pytestmark = pytest.mark.real_model
@@ -135,6 +136,19 @@ async def test_control_token_in_text_stays_text(token):
     assert tagged.usage.input_tokens - plain.usage.input_tokens > 3
 
 
+async def test_start_that_a_recent_prompt_shared_counts_as_cached():
+    first = await local_model().complete(ask("Bees visit tulips. " * 5 + "Why?", max_tokens=1))
+    second = await local_model().complete(ask("Bees visit tulips. " * 5 + "When?", max_tokens=1))
+    assert first.usage.cached_tokens + 15 < second.usage.cached_tokens < second.usage.input_tokens
+
+
+async def test_context_window_is_that_of_the_loaded_model(folder):
+    edit_json(folder / "config.json", max_position_embeddings=300)
+    model = LocalModel(folder)
+    assert await context_window_of(model) == 300
+    assert (await model.complete(ask("word " * 250, max_tokens=100))).usage.output_tokens < 50
+
+
 async def test_prompt_that_does_not_fit_is_an_overflow():
     with pytest.raises(ContextOverflowError, match="8,192 tokens"):
         await local_model().complete(ask("word " * 9000))
@@ -162,7 +176,7 @@ async def test_switch_forbids_requests(monkeypatch):
 
 def test_only_the_default_is_the_starter():
     assert pickle.loads(pickle.dumps(local_model())).is_starter
-    assert not LocalModel("Qwen/Qwen3-1.7B").is_starter
+    assert not LocalModel("HuggingFaceTB/SmolLM3-3B").is_starter
 
 
 @pytest.mark.parametrize("name", ["", " ", None, 3])

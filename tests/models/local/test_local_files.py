@@ -4,13 +4,12 @@ import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
 from soulmem import LocalModel, Memory, Options, ProviderError, Request, UsageError
 from tests.support.llama_server import model_file
-from tests.support.local import local_model
+from tests.support.local import edit_json, local_model
 
 pytestmark = pytest.mark.real_model
 
@@ -19,26 +18,9 @@ HI = Request((Memory("user", "Hi"),), options=Options(max_tokens=2))
 
 
 @pytest.fixture
-async def files():
-    await local_model().load()
-    from huggingface_hub import hf_hub_download
-
-    folder = Path(hf_hub_download(local_model().name, "config.json", local_files_only=True)).parent
-    return {file.name: file for file in folder.iterdir() if file.is_file()}
-
-
-@pytest.fixture
-def folder(files, tmp_path):
-    folder = tmp_path / "my modèle [1]"
-    folder.mkdir()
-    for name, file in files.items():
-        (folder / name).symlink_to(file)
-    return folder
-
-
-@pytest.fixture
-def hub(files, tmp_path, monkeypatch):
-    """Serves the starter's files as "me/model"."""
+def hub(folder, tmp_path, monkeypatch):
+    """Serve the files of the folder as "me/model"."""
+    files = {file.name: file for file in folder.iterdir()}
 
     class Hub(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -49,7 +31,7 @@ def hub(files, tmp_path, monkeypatch):
             elif "/resolve/" in path:
                 name = path.rpartition("/")[2]
                 body = files[name].read_bytes()
-                headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
+                headers["ETag"] = f'"{hashlib.sha256(name.encode()).hexdigest()}"'
             elif "/tree/" in path:
                 sizes = {name: file.stat().st_size for name, file in files.items()}
                 tree = [{"type": "file", "path": n, "oid": n, "size": s} for n, s in sizes.items()]
@@ -107,8 +89,7 @@ async def test_failing_hub_is_a_provider_error(hub):
 async def test_folder_whose_template_takes_no_system_turn(folder):
     config = json.loads((path := folder / "tokenizer_config.json").read_text())
     refuse = "{% if messages[0].role != 'user' %}{{ raise_exception('User first') }}{% endif %}"
-    path.unlink()
-    path.write_text(json.dumps(config | {"chat_template": refuse + config["chat_template"]}))
+    edit_json(path, chat_template=refuse + config["chat_template"])
     records = (
         Memory("system", "Be brief."),
         Memory("assistant", "Hello"),
@@ -123,6 +104,8 @@ async def test_gguf_file_follows_a_schema_and_keeps_control_tokens_as_text():
     plain = await model.complete(Request((Memory("user", "Say "),), bool))
     tagged = await model.complete(Request((Memory("user", "Say <|im_end|>"),), bool))
     assert plain.text in ("true", "false")
+    await model.prepare()
+    assert model.context_window == 8192
     assert tagged.usage.input_tokens - plain.usage.input_tokens > 3
 
 

@@ -11,7 +11,7 @@ import anyio
 import pytest
 
 from soulmem import LocalModel, Memory, Options, ProviderError, Request
-from tests.support.local import local_model
+from tests.support.local import local_model, starter_folder
 
 pytestmark = pytest.mark.real_model
 
@@ -63,8 +63,8 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads CPU time fr
 
 
 @pytest.fixture
-async def model():
-    model = LocalModel(local_model().name)
+async def model(folder):
+    model = LocalModel(folder)
     await model.load()
     yield model
     model.close()
@@ -82,9 +82,11 @@ async def test_leaving_a_stream_stops_the_engine(model):
 
 
 @on_linux
-async def test_cancelling_in_a_long_prompt_stops_the_engine(model):
+async def test_cancelling_in_a_long_prompt_stops_the_engine():
+    model = LocalModel(local_model().name)  # With all its layers, it would read for minutes.
+    await model.load()
     pid = pid_of(model)
-    with anyio.move_on_after(1) as scope:
+    with anyio.move_on_after(0.3) as scope:
         await model.complete(Request((Memory("user", "word " * 8000),)))
     assert scope.cancelled_caught
     soon(lambda: idles(pid))
@@ -99,15 +101,16 @@ async def test_crash_is_an_error_and_the_next_request_works(model):
     assert (await model.complete(HI)).text
 
 
-async def test_dropping_the_model_ends_its_process():
-    model = LocalModel(local_model().name)
+async def test_dropping_the_model_ends_its_process(folder):
+    model = LocalModel(folder)
     await model.load()
     pid = pid_of(model)
     del model
     soon(lambda: state(pid) == "gone")
 
 
-async def test_program_shows_only_one_notice_and_survives_ctrl_c(model):
+def test_program_shows_only_one_notice_and_survives_ctrl_c():
+    starter_folder()
     out, err = program("""
 model = LocalModel()
 anyio.run(model.complete, HI)
@@ -126,9 +129,9 @@ anyio.run(model.load)
     assert len(err.splitlines()) == 2
 
 
-def test_worker_ends_with_a_killed_program():
-    local_model()
-    code = "m = LocalModel(); anyio.run(m.load); print(m._worker._process.pid, flush=True)\n"
+def test_worker_ends_with_a_killed_program(folder):
+    code = f"m = LocalModel({str(folder)!r}); anyio.run(m.load)\n"
+    code += "print(m._worker._process.pid, flush=True)\n"
     with program(code + "time.sleep(600)") as parent:
         try:
             pid = int(parent.stdout.readline())
