@@ -1,5 +1,5 @@
 """Workers: processes on any number of machines that run a blueprint's turns, on DBOS."""
 
-from soulmem.cluster.worker import open_worker
+from soulmem.cluster.worker.start import open_worker
 
 __all__ = ["open_worker"]

@@ -4,12 +4,12 @@ from soulmem.soul.agent import daily_summaries, standard_agent
 from soulmem.soul.blueprint import Blueprint
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.job import Job
-from soulmem.soul.jobs import JobReport
+from soulmem.soul.jobs.runner import JobReport
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Action, StartOver, TurnReply
+from soulmem.soul.run.turn import Transition, Turn
 from soulmem.soul.soul import Soul
 from soulmem.soul.stream import ReplyStream
-from soulmem.soul.turn import Transition, Turn
 
 __all__ = [
     "Action",

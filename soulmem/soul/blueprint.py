@@ -16,11 +16,11 @@ from soulmem.core.model import Model, check_model
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import HonchoInsights
 from soulmem.soul.agent import daily_summaries, pass_on_to_honcho, standard_agent
-from soulmem.soul.audit import audited
 from soulmem.soul.job import Job
-from soulmem.soul.jobs import JobReport, JobRunner
+from soulmem.soul.jobs.runner import JobReport, JobRunner
 from soulmem.soul.process import Process, ProcessFunction
-from soulmem.soul.runtime import Embedded, Runtime
+from soulmem.soul.run.audit import audited
+from soulmem.soul.runtime.embedded import Embedded, Runtime
 from soulmem.soul.seat import Seat
 from soulmem.soul.soul import Soul
 from soulmem.store.clock import Clock
@@ -243,7 +243,7 @@ class Blueprint:
 
 
 def _on_workers(seat: Seat) -> Runtime:
-    from soulmem.cluster.remote import Remote
+    from soulmem.cluster.client.remote import Remote
 
     return Remote(seat)
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 
 from soulmem.core.model import Model
-from soulmem.soul.adoption import open_soul
 from soulmem.soul.config import SoulConfig
+from soulmem.soul.runtime.blueprint_sync import open_soul
 from soulmem.store import souls
 from soulmem.store.clock import Clock
 from soulmem.store.db.database import Tx

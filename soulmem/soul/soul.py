@@ -12,10 +12,10 @@ from soulmem.core.proposal import Proposal
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.perception import OWN_PREFIX, Kind, Perception
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runtime import Runtime
+from soulmem.soul.run.processes import check_outside
+from soulmem.soul.runtime.embedded import Runtime
 from soulmem.soul.seat import Seat
 from soulmem.soul.stream import ReplyStream
-from soulmem.soul.thinking import check_outside
 from soulmem.store.background import Background
 from soulmem.store.history import Revision
 from soulmem.store.log import EventLog

@@ -10,10 +10,10 @@ from soulmem.core.frozen import clean_text, freeze_mapping
 from soulmem.soul.errors import describe
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
-from soulmem.soul.queue import following
-from soulmem.soul.runner import commit_thinking, failure
+from soulmem.soul.run.processes import Thinking
+from soulmem.soul.runtime.queue import following
+from soulmem.soul.runtime.runner import commit_thinking, failure
 from soulmem.soul.seat import Seat
-from soulmem.soul.thinking import Thinking
 from soulmem.store import inbox
 from soulmem.store.background import logger
 from soulmem.store.db.database import Tx

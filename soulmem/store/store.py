@@ -23,7 +23,7 @@ from soulmem.store.mind import Mind
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
-from soulmem.store.search.meanings import Meanings
+from soulmem.store.search.embedding_indexer import Meanings
 from soulmem.store.souls import SoulInfo, SoulRow
 from soulmem.store.transfer import export as transfer
 

@@ -8,7 +8,8 @@ import anyio
 import pytest
 
 from soulmem import UsageError, WorkingMemory
-from soulmem.cluster import open_worker, remote
+from soulmem.cluster import open_worker
+from soulmem.cluster.client import remote
 from soulmem.soul import Blueprint, TurnTimeoutError
 from soulmem.store import open_store
 from tests.support.postgres import query

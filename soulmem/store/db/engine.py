@@ -13,7 +13,7 @@ from soulmem.core.frozen import new_id
 from soulmem.store.background import Background
 from soulmem.store.clock import Clock
 from soulmem.store.db.database import Database, Tx
-from soulmem.store.search.meanings import Meanings
+from soulmem.store.search.embedding_indexer import Meanings
 
 T = TypeVar("T")
 

@@ -6,7 +6,8 @@ import pytest
 
 from soulmem import ProviderError, StoreError
 from soulmem.store import open_store
-from soulmem.store.search import meanings, vectors
+from soulmem.store.search import embedding_indexer as meanings
+from soulmem.store.search import vectors
 from tests.support import postgres
 from tests.support.events import TOPICS, by_topic, found, note, talk
 from tests.support.loops import on_both_loops

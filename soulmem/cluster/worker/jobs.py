@@ -5,9 +5,9 @@ DBOS's own schedules read a different dialect of cron, and would outlive a job t
 
 import anyio
 
-from soulmem.cluster.post import Post
+from soulmem.cluster.worker.context import Post
 from soulmem.soul.job import Job
-from soulmem.soul.job_ledger import Ledger
+from soulmem.soul.jobs.ledger import Ledger
 from soulmem.store.db.database import from_micros
 
 

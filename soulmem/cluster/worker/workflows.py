@@ -19,11 +19,11 @@ import sqlalchemy
 from dbos import DBOS
 from dbos import error as dbos_error
 
-from soulmem.cluster import jobs
 from soulmem.cluster.fleet import JOB, SCHEMA, SWEEP, VISIT
-from soulmem.cluster.heartbeat import Heartbeat
-from soulmem.cluster.post import Post
-from soulmem.cluster.visit import visit
+from soulmem.cluster.worker import jobs
+from soulmem.cluster.worker.context import Post
+from soulmem.cluster.worker.due_work import visit
+from soulmem.cluster.worker.heartbeat import Heartbeat
 from soulmem.core.errors import StoreError
 from soulmem.store.db.postgres.server import UnavailableError
 

@@ -48,9 +48,9 @@ async def open_worker(
     async with AsyncExitStack() as stack:
         stack.enter_context(_own_dbos())
         from soulmem.cluster.fleet import WAKE
-        from soulmem.cluster.heartbeat import Heartbeat
-        from soulmem.cluster.post import Post
-        from soulmem.cluster.workflows import Workflows
+        from soulmem.cluster.worker.context import Post
+        from soulmem.cluster.worker.heartbeat import Heartbeat
+        from soulmem.cluster.worker.workflows import Workflows
 
         opened = await stack.enter_async_context(open_store(store, embedder=embedder))
         post = Post(blueprint, opened, model, git)

@@ -10,14 +10,14 @@ from soulmem.core.errors import ConflictError, SoulmemError, StoreError
 from soulmem.core.frozen import clean_text
 from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
-from soulmem.soul import undo
 from soulmem.soul.errors import describe
-from soulmem.soul.journal import heard
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
 from soulmem.soul.reply import Action, Listener, TurnReply
+from soulmem.soul.run.draft import heard
+from soulmem.soul.run.processes import Thinking
+from soulmem.soul.runtime import undo
 from soulmem.soul.seat import Seat
-from soulmem.soul.thinking import Thinking
 from soulmem.store import events, history, inbox
 from soulmem.store.db.database import Tx, decode
 from soulmem.store.mind import Mind

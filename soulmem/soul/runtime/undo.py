@@ -8,8 +8,8 @@ from typing import Any
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, ConflictError, UsageError
 from soulmem.core.outbox import LogEntry
-from soulmem.soul.adoption import conform
 from soulmem.soul.perception import Perception
+from soulmem.soul.runtime.blueprint_sync import conform
 from soulmem.soul.seat import Seat
 from soulmem.store import events, inbox
 from soulmem.store.blocks import changed, with_shared

@@ -15,7 +15,7 @@ import anyio
 from soulmem.core.errors import SoulmemError, StoreError
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runner import Claim, claim, past_reply, run_turn
+from soulmem.soul.runtime.runner import Claim, claim, past_reply, run_turn
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import logger

@@ -9,8 +9,8 @@ from soulmem.core.errors import SoulmemError, StoreError, UsageError
 from soulmem.soul import subprocesses
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import OWN_PREFIX, Perception
-from soulmem.soul.queue import Queue
 from soulmem.soul.reply import Listener, TurnReply
+from soulmem.soul.runtime.queue import Queue
 from soulmem.soul.seat import Seat
 from soulmem.store import souls
 from soulmem.store.background import Background, logger

@@ -12,15 +12,15 @@ from typing import TypeVar
 
 import anyio
 
-from soulmem.cluster.attempt import Attempt
-from soulmem.cluster.post import Post
 from soulmem.cluster.sender import Sender, tell_failure
+from soulmem.cluster.worker.attempt import Attempt
+from soulmem.cluster.worker.context import Post
 from soulmem.core.errors import StoreError
 from soulmem.soul import subprocesses
-from soulmem.soul.adoption import open_soul
-from soulmem.soul.queue import receive
-from soulmem.soul.runner import MAX_ATTEMPTS, Claim, claim
-from soulmem.soul.runtime import timer_perception
+from soulmem.soul.runtime.blueprint_sync import open_soul
+from soulmem.soul.runtime.embedded import timer_perception
+from soulmem.soul.runtime.queue import receive
+from soulmem.soul.runtime.runner import MAX_ATTEMPTS, Claim, claim
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox, souls
 from soulmem.store.db.database import Tx, from_micros

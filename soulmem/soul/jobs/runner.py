@@ -14,12 +14,12 @@ from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.frozen import clean_text
 from soulmem.core.model import Model, check_model
 from soulmem.core.support.concurrency import map_concurrently
-from soulmem.soul.audit import note_failure
 from soulmem.soul.errors import describe
 from soulmem.soul.job import Job
-from soulmem.soul.job_ledger import Ledger
+from soulmem.soul.jobs.ledger import Ledger
 from soulmem.soul.perception import OWN_PREFIX, Perception
-from soulmem.soul.queue import Queue
+from soulmem.soul.run.audit import note_failure
+from soulmem.soul.runtime.queue import Queue
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox, souls
 from soulmem.store.background import logger

@@ -4,11 +4,11 @@ from functools import partial
 
 import anyio
 
-from soulmem.cluster.post import Post
 from soulmem.cluster.sender import Sender, tell_failure
 from soulmem.cluster.speech import Relay
-from soulmem.soul.queue import following, waiting_messages
-from soulmem.soul.runner import Claim, LostClaimError, run_turn
+from soulmem.cluster.worker.context import Post
+from soulmem.soul.runtime.queue import following, waiting_messages
+from soulmem.soul.runtime.runner import Claim, LostClaimError, run_turn
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import logger

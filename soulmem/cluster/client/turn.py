@@ -13,9 +13,9 @@ from soulmem.cluster.sender import Sender
 from soulmem.cluster.speech import Receiver
 from soulmem.core.errors import SoulmemError
 from soulmem.soul.perception import Perception
-from soulmem.soul.queue import receive
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runner import past_reply
+from soulmem.soul.runtime.queue import receive
+from soulmem.soul.runtime.runner import past_reply
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.background import on_asyncio

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import anyio
 
+from soulmem.cluster.client.turn import LOOK_SECONDS, Handover, Patience
 from soulmem.cluster.fleet import Fleet
-from soulmem.cluster.handover import LOOK_SECONDS, Handover, Patience
 from soulmem.soul import subprocesses
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runtime import too_late
+from soulmem.soul.runtime.embedded import too_late
 from soulmem.soul.seat import Seat
 from soulmem.store import inbox
 from soulmem.store.db.database import Tx

@@ -10,7 +10,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.job import Job
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
-from soulmem.soul.turn import Transition, Turn
+from soulmem.soul.run.turn import Transition, Turn
 from soulmem.store import events
 from soulmem.store.db.database import Tx
 from soulmem.store.search import listing

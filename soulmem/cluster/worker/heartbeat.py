@@ -16,7 +16,7 @@ import anyio.to_thread
 from dbos import DBOS
 
 from soulmem.cluster.fleet import SCHEMA
-from soulmem.cluster.post import Post
+from soulmem.cluster.worker.context import Post
 from soulmem.core.errors import StoreError
 from soulmem.store.background import logger
 from soulmem.store.db.database import Tx

@@ -16,8 +16,8 @@ from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
 from soulmem.soul.reply import Listener
+from soulmem.soul.run.turn import Transition, Turn
 from soulmem.soul.seat import Seat
-from soulmem.soul.turn import Transition, Turn
 from soulmem.store.mind import Mind
 
 # The souls whose code is running, by task and uid. Another task, even one that this code starts,

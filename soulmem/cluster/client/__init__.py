@@ -1,0 +1,1 @@
+"""The process that sends perceptions to workers and waits for their replies."""

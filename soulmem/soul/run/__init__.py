@@ -1,0 +1,1 @@
+"""Runs a blueprint's functions on one perception and returns a draft. Nothing is stored here."""

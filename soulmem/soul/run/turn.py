@@ -1,0 +1,216 @@
+"""`Turn`: what a process knows and can do, beside its memory."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Generic, overload
+
+from typing_extensions import TypeVar
+
+from soulmem.core.errors import UsageError
+from soulmem.core.frozen import EMPTY, clean_text, new_id, thaw, utc
+from soulmem.core.outbox import LogEntry
+from soulmem.core.step.stream import Stream
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.soul.perception import Perception
+from soulmem.soul.process import ProcessFunction
+from soulmem.soul.reply import BREAK, Action, Listener, Piece
+from soulmem.soul.run.draft import Journal
+from soulmem.store.log import EventLog
+from soulmem.store.mind import Mind, Timer
+
+if TYPE_CHECKING:
+    from soulmem.soul.seat import Seat
+
+S = TypeVar("S", default=Any)
+V = TypeVar("V")
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """Where a soul goes next. Make one with `turn.goto` or `turn.stay`."""
+
+    memory: WorkingMemory
+    process: str | None
+    state: Any
+    now: bool = False
+
+
+class Turn(Generic[S]):
+    """One perception's handling. Nothing done through it lasts unless the turn commits.
+
+    It is not part of the memory, so forks that may be discarded should leave it alone.
+    """
+
+    perception: Perception
+    """The input that the turn is about."""
+    state: S
+    """This process's own model. Change it in place, or return `turn.stay(memory, state=...)`."""
+    data: dict[str, Any]
+    """The soul's own JSON data, which lasts across processes."""
+    process: str
+    """The name of the process that the soul is in."""
+    previous_process: str | None
+    invocation_count: int
+    """How many times that process has run since the soul went to it."""
+
+    def __init__(
+        self,
+        seat: Seat,
+        mind: Mind,
+        perception: Perception,
+        listener: Listener | None,
+        pending: Callable[[], Sequence[Perception]],
+    ) -> None:
+        self.perception = perception
+        self.data = thaw(mind.data)
+        self.config = seat.config
+        self._seat = seat
+        self._listener = listener
+        self._pending = pending
+        self._journal = Journal(mind.memory.soul_name)
+        self._timers = {timer.key: timer for timer in mind.timers}
+        self._message_numbers = itertools.count()
+
+    @property
+    def soul_id(self) -> str:
+        """The id that the soul was opened with."""
+        return self._seat.soul_id
+
+    @property
+    def now(self) -> datetime:
+        """The time by the soul's clock, which a test can replace."""
+        return self._seat.clock.now()
+
+    @property
+    def pending(self) -> tuple[Perception, ...]:
+        """The messages that are waiting behind this one, as of now."""
+        return tuple(self._pending())
+
+    @property
+    def events(self) -> EventLog:
+        """The soul's event log, without this turn's events. Add to it with `log`."""
+        return self._seat.store.event_log(self.soul_id).for_turn(self._journal.log)
+
+    @property
+    def timers(self) -> tuple[Timer, ...]:
+        """The timers that are set, soonest first."""
+        return tuple(sorted(self._timers.values(), key=lambda timer: timer.due))
+
+    @overload
+    async def say(self, speech: Stream[V]) -> tuple[WorkingMemory, V]: ...
+    @overload
+    async def say(self, speech: str) -> None: ...
+    async def say(self, speech: Stream[V] | str) -> tuple[WorkingMemory, V] | None:
+        """Deliver a step's stream and return its result, or deliver fixed text.
+
+        Fixed text is not added to the memory: use `memory.with_monologue(text)` for that.
+        """
+        if isinstance(speech, str):
+            if text := clean_text(speech):
+                await self._deliver(text, await self._begin_message())
+                self._journal.said(text)
+            return None
+        if not isinstance(speech, Stream):
+            raise UsageError(
+                f"turn.say takes text or a stream, not {type(speech).__name__}. "
+                "Write `await turn.say(external_dialog.stream(memory, ...))`."
+            )
+        message = None
+        try:
+            async with speech:
+                # With nobody listening nothing is shown, so the step is still free to retry.
+                if self._listener is not None:
+                    async for text in speech:
+                        message = await self._begin_message() if message is None else message
+                        await self._deliver(text, message)
+                result = await speech.result()
+        except BaseException:
+            self._note_cut_off(message)
+            raise
+        if speech.text:
+            self._journal.said(speech.text)
+        return result
+
+    def emit(self, action: str, data: Mapping[str, Any] = EMPTY) -> None:
+        """Send the client something other than speech, such as `emit("mood", {"face": "glad"})`."""
+        emitted = Action(action, data)
+        self._journal.emitted(emitted)
+        if self._listener is not None:
+            self._listener.emit(emitted)
+
+    def log(
+        self,
+        type: str,
+        text: str = "",
+        *,
+        tags: Sequence[str] = (),
+        data: Mapping[str, Any] = EMPTY,
+    ) -> None:
+        """Add an event to the log, with this turn's commit."""
+        source = self._journal.soul_name
+        self._journal.log(LogEntry(type, text, source=source, tags=tags, data=data))
+
+    def schedule(
+        self,
+        process: ProcessFunction | str,
+        *,
+        after: timedelta | float | None = None,
+        at: datetime | None = None,
+        key: str | None = None,
+        data: Mapping[str, Any] = EMPTY,
+    ) -> str:
+        """Run a process once, `after` a span (or seconds) or `at` a time. Returns the timer's key.
+
+        A timer with the same key is replaced. The process finds `data` on its perception.
+        """
+        if (after is None) == (at is None) or not isinstance(after, timedelta | int | float | None):
+            raise UsageError("Give schedule either after=timedelta(...) or at=datetime(...).")
+        try:
+            span = after if isinstance(after, timedelta) else timedelta(seconds=after or 0)
+            due = self.now + span
+        except (OverflowError, ValueError) as error:
+            raise UsageError(f"after={after!r} leads to no date. Give a shorter span.") from error
+        due = due if at is None else utc(at, "at")
+        key = new_id(4) if key is None else clean_text(key, "A timer's key")
+        name = self._seat.blueprint._find_process(process).name
+        self._timers[key] = Timer(key, name, due, data, new_id())
+        return key
+
+    def cancel(self, key: str) -> bool:
+        """Drop a timer, and say whether there was one."""
+        return self._timers.pop(key, None) is not None
+
+    def goto(
+        self,
+        process: ProcessFunction | str,
+        memory: WorkingMemory,
+        *,
+        state: Any = None,
+        now: bool = False,
+    ) -> Transition:
+        """Return this to enter a process afresh: at the next perception, or `now` on this one."""
+        target = self._seat.blueprint._find_process(process)
+        return Transition(memory, target.name, target.dump_state(state), now)
+
+    def stay(self, memory: WorkingMemory, *, state: S | None = None) -> Transition:
+        """Return this to remain in the process, perhaps with a new state."""
+        return Transition(memory, None, state)
+
+    async def _begin_message(self) -> int:
+        if message := next(self._message_numbers):
+            await self._deliver(BREAK, None)
+        return message
+
+    def _note_cut_off(self, message: int | None) -> None:
+        """What the client got of a message stays said, should the process catch the error."""
+        pieces = self._listener.delivered if self._listener and message is not None else ()
+        if text := "".join(piece.text for piece in pieces if piece.message == message):
+            self._journal.said(text, incomplete=True)
+
+    async def _deliver(self, text: str, message: int | None) -> None:
+        if self._listener is not None:
+            await self._listener.say(Piece(text, message))

@@ -1,0 +1,1 @@
+"""Chooses a soul's next work, claims it, runs it and commits the result."""
