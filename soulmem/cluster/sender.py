@@ -9,33 +9,32 @@ from soulmem.core.errors import SoulmemError, StepLimitError
 from soulmem.core.frozen import clean_text
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.errors import describe
-from soulmem.store import inbox
-from soulmem.store.db.database import Tx
-from soulmem.store.souls import SoulRow
+from soulmem.store.inbox import Entry
+from soulmem.store.soul_tx import SoulTx
 
 
 @dataclass(frozen=True, slots=True)
 class Sender:
-    """The client that waits for a turn."""
+    """The client that is waiting for a turn."""
 
     ticket: str
     streams: bool
     left: list[int] | None = None
-    """Once it has called the turn off: the attempt it followed, and how many pieces it read."""
+    """Set when it cancels the turn: the attempt that it followed, and how many pieces it read."""
     error: list[str] | None = None
-    """Once the turn has failed: the message, and then the error's class and its bases."""
+    """Set when the turn fails: the error's message, followed by its class and base classes."""
 
     @classmethod
-    def of(cls, entry: inbox.Entry | None) -> Self | None:
-        """An entry's sender, unless it is a timer's or an embedded soul's."""
+    def of(cls, entry: Entry | None) -> Self | None:
+        """Return an entry's sender. The entry of a timer or of an embedded soul has none."""
         return cls(**entry.sender) if entry and entry.sender else None
 
-    def save(self, tx: Tx, soul: SoulRow, id: str) -> None:
+    def save(self, tx: SoulTx, id: str) -> None:
         """Store this with an entry."""
-        inbox.set_sender(tx, soul, id, asdict(self))
+        tx.inbox.set_sender(id, asdict(self))
 
     def failure(self, memory: WorkingMemory) -> Exception:
-        """The turn's error, as the nearest class that this process has loaded and can build."""
+        """Rebuild the turn's error as the closest class that this process has loaded."""
         message, *classes = self.error or ["It failed in a process that is not a worker.", ""]
         error: Exception = SoulmemError(f"{classes[0].partition(':')[2] or 'Error'}: {message}")
         for module, _, name in (path.partition(":") for path in classes):
@@ -52,9 +51,9 @@ class Sender:
         return error
 
 
-def tell_failure(id: str, tx: Tx, soul: SoulRow, error: BaseException) -> None:
-    """Leave the error of an entry's turn for its sender."""
-    if sender := Sender.of(inbox.get(tx, soul, id)):
+def save_failure(id: str, tx: SoulTx, error: BaseException) -> None:
+    """Store the error of an entry's turn, for its sender to raise."""
+    if sender := Sender.of(tx.inbox.get(id)):
         known = error if isinstance(error, Exception) else SoulmemError(describe(error))
         classes = [f"{kind.__module__}:{kind.__qualname__}" for kind in type(known).__mro__]
-        replace(sender, error=[clean_text(str(known))[:10_000], *classes]).save(tx, soul, id)
+        replace(sender, error=[clean_text(str(known))[:10_000], *classes]).save(tx, id)

@@ -1,7 +1,7 @@
-"""Carries a turn's speech from its worker to its client, while it is spoken.
+"""Streams a turn's speech from its worker to its client.
 
-Each attempt at a turn writes lines of JSON, which travel as notifications, in numbered parts.
-Nothing is stored, and a part may be lost. The committed reply makes up for that.
+Each attempt at a turn writes lines of JSON, which are sent as Postgres notifications in numbered
+parts. They are not stored, and a part may be lost. The committed reply then fills the gap.
 """
 
 import json
@@ -11,26 +11,27 @@ from typing import Any
 import anyio
 import anyio.lowlevel
 
+from soulmem.cluster.fleet import Fleet
 from soulmem.cluster.sender import Sender
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import thaw
-from soulmem.soul.reply import Action, Listener, Piece, TurnReply
-from soulmem.store.db.engine import Engine, Signal
+from soulmem.soul.reply import Action, Listener, Piece, StoredReply
+from soulmem.store.db.engine import Signal
 from soulmem.store.db.postgres import notices
 
 _GATHER_SECONDS = 0.01
 
 
 class Transmitter:
-    """Sends what all of a worker's turns have said, in one transaction at a time."""
+    """Sends the speech of all of a worker's turns, batched into one transaction at a time."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
         self._waiting: dict[Relay, None] = {}
         self._signal = Signal()
 
-    def notice(self, relay: "Relay") -> None:
-        """Take note that a relay has something to send."""
+    def add(self, relay: "Relay") -> None:
+        """Mark a relay as having something to send."""
         self._waiting[relay] = None
         self._signal.set()
 
@@ -47,13 +48,13 @@ class Transmitter:
         messages = [message for relay in relays for message in relay.take()]
         if messages:
             try:
-                await self._engine.write(lambda tx: notices.send(tx, messages))
+                await self._fleet.notify(messages)
             except StoreError:
                 return  # The clients see the gap, and wait for the commit.
 
 
 class Relay(Listener):
-    """The worker's end, for one attempt. A later attempt has a higher number."""
+    """The worker's end of the stream, for one attempt. A later attempt has a higher number."""
 
     def __init__(self, transmitter: Transmitter, sender: Sender, attempt: int) -> None:
         super().__init__()
@@ -72,11 +73,11 @@ class Relay(Listener):
         self._write({"name": action.name, "data": thaw(action.data)})
 
     def end(self) -> None:
-        """Tell the client to look at the inbox."""
+        """Tell the client that the attempt is over, so that it reads the outcome from the inbox."""
         self._write(None)
 
     def take(self) -> list[tuple[str, str, str]]:
-        """The messages that carry what has been written since the last call."""
+        """Return the notifications for what has been written since the last call."""
         text, self._unsent = "".join(self._unsent), []
         messages = []
         for start in range(0, len(text), notices.MOST_TEXT):
@@ -87,11 +88,11 @@ class Relay(Listener):
 
     def _write(self, item: object) -> None:
         self._unsent.append(json.dumps(item) + "\n")
-        self._transmitter.notice(self)
+        self._transmitter.add(self)
 
 
 class Receiver:
-    """The client's end. It follows the newest attempt, and passes it on to a listener."""
+    """The client's end of the stream. It passes the newest attempt's output to a listener."""
 
     def __init__(self, listener: Listener | None) -> None:
         self.attempt = 0
@@ -103,36 +104,35 @@ class Receiver:
         self._emitted: list[Action] = []
 
     def receive(self, part: str) -> None:
-        """Take a part as it comes."""
+        """Queue a part that has arrived."""
         self._arrived.append(part)
         self._signal.set()
 
     async def follow(self, seconds: float) -> None:
-        """Pass on what comes, until the attempt ends or nothing has come for some seconds."""
+        """Deliver parts until the attempt ends, or until none has arrived for `seconds`."""
         while True:
             if not self._arrived:
                 await self._signal.wait(seconds)
                 if not self._arrived:
                     return
             self._signal = Signal()
-            if await self._pass_on(self._arrived.popleft()):
+            if await self._read_part(self._arrived.popleft()):
                 return
 
-    async def complete(self, reply: TurnReply) -> None:
-        """Give the listener what it lacks of the committed reply."""
+    async def complete(self, stored: StoredReply) -> None:
+        """Deliver the part of the committed reply that the listener has not received."""
         if self._listener is None:
             return
-        said, emitted = "".join(self._said), tuple(self._emitted)
-        if not reply.text.startswith(said) or reply.actions[: len(emitted)] != emitted:
+        reply, emitted = stored.reply, tuple(self._emitted)
+        if (
+            not reply.text.startswith("".join(self._said))
+            or reply.actions[: len(emitted)] != emitted
+        ):
             self._start_over()
-            said, emitted = "", ()
-        if rest := reply.text[len(said) :]:
-            await self._listener.say(Piece(rest, len(reply.messages) - 1))
-        for action in reply.actions[len(emitted) :]:
-            self._listener.emit(action)
+        await self._listener.replay(stored.output, sum(map(len, self._said)), len(self._emitted))
 
-    async def _pass_on(self, part: str) -> bool:
-        """Pass on one part, and say whether it was its attempt's last."""
+    async def _read_part(self, part: str) -> bool:
+        """Deliver one part. Return True if it was the last of its attempt."""
         attempt, number, text = part.split(" ", 2)
         if int(attempt) > self.attempt:
             self.attempt, self._parts, self._unfinished = int(attempt), 0, ""
@@ -142,10 +142,10 @@ class Receiver:
             *lines, self._unfinished = (self._unfinished + text).split("\n")
             for item in map(json.loads, lines):
                 if item is not None and self._listener is not None:
-                    await self._hand_over(self._listener, item)
+                    await self._deliver(self._listener, item)
         return text.endswith("null\n")
 
-    async def _hand_over(self, listener: Listener, item: dict[str, Any]) -> None:
+    async def _deliver(self, listener: Listener, item: dict[str, Any]) -> None:
         if "text" in item:
             self._said.append(item["text"])
             await listener.say(Piece(**item))

@@ -30,6 +30,7 @@ class StepTrace:
 Observer = Callable[[StepTrace], object]
 
 _observers: ContextVar[tuple[Observer, ...]] = ContextVar("soulmem_observers", default=())
+_turn_observer: ContextVar[tuple[Observer, ...]] = ContextVar("soulmem_turn_observer", default=())
 
 
 @contextmanager
@@ -44,9 +45,22 @@ def observe(callback: Observer) -> Iterator[None]:
         _observers.reset(token)
 
 
+@contextmanager
+def observe_turn(callback: Observer) -> Iterator[None]:
+    """Like `observe`, but steps inside a nested `observe_turn` block are not reported.
+
+    A turn collects its traces this way, so they hold no step of another soul that it calls.
+    """
+    token = _turn_observer.set((callback,))
+    try:
+        yield
+    finally:
+        _turn_observer.reset(token)
+
+
 def current_observers() -> tuple[Observer, ...]:
-    """The callbacks of the enclosing `observe` blocks."""
-    return _observers.get()
+    """Return the callbacks of the enclosing `observe` blocks, and that of the innermost turn."""
+    return _observers.get() + _turn_observer.get()
 
 
 def report(observers: tuple[Observer, ...], trace: StepTrace) -> None:

@@ -19,9 +19,9 @@ from soulmem.recall.facts import Fact, FactKind, brought_up_to_date, fact_entry,
 from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
-from soulmem.store.log_tx import LogTx
 from soulmem.store.search.filters import check_zone
 from soulmem.store.search.query import keywords
+from soulmem.store.soul_tx import LogTx
 
 _PAGE = 2000
 _THE_USER = re.compile(r"\buser('s)?(\b|_)", re.IGNORECASE)  # Every fact is about the user.

@@ -1,14 +1,23 @@
-"""The errors of a turn, beyond those that its process raises."""
+"""The errors that the runtime raises for a turn, and how an error is stored."""
 
 from soulmem.core.errors import SoulmemError
+from soulmem.core.frozen import clean_text
 
 
 class TurnTimeoutError(SoulmemError, TimeoutError):
     """A turn took longer than it was allowed."""
 
 
+def no_reply(perception_id: str, timeout: float | None) -> TurnTimeoutError:
+    """Return the error for a reply that took longer than its sender's timeout."""
+    return TurnTimeoutError(
+        f"No reply came within {timeout:g} s. Send it again with id={perception_id!r} "
+        "and a longer timeout."
+    )
+
+
 def describe(error: BaseException) -> str:
-    """An error in one line, as it is kept with a revision."""
+    """Return an error as the text that is stored with a revision."""
     if not isinstance(error, Exception):
         return "The turn was cancelled."
-    return f"{type(error).__name__}: {error}"[:2000]
+    return clean_text(f"{type(error).__name__}: {error}"[:2000])

@@ -28,10 +28,10 @@ class Job:
     cron: str | None = None
 
     def __post_init__(self) -> None:
-        Process(self.name, self.function)  # Checks the function as any other of a blueprint's.
+        Process(self.name, self.function)  # Checks the function's signature.
         try:
             if self.cron is not None and self.next_time(datetime.now(UTC)) is None:
-                raise CronSimError("It never comes round")
+                raise CronSimError("That time never comes")
         except CronSimError as error:
             raise UsageError(
                 f'The job "{self.name}" cannot run on cron={self.cron!r:.80}: {error}. Give the '
@@ -44,11 +44,11 @@ class Job:
         return (inspect.getdoc(self.function) or "").partition("\n")[0]
 
     def next_time(self, after: datetime) -> datetime | None:
-        """The first time that it is due after this one, if it has a schedule."""
+        """Return the first time that it is due after this one, or None if it has no schedule."""
         return self._first_time(utc(after, "after"), reverse=False)
 
     def last_time(self, until: datetime) -> datetime | None:
-        """The last time that it was due, up to and including this one."""
+        """Return the last time that it was due, up to and including this one."""
         return self._first_time(utc(until, "until") + timedelta(seconds=1), reverse=True)
 
     def _first_time(self, start: datetime, *, reverse: bool) -> datetime | None:

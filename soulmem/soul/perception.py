@@ -10,19 +10,20 @@ from soulmem.core.content import Content, TextPart, to_content
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, freeze_mapping, new_id, optional_text, set_fields, thaw, utc
 from soulmem.core.memory import Memory, Role
+from soulmem.store.mind import Mind, Timer
 from soulmem.store.souls import check_id
 
 Kind = Literal["message", "timer", "job", "subprocess", "rewind", "regenerate"]
 
 OWN_PREFIX = "soulmem:"
-"""Starts the ids of the perceptions that soulmem makes, such as a timer's."""
+"""The prefix of the ids of perceptions that soulmem makes itself, such as a timer's."""
 
 
 @dataclass(frozen=True, slots=True)
 class Perception:
     """Text, content parts, or a named `action` with `data`. `name` is who it comes from.
 
-    `kind` is "message" for all that a client sends. For a "timer", "job" or "subprocess",
+    `kind` is "message" for everything a client sends. For a "timer", "job" or "subprocess",
     `action` is the timer's key or the function's name.
     """
 
@@ -55,7 +56,7 @@ class Perception:
         return Memory(Role.USER, self.content).text
 
     def to_memory(self) -> Memory:
-        """The perception as a user record. Text stays as it is, and an action is put in words."""
+        """Return the perception as a user record. An action is written as `[name data]`."""
         content = to_content(self.content)
         if self.action is not None:
             data = f" {json.dumps(self.data, ensure_ascii=False)}" if self.data else ""
@@ -69,7 +70,7 @@ class Perception:
         return Memory(Role.USER, content, name=self.name, timestamp=self.time)
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the id, as JSON data. Empty fields are left out."""
+        """Return everything but the id as JSON data. Empty fields are left out."""
         content = Memory(Role.USER, self.content).to_message()["content"]
         rest = {
             name: thaw(getattr(self, name)) for name in ("action", "data", "name", "conversation")
@@ -79,5 +80,17 @@ class Perception:
 
     @classmethod
     def from_dict(cls, id: str, data: Mapping[str, Any]) -> Self:
-        """Read what `to_dict` gave."""
+        """Build a perception from its id and the result of `to_dict`."""
         return cls(id=id, **data)
+
+
+def timer_perception(timer: Timer, now: datetime) -> Perception:
+    """Return the perception that fires a timer. It has the timer's id, so it runs only once."""
+    id = f"{OWN_PREFIX}timer:{timer.id}"
+    return Perception(kind="timer", action=timer.key, data=timer.data, id=id, time=now)
+
+
+def timer_of(perception: Perception, mind: Mind) -> Timer | None:
+    """Return the timer that a perception fires, if it is a timer's and the mind still has it."""
+    timers = mind.timers if perception.kind == "timer" else ()
+    return next((timer for timer in timers if perception.id.endswith(timer.id)), None)

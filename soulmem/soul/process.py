@@ -1,7 +1,7 @@
-"""A blueprint's registered functions, and the typed state of a process."""
+"""`Process`: a function that a blueprint has registered, and its typed state."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +9,12 @@ from pydantic import BaseModel, ValidationError
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze
+from soulmem.core.support.checks import check_count
 from soulmem.core.support.schema import explain
 from soulmem.store.db.database import encode
 
-ProcessFunction = Callable[[Any, Any], Awaitable[Any]]
+ProcessFunction = Callable[[Any, Any], object]
+"""Any function of a memory and a turn. `Blueprint` has the exact types that users must meet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +32,10 @@ class Process:
         kind = self.state_type
         if kind is not None and not (isinstance(kind, type) and issubclass(kind, BaseModel)):
             raise UsageError(f'The state of "{self.name}" must be a pydantic model, not {kind!r}.')
-        if not isinstance(self.every, int) or self.every < 1:
-            raise UsageError(f"every must be a number of turns, 1 or more, not {self.every!r}.")
+        check_count("every", self.every)
 
     def load_state(self, stored: object) -> BaseModel | None:
-        """Stored state as its model. None gives the model's defaults."""
+        """Build the state model from stored JSON data. None gives the model's defaults."""
         if self.state_type is None:
             return None
         try:
@@ -48,7 +49,7 @@ class Process:
             ) from error
 
     def dump_state(self, state: object) -> Any:
-        """State as frozen JSON data, checked now so that it is sure to load later."""
+        """Return the state as frozen JSON data. Raises `UsageError` if it would not load again."""
         if state is not None and not (self.state_type and isinstance(state, self.state_type)):
             given = type(state).__name__
             fix = (

@@ -1,5 +1,6 @@
-"""What reaches the client: speech and actions, as they come and as a whole."""
+"""What a client gets from a turn: speech and actions, streamed or as one reply."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 from soulmem.core.frozen import EMPTY, clean_text, freeze_mapping, set_fields
 
 BREAK = "\n\n"
-"""Stands between the things that a soul says in one turn."""
+"""The separator between the messages of one turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +26,12 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class StartOver:
-    """A turn is running again on another worker. Drop all that it has said and emitted so far."""
+    """The turn has restarted on another worker. Discard the speech and actions received so far."""
 
 
 @dataclass(frozen=True, slots=True)
 class TurnReply:
-    """All that a soul said and emitted in a turn, and the revision that the turn made."""
+    """Everything that a soul said and emitted in a turn, and the revision that the turn made."""
 
     revision: int
     messages: tuple[str, ...] = ()
@@ -42,36 +43,69 @@ class TurnReply:
         return BREAK.join(self.messages)
 
 
+Output = tuple[str | Action, ...]
+"""A turn's messages and actions, in the order that they happened."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredReply:
+    """A committed turn's revision and output, from which its stream can be replayed."""
+
+    revision: int
+    output: Output
+
+    @property
+    def reply(self) -> TurnReply:
+        """The reply as `Soul.send` returns it."""
+        messages = tuple(item for item in self.output if isinstance(item, str))
+        actions = tuple(item for item in self.output if isinstance(item, Action))
+        return TurnReply(self.revision, messages, actions)
+
+
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """Part of a turn's `message`-th message. The break between two belongs to neither."""
+    """A piece of streamed text. `message` is the index of its message, or None for a `BREAK`."""
 
     text: str
     message: int | None
 
 
 class Listener(ABC):
-    """A client that follows a turn as it runs. `delivered` is the speech that it has taken."""
+    """Receives a turn's output as it runs. `delivered` is the speech that the client has read."""
 
     def __init__(self) -> None:
         self.delivered: list[Piece] = []
 
     @abstractmethod
     async def say(self, piece: Piece) -> None:
-        """Hand over speech, and return once it is in `delivered`."""
+        """Deliver speech, and return once it is in `delivered`."""
 
     @abstractmethod
     def emit(self, action: Action) -> None:
-        """Hand over an action, in order with the speech."""
+        """Deliver an action, in order with the speech."""
 
     def start_over(self) -> None:
-        """Take back all that was handed over, because the turn is running again."""
+        """Discard what was delivered, because the turn has restarted."""
         self.delivered.clear()
 
-    def messages(self) -> list[str]:
-        """The delivered speech, by message."""
+    async def replay(self, output: Output, characters: int = 0, actions: int = 0) -> None:
+        """Deliver a finished turn's output, except the first `characters` and `actions`."""
+        numbers = itertools.count()
+        for item in output:
+            if isinstance(item, Action):
+                if (actions := actions - 1) < 0:
+                    self.emit(item)
+                continue
+            number = next(numbers)
+            for text, message in ((BREAK if number else "", None), (item, number)):
+                if rest := text[characters:]:
+                    await self.say(Piece(rest, message))
+                characters = max(0, characters - len(text))
+
+    def messages(self) -> tuple[str, ...]:
+        """Return the delivered speech, with one string for each message."""
         texts: dict[int, list[str]] = {}
         for piece in self.delivered:
             if piece.message is not None:
                 texts.setdefault(piece.message, []).append(piece.text)
-        return ["".join(pieces) for pieces in texts.values()]
+        return tuple("".join(pieces) for pieces in texts.values())

@@ -1,6 +1,6 @@
-"""`Soul`: a running character that lasts."""
+"""`Soul`: an open soul, to send messages to and to inspect."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,53 +10,55 @@ from soulmem.core.errors import ConflictError, UsageError
 from soulmem.core.frozen import EMPTY, new_id
 from soulmem.core.proposal import Proposal
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.soul.config import SoulConfig
 from soulmem.soul.perception import OWN_PREFIX, Kind, Perception
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.run.processes import check_outside
 from soulmem.soul.runtime.embedded import Runtime
-from soulmem.soul.seat import Seat
+from soulmem.soul.runtime.runner import check_outside_turn
 from soulmem.soul.stream import ReplyStream
+from soulmem.store import edits
 from soulmem.store.background import Background
 from soulmem.store.history import Revision
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
-from soulmem.store.revisions import edits
+from soulmem.store.revisions.commit import Cause
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store
-from soulmem.store.transfer import export as transfer
 
 
 class Soul:
     """An open soul. Get one with `async with blueprint.open(soul_id) as soul`.
 
     Its properties show the newest revision that this object has seen. Every awaited method
-    catches up with what other processes have committed.
+    also loads what other processes have committed.
     """
 
-    def __init__(self, seat: Seat, runtime: Runtime) -> None:
-        self._seat = seat
-        self._runtime = runtime
+    def __init__(self, config: SoulConfig, soul: SoulStore, runtime: Runtime) -> None:
+        self._config, self._soul, self._runtime = config, soul, runtime
+        self._now = config.clock.now
         self._streams = Background()
         self._closed = False
 
     @property
     def id(self) -> str:
         """The id that it was opened with."""
-        return self._seat.soul_id
+        return self._soul.id
 
     @property
     def memory(self) -> WorkingMemory:
         """Its working memory, ready for steps of your own."""
-        return self.mind.memory.with_model(self._seat.model)
+        return self.mind.memory.with_model(self._config.model)
 
     @property
     def mind(self) -> Mind:
-        """All that a revision covers: memory, process, state, data and timers."""
-        return self._seat.head.mind
+        """Everything that a revision stores: memory, process, state, data and timers."""
+        return self._soul.head.mind
 
     @property
     def revision(self) -> int:
         """The number of its newest revision."""
-        return self._seat.head.revision
+        return self._soul.head.revision
 
     @property
     def events(self) -> EventLog:
@@ -66,7 +68,7 @@ class Soul:
     @property
     def store(self) -> Store:
         """The store that it lives in."""
-        return self._seat.store
+        return self._soul.store
 
     # Turns
 
@@ -100,7 +102,7 @@ class Soul:
         conversation: str | None = None,
         timeout: float | None = None,
     ) -> ReplyStream:
-        """`send`, with the reply as it is spoken. Use it with `async with`."""
+        """Like `send`, but stream the reply. Use it with `async with`."""
         return self._stream(self._perceive(content, action, data, name, id, conversation), timeout)
 
     async def idle(self) -> None:
@@ -109,68 +111,61 @@ class Soul:
         await self._runtime.idle()
 
     async def refresh(self) -> None:
-        """Catch up with what other processes have committed."""
-        await self._seat.refresh()
+        """Load what other processes have committed."""
+        await self._soul.refresh()
 
     # History
 
     async def history(
         self, *, before: int | None = None, limit: int | None = None
     ) -> list[Revision]:
-        """Its revisions, oldest first: all, or the last `limit` below revision `before`."""
+        """Return its revisions, oldest first: all, or the last `limit` below revision `before`."""
         await self.refresh()
         return await self.store.history(self.id, before=before, limit=limit)
 
     async def rewind(self, revision: int) -> int:
-        """Bring back the whole mind of a revision, as a new one whose number is returned."""
+        """Restore the whole mind of an earlier revision as a new one, and return its number."""
         if type(revision) is not int:
             raise UsageError(
                 f"rewind takes a number, such as reply.revision, not {revision!r:.60}."
             )
-        return (await self._submit(self._order("rewind", {"revision": revision}))).revision
+        return (await self._submit(self._command("rewind", {"revision": revision}))).revision
 
     async def undo(self) -> int:
         """Rewind to before the last turn, keeping the approvals and edits made since."""
-        return (await self._submit(self._order("rewind"))).revision
+        return (await self._submit(self._command("rewind"))).revision
 
     async def regenerate(self) -> TurnReply:
-        """Undo the last turn and run its perception again, both or neither."""
-        return await self._submit(self._order("regenerate"))
+        """Undo the last turn and run its perception again, in one commit."""
+        return await self._submit(self._command("regenerate"))
 
     def stream_regenerate(self) -> ReplyStream:
-        """`regenerate`, with the reply as it is spoken."""
-        return self._stream(self._order("regenerate"), None)
+        """Like `regenerate`, but stream the reply."""
+        return self._stream(self._command("regenerate"), None)
 
     async def fork(self, new_id: str, *, revision: int | None = None) -> str:
         """Copy the soul, as it is or was at a revision, without its timers. Returns the new id."""
-        now = self._seat.clock.now()
-        await self._seat.write(lambda tx, soul, _: transfer.fork(tx, soul, new_id, revision, now))
+        await self._soul.write(lambda tx: tx.fork(new_id, revision, self._now()))
         return new_id
 
     async def export(self) -> dict[str, Any]:
-        """The whole soul as JSON data, for `store.import_soul`."""
+        """Return the whole soul as JSON data, for `store.import_soul`."""
         return await self.store.export_soul(self.id)
 
-    # Blocks. These commit at once, and a turn that is running joins its own edits to them.
+    # Blocks. These commit at once, and a running turn merges its own edits with them.
 
     async def proposals(self) -> tuple[Proposal, ...]:
-        """The proposals that wait for approval, oldest first."""
+        """Return the proposals that are waiting for approval, oldest first."""
         await self.refresh()
         return self.mind.memory.blocks.proposals
 
     async def approve(self, id: str, *, author: str = "user") -> None:
-        """Apply a proposal. `ConflictError` if it is settled, or its text has changed since."""
-        now = self._seat.clock.now()
-        await self._seat.commit(
-            lambda tx, soul, head: edits.approve(tx, soul, head, id, author, now)
-        )
+        """Apply a proposal. Raises `ConflictError` if it is settled or no longer fits the block."""
+        await self._soul.commit(lambda tx: edits.approve(tx, id, author, self._now()))
 
     async def reject(self, id: str, reason: str = "", *, author: str = "user") -> None:
-        """Turn a proposal down. The model is told the reason."""
-        now = self._seat.clock.now()
-        await self._seat.commit(
-            lambda tx, soul, head: edits.reject(tx, soul, head, id, reason, author, now)
-        )
+        """Reject a proposal. The model is told the reason."""
+        await self._soul.commit(lambda tx: edits.reject(tx, id, reason, author, self._now()))
 
     async def edit_block(
         self,
@@ -183,22 +178,18 @@ class Soul:
     ) -> Block:
         """Set a block's value, whatever its `edits` policy.
 
-        `based_on` is the value that was edited: what changed since is kept, or `ConflictError` is
-        raised. For a shared block it defaults to the value in `memory`.
+        `based_on` is the value that you edited. Changes made since are kept, or if they touch the
+        same lines, `ConflictError` is raised. For a shared block it defaults to that in `memory`.
         """
         seen = self.mind.memory.blocks.get(label)
         base = seen.value if based_on is None and seen and seen.shared else based_on
-        now = self._seat.clock.now()
         try:
-            version = await self._seat.commit(
-                lambda tx, soul, head: edits.edit(
-                    tx, soul, head, label, value, base, author, reasoning, now
-                )
+            return await self._soul.commit(
+                lambda tx: edits.edit(tx, label, value, base, author, reasoning, self._now())
             )
         except ConflictError:
             await self.refresh()
             raise
-        return version.mind.memory.blocks[label]
 
     def _perceive(
         self,
@@ -213,15 +204,15 @@ class Soul:
         given |= {"conversation": conversation}
         fields: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         sent = content if isinstance(content, Perception) else Perception(content)
-        perception = replace(sent, kind="message", time=self._seat.clock.now(), **fields)
+        perception = replace(sent, kind="message", time=self._now(), **fields)
         if not perception.content and not perception.action:
             raise UsageError('There is nothing to send. Pass text, content parts or action="...".')
         return perception
 
-    def _order(self, kind: Kind, data: Mapping[str, Any] = EMPTY) -> Perception:
-        """Going back waits in the inbox like any input, so it cannot race a turn."""
+    def _command(self, kind: Kind, data: Mapping[str, Any] = EMPTY) -> Perception:
+        """Make a rewind or regenerate wait in the inbox, so that it cannot race a turn."""
         id = f"{OWN_PREFIX}{kind}:{new_id()}"
-        return Perception(kind=kind, data=data, id=id, time=self._seat.clock.now())
+        return Perception(kind=kind, data=data, id=id, time=self._now())
 
     def _stream(self, perception: Perception, timeout: float | None) -> ReplyStream:
         self._check_open()
@@ -236,7 +227,7 @@ class Soul:
     def _check_open(self) -> None:
         if self._closed:
             raise UsageError(f"Soul {self.id!r} is closed. Use it inside its `async with` block.")
-        check_outside(self._seat)
+        check_outside_turn(self._soul)
 
     async def _aclose(self) -> None:
         self._closed = True
@@ -244,4 +235,14 @@ class Soul:
         await self._runtime.aclose()
 
     def __repr__(self) -> str:
-        return f"<Soul {self.id!r} of {self._seat.blueprint.name}, revision {self.revision}>"
+        return f"<Soul {self.id!r} of {self._config.name}, revision {self.revision}>"
+
+
+async def revise(soul: Soul, change: Callable[[WorkingMemory], WorkingMemory], author: str) -> None:
+    """Commit a change to a soul's name or block settings."""
+
+    def work(tx: SoulTx) -> None:
+        mind = replace(tx.head.mind, memory=change(tx.head.mind.memory))
+        tx.commit(mind, Cause("blueprint", soul._now(), author))
+
+    await soul._soul.commit(work)

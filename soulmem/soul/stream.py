@@ -8,19 +8,18 @@ import anyio
 
 from soulmem.core.errors import UsageError
 from soulmem.soul.reply import Action, Listener, Piece, StartOver, TurnReply
-from soulmem.store.background import Background, Job
+from soulmem.store.background import Background, Task
 from soulmem.store.db.engine import Signal
 
 Item = str | Action | StartOver
 
 
-class _Handover(Listener):
-    """The turn waits until each piece is taken, so `delivered` is exactly what the client got."""
+class _StreamListener(Listener):
+    """Holds the turn until each piece is read, so `delivered` is exactly what the client got."""
 
     def __init__(self) -> None:
         super().__init__()
         self.offered = Signal()
-        self.used = False
         self.restarts = 0
         self._items: deque[tuple[Piece, anyio.Event] | Action | StartOver] = deque()
 
@@ -39,15 +38,8 @@ class _Handover(Listener):
     def start_over(self) -> None:
         self._offer(StartOver())
 
-    def replay(self, reply: TurnReply) -> None:
-        """Offer a reply that was not spoken here, because its id had been answered before."""
-        if reply.text:
-            self._offer((Piece(reply.text, 0), anyio.Event()))
-        for action in reply.actions:
-            self._offer(action)
-
     def take(self) -> Item | None:
-        """The next item, if one is on offer."""
+        """Return the next item, or None if there is none yet."""
         item = self._items.popleft() if self._items else None
         if isinstance(item, StartOver):
             self.delivered.clear()
@@ -59,7 +51,6 @@ class _Handover(Listener):
         return item[0].text
 
     def _offer(self, item: tuple[Piece, anyio.Event] | Action | StartOver) -> None:
-        self.used = True
         self._items.append(item)
         self.offered.set()
 
@@ -67,7 +58,7 @@ class _Handover(Listener):
 class ReplyStream:
     """A running turn. Iterate for its text inside `async with`, then await `result()`.
 
-    Leaving early cancels the turn, and the soul remembers just what you had read.
+    Leaving early cancels the turn, and the soul remembers only the speech that you had read.
     """
 
     def __init__(
@@ -75,27 +66,27 @@ class ReplyStream:
     ) -> None:
         self._background = background
         self._submit = submit
-        self._handover = _Handover()
-        self._job: Job | None = None
+        self._listener = _StreamListener()
+        self._task: Task | None = None
         self._outcome: TurnReply | BaseException | None = None
 
     @property
     def text(self) -> str:
         """The text that has been read so far."""
-        return "".join(piece.text for piece in self._handover.delivered)
+        return "".join(piece.text for piece in self._listener.delivered)
 
     @property
     def restarts(self) -> int:
-        """How often the speech has started over because a worker was lost. `text` does so too."""
-        return self._handover.restarts
+        """How often the turn has restarted on another worker. Each restart clears `text`."""
+        return self._listener.restarts
 
     async def __aenter__(self) -> Self:
-        self._job = self._job or self._background.start(self._run)
+        self._task = self._task or self._background.start(self._run)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        if self._job is not None:
-            await self._job.stop()
+        if self._task is not None:
+            await self._task.stop()
 
     def __aiter__(self) -> Self:
         return self
@@ -106,7 +97,7 @@ class ReplyStream:
         return item
 
     def items(self) -> AsyncIterator[Item]:
-        """The text and the emitted actions as they came, and with workers any `StartOver`."""
+        """Iterate over the text and the actions in order, and with workers any `StartOver`."""
         return _Items(self._next)
 
     async def result(self) -> TurnReply:
@@ -118,28 +109,26 @@ class ReplyStream:
 
     async def _run(self) -> None:
         try:
-            self._outcome = reply = await self._submit(self._handover)
-            if not self._handover.used:
-                self._handover.replay(reply)
+            self._outcome = await self._submit(self._listener)
         except Exception as error:
             self._outcome = error
         finally:
-            self._handover.offered.set()
+            self._listener.offered.set()
 
     async def _next(self) -> Item:
-        if self._job is None:
+        if self._task is None:
             raise UsageError("Read a reply inside `async with soul.stream(...) as stream:`.")
-        while (item := self._handover.take()) is None:
+        while (item := self._listener.take()) is None:
             if isinstance(self._outcome, TurnReply):
                 raise StopAsyncIteration
             if self._outcome is not None:
                 raise self._outcome
-            if self._job.done.is_set():
+            if self._task.done.is_set():
                 raise UsageError(
                     "The turn was cancelled, because its stream or its soul was closed. "
                     "Await result() inside the `async with`."
                 )
-            await self._handover.offered.wait()
+            await self._listener.offered.wait()
         return item
 
 

@@ -10,10 +10,10 @@ import anyio
 logger = logging.getLogger("soulmem")
 
 
-class Job:
+class Task:
     """A running task."""
 
-    task: object  # asyncio keeps only a weak reference.
+    handle: object  # asyncio keeps only a weak reference to a task.
 
     def __init__(self) -> None:
         self.scope = anyio.CancelScope()
@@ -34,47 +34,47 @@ class Background:
     """
 
     def __init__(self) -> None:
-        self._jobs: set[Job] = set()
+        self._tasks: set[Task] = set()
         self._closed = False
 
-    def start(self, work: Callable[[], Awaitable[object]]) -> Job:
+    def start(self, work: Callable[[], Awaitable[object]]) -> Task:
         """Run `work`, and log it if it fails. After closing, nothing more is run."""
-        job = Job()
+        task = Task()
         if self._closed:
-            job.done.set()
-            return job
+            task.done.set()
+            return task
 
         def finish(_: object = None) -> None:
-            self._jobs.discard(job)
-            job.done.set()
+            self._tasks.discard(task)
+            task.done.set()
 
         async def run() -> None:
             try:
-                with job.scope:
+                with task.scope:
                     await work()
             except Exception:
                 logger.exception("A background task failed.")
             finally:
                 finish()
 
-        self._jobs.add(job)
+        self._tasks.add(task)
         if on_asyncio():
-            job.task = task = asyncio.create_task(run())
-            task.add_done_callback(finish)  # One that is cancelled before it starts never runs.
+            task.handle = handle = asyncio.create_task(run())
+            handle.add_done_callback(finish)  # `run` never starts if it is cancelled first.
         else:
             import trio
 
             trio.lowlevel.spawn_system_task(run, context=contextvars.copy_context())
-        return job
+        return task
 
     async def aclose(self) -> None:
         """Cancel every task, and wait for them."""
         self._closed = True
-        jobs = list(self._jobs)
-        for job in jobs:
-            job.scope.cancel()
-        for job in jobs:
-            await job.stop()
+        tasks = list(self._tasks)
+        for task in tasks:
+            task.scope.cancel()
+        for task in tasks:
+            await task.stop()
 
 
 def on_asyncio() -> bool:

@@ -1,9 +1,9 @@
 """The `events` table: what was heard, said, thought and done."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 
 from soulmem.core.frozen import freeze_mapping
 from soulmem.core.outbox import LogEntry
@@ -51,13 +51,40 @@ class Event:
     revision: int | None
 
 
+class Redaction(TypedDict):
+    """The text and source that a model sees of an event. It sees none of the event's data."""
+
+    text: str
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
+class RedactedEntry(LogEntry):
+    """An entry that no model may read as it is. Models get the `Redaction` in its place."""
+
+    redaction: Redaction = field(default_factory=lambda: Redaction(text="", source=""))
+
+
 COLUMNS = "id, type, text, source, tags, data, time, conversation, revision"
 
+# The `data` column holds a JSON object. For a redacted event it holds the list [data, redaction],
+# which no caller's data can be mistaken for. This expression selects that list, or else NULL.
+REDACTED = "CASE WHEN substr(data, 1, 1) = '[' THEN data END"
 
-def from_row(row: Row) -> Event:
-    """An event from a row of `COLUMNS`."""
+
+def read_redaction(cell: str | None) -> Redaction | None:
+    """Parse a value that `REDACTED` selected."""
+    return decode(cell)[1] if cell else None
+
+
+def from_row(row: Row, *, for_model: bool = False) -> Event:
+    """Build an event from a row of `COLUMNS`. With `for_model`, any redaction is applied."""
     id, type, text, source, tags, data, time, conversation, revision = row
-    tags, data = tuple(decode(tags)), freeze_mapping(decode(data), "data")
+    if isinstance(data := decode(data), list):
+        data, redaction = data
+        if for_model:
+            text, source, data = redaction["text"], redaction["source"], {}
+    tags, data = tuple(decode(tags)), freeze_mapping(data, "data")
     return Event(id, type, text, source, tags, data, from_micros(time), conversation, revision)
 
 
@@ -69,42 +96,47 @@ def append(
     conversation: str,
     revision: int | None = None,
 ) -> list[Event]:
-    """Log entries under the soul's next ids."""
+    """Log entries under the soul's next ids, and return them as events."""
+    numbered = list(enumerate(entries, soul.events + 1))
     events = [
         Event(id, e.type, e.text, e.source, tuple(e.tags), e.data, time, conversation, revision)
-        for id, e in enumerate(entries, soul.events + 1)
+        for id, e in numbered
     ]
-    insert(tx, soul, events)
+    redactions = {id: e.redaction for id, e in numbered if isinstance(e, RedactedEntry)}
+    insert(tx, soul, events, redactions)
     return events
 
 
-def insert(tx: Tx, soul: SoulRow, events: Sequence[Event]) -> None:
-    """Store and index events whose ids follow the soul's last."""
+def insert(
+    tx: Tx,
+    soul: SoulRow,
+    events: Sequence[Event],
+    redactions: Mapping[int, Redaction] | None = None,
+) -> None:
+    """Store and index events whose ids follow the soul's last. `redactions` are by event id."""
     if not events:
         return
-    for event in events:
-        check_id(event.type, "An event's type")
-    tx.run_many(
-        f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (
-                soul.key,
-                e.id,
-                e.type,
-                e.text,
-                e.source,
-                encode(e.tags),
-                encode(e.data),
-                to_micros(e.time),
-                e.conversation,
-                e.revision,
-            )
-            for e in events
-        ],
-    )
-    index.add(tx, soul, events)
+    rows, indexed = [], []
+    for e in events:
+        check_id(e.type, "An event's type")
+        redaction = redactions.get(e.id) if redactions else None
+        cells = encode(e.tags), encode([e.data, redaction] if redaction else e.data)
+        when = to_micros(e.time), e.conversation, e.revision
+        rows.append((soul.key, e.id, e.type, e.text, e.source, *cells, *when))
+        # The application searches for the raw words, and a model for the words that it saw.
+        text = f"{e.text} {redaction['text']}" if redaction else e.text
+        indexed.append((e.id, e.type, text, e.source, e.conversation))
+    sql = f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    tx.run_many(sql, rows)
+    index.add(tx, soul, indexed)
     tags.add(tx, soul, [(e.id, tag) for e in events for tag in e.tags])
     soul.update(tx, events=events[-1].id)
+
+
+def all_redactions(tx: Tx, soul: SoulRow) -> dict[int, Redaction]:
+    """Return the soul's redactions by event id."""
+    rows = tx.run(f"SELECT id, {REDACTED} FROM events WHERE soul = ?", soul.key)
+    return {id: redaction for id, cell in rows if (redaction := read_redaction(cell))}
 
 
 def between(tx: Tx, soul: SoulRow, first: int, last: int) -> list[Event]:

@@ -1,13 +1,13 @@
-"""The `inbox` table: perceptions, stored before they are worked on.
+"""The `inbox` table: each perception is stored here before it runs.
 
-It is also the soul's lock. The owner of the oldest pending entry holds the soul, and may commit
-only while it still owns that entry.
+The inbox is also the soul's lock. Whoever owns the oldest pending entry may run a turn, and may
+commit it only while it still owns that entry.
 """
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from soulmem.store.db.database import Row, Tx, decode, encode
+from soulmem.store.db.database import Tx, decode, encode
 from soulmem.store.souls import SoulRow
 
 Status = Literal["pending", "done", "failed"]
@@ -15,81 +15,79 @@ Status = Literal["pending", "done", "failed"]
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A stored perception. `revision` is the one that it made, even if its turn then failed."""
+    """A stored perception. `revision` is the one that its turn made, even if the turn failed."""
 
     id: str
-    place: int
     body: dict[str, Any]
     status: Status
     owner: str | None
+    """The ticket of the caller that is waiting to run it, or is running it."""
     attempts: int
     revision: int | None
     sender: dict[str, Any] | None
-    """The client that waits for a worker to run it, if one does."""
+    """The client that is waiting for a worker to run it, if there is one."""
 
 
-_SELECT = (
-    "SELECT id, place, body, status, owner, attempts, revision, sender FROM inbox WHERE soul = ?"
-)
+@dataclass(frozen=True, slots=True)
+class Inbox:
+    """One soul's inbox inside a transaction."""
 
+    _tx: Tx
+    _soul: SoulRow
 
-def get(tx: Tx, soul: SoulRow, id: str) -> Entry | None:
-    """The entry with this id."""
-    return next(map(_entry, tx.run(f"{_SELECT} AND id = ?", soul.key, id)), None)
+    def get(self, id: str) -> Entry | None:
+        """Return the entry with this id, or None."""
+        return next(iter(self._select("id = ?", id)), None)
 
+    def pending(self) -> list[Entry]:
+        """Return the entries that are waiting or running, oldest first."""
+        return self._select("status = 'pending' ORDER BY place")
 
-def pending(tx: Tx, soul: SoulRow) -> list[Entry]:
-    """The entries that have not been settled, oldest first."""
-    return list(map(_entry, tx.run(f"{_SELECT} AND status = 'pending' ORDER BY place", soul.key)))
+    def settled(self) -> list[Entry]:
+        """Return the entries that are done or have failed, oldest first."""
+        return self._select("status <> 'pending' ORDER BY place")
 
+    def put(self, id: str, body: dict[str, Any], owner: str | None) -> None:
+        """Add an entry at the end of the queue, or move a failed one there to be tried again."""
+        self._soul.update(self._tx, perceptions=self._soul.perceptions + 1)
+        self._tx.run(
+            "INSERT INTO inbox (soul, id, place, body, status, owner, attempts) "
+            "VALUES (?, ?, ?, ?, 'pending', ?, 0) ON CONFLICT (soul, id) DO UPDATE SET "
+            "place = excluded.place, body = excluded.body, status = 'pending', "
+            "owner = excluded.owner, attempts = 0, sender = NULL",
+            *(self._soul.key, id, self._soul.perceptions, encode(body), owner),
+        )
 
-def settled(tx: Tx, soul: SoulRow) -> list[Entry]:
-    """The entries that are done or have failed, oldest first."""
-    return list(map(_entry, tx.run(f"{_SELECT} AND status <> 'pending' ORDER BY place", soul.key)))
+    def set_sender(self, id: str, sender: dict[str, Any]) -> None:
+        """Replace an entry's `sender`."""
+        self._update(id, "sender = ?", encode(sender))
 
+    def claim(self, id: str, owner: str) -> None:
+        """Start an attempt at an entry. Its previous owner can then no longer commit."""
+        self._update(id, "owner = ?, attempts = attempts + 1", owner)
 
-def put(tx: Tx, soul: SoulRow, id: str, body: dict[str, Any], owner: str | None) -> None:
-    """Join the end of the queue, as a new entry or to try a failed one again."""
-    soul.update(tx, perceptions=soul.perceptions + 1)
-    tx.run(
-        "INSERT INTO inbox (soul, id, place, body, status, owner, attempts) "
-        "VALUES (?, ?, ?, ?, 'pending', ?, 0) ON CONFLICT (soul, id) DO UPDATE SET "
-        "place = excluded.place, body = excluded.body, status = 'pending', "
-        "owner = excluded.owner, attempts = 0, sender = NULL",
-        *(soul.key, id, soul.perceptions, encode(body), owner),
-    )
+    def release(self, owner: str) -> None:
+        """Leave an owner's pending entries for others to run, without counting the attempt."""
+        self._tx.run(
+            "UPDATE inbox SET owner = NULL, attempts = CASE WHEN attempts > 0 THEN attempts - 1 "
+            "ELSE 0 END WHERE soul = ? AND status = 'pending' AND owner = ?",
+            *(self._soul.key, owner),
+        )
 
+    def settle(self, id: str, status: Status, revision: int | None = None) -> None:
+        """Mark an entry as done or failed. It is kept, so that a resent id is recognized."""
+        changes = "status = ?, owner = NULL, revision = coalesce(?, revision)"
+        self._update(id, changes, status, revision)
 
-def set_sender(tx: Tx, soul: SoulRow, id: str, sender: dict[str, Any]) -> None:
-    """Change an entry's `sender`."""
-    tx.run("UPDATE inbox SET sender = ? WHERE soul = ? AND id = ?", encode(sender), soul.key, id)
+    def _update(self, id: str, changes: str, *params: object) -> None:
+        sql = f"UPDATE inbox SET {changes} WHERE soul = ? AND id = ?"
+        self._tx.run(sql, *params, self._soul.key, id)
 
-
-def claim(tx: Tx, soul: SoulRow, id: str, owner: str) -> None:
-    """Start an attempt. Any earlier owner can no longer commit."""
-    sql = "UPDATE inbox SET owner = ?, attempts = attempts + 1 WHERE soul = ? AND id = ?"
-    tx.run(sql, owner, soul.key, id)
-
-
-def release(tx: Tx, soul: SoulRow, id: str) -> None:
-    """Leave an entry for someone else. An attempt that was called off does not count."""
-    tx.run(
-        "UPDATE inbox SET owner = NULL, attempts = CASE WHEN attempts > 0 THEN attempts - 1 "
-        "ELSE 0 END WHERE soul = ? AND id = ?",
-        *(soul.key, id),
-    )
-
-
-def settle(tx: Tx, soul: SoulRow, id: str, status: Status, revision: int | None = None) -> None:
-    """Take an entry out of the queue. Its id stays used."""
-    tx.run(
-        "UPDATE inbox SET status = ?, owner = NULL, revision = coalesce(?, revision) "
-        "WHERE soul = ? AND id = ?",
-        *(status, revision, soul.key, id),
-    )
-
-
-def _entry(row: Row) -> Entry:
-    id, place, body, status, owner, attempts, revision, sender = row
-    told = None if sender is None else decode(sender)
-    return Entry(id, place, decode(body), status, owner, attempts, revision, told)
+    def _select(self, condition: str, *params: object) -> list[Entry]:
+        columns = "id, body, status, owner, attempts, revision, sender"
+        sql = f"SELECT {columns} FROM inbox WHERE soul = ? AND {condition}"
+        rows = self._tx.run(sql, self._soul.key, *params)
+        return [
+            Entry(id, decode(body), status, owner, attempts, revision, sender and decode(sender))
+            for id, body, status, owner, attempts, revision, sender in rows
+        ]

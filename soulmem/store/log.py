@@ -6,21 +6,20 @@ from copy import copy
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Self, TypeVar, Unpack
 
-from soulmem.core.core_memory import CoreMemory
 from soulmem.core.frozen import EMPTY, clean_text, utc
 from soulmem.core.outbox import LogEntry
-from soulmem.store import events, souls
+from soulmem.store import souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Engine
 from soulmem.store.events import Event
-from soulmem.store.log_tx import LogTx
-from soulmem.store.revisions import load
-from soulmem.store.revisions.commit import Cause, commit
+from soulmem.store.revisions.commit import Cause
 from soulmem.store.search import listing, ranking, vectors
+from soulmem.store.search.embedding_indexer import EmbeddingIndexer
 from soulmem.store.search.filters import Filters, Selection, check_zone
 from soulmem.store.search.listing import Conversation, Statistics
 from soulmem.store.search.ranking import Hit
 from soulmem.store.search.subscription import Subscription
+from soulmem.store.soul_tx import LogTx, SoulTx
 from soulmem.store.souls import SoulRow
 
 T = TypeVar("T")
@@ -32,8 +31,8 @@ class EventLog:
     Every way of reading takes the same `Filters`, and leaves out what a rewind took back.
     """
 
-    def __init__(self, engine: Engine, soul_id: str) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, indexer: EmbeddingIndexer | None, soul_id: str) -> None:
+        self._engine, self._indexer = engine, indexer
         self.soul_id = souls.check_id(soul_id)
         self.clock = engine.clock
         self._add_to_turn: Callable[[LogEntry], None] | None = None
@@ -56,7 +55,8 @@ class EventLog:
 
         def append(tx: Tx) -> Event:
             soul = souls.ensure(tx, self.soul_id)
-            return events.append(tx, soul, [entry], when, soul.converse(tx, when, conversation))[0]
+            soul.join_conversation(tx, when, conversation)
+            return LogTx(tx, soul).append([entry], when)[0]
 
         return await self._engine.write(append, about=self.soul_id)
 
@@ -75,7 +75,8 @@ class EventLog:
 
         def search(tx: Tx, soul: SoulRow) -> builtins.list[Hit]:
             similarities = vectors.similarities(tx, soul, *meaning) if meaning else {}
-            return ranking.search(tx, soul, query, similarities, selection, most)
+            hits = ranking.search(tx, soul, query, similarities, selection, most)
+            return [hit for hit in hits if hit.event.text]  # A redaction may leave no text.
 
         return await self._read(search, [])
 
@@ -84,8 +85,8 @@ class EventLog:
 
         If the embedder fails, this raises its error, where `search` would go on by words alone.
         """
-        if self._engine.meanings:
-            await self._engine.meanings.catch_up(self.soul_id)
+        if self._indexer:
+            await self._indexer.catch_up(self.soul_id)
 
     async def list(
         self, *, limit: int | None = None, newest: bool = False, **filters: Unpack[Filters]
@@ -149,14 +150,13 @@ class EventLog:
         """
 
         def work(tx: Tx) -> None:
-            soul, now = souls.ensure(tx, self.soul_id), self.clock.now()
+            soul = SoulTx(self._engine.tickets, tx, souls.ensure(tx, self.soul_id))
             if check:
-                check(LogTx(tx, soul))
-            if soul.revision < 0:
-                events.append(tx, soul, entries, now, soul.conversation)
+                check(soul.log)
+            if soul.is_new:
+                soul.log.append(entries, self.clock.now())
             else:
-                head = load.head(tx, soul, CoreMemory)
-                commit(tx, soul, head, head.mind, Cause("job", now, entries=entries))
+                soul.commit(soul.head.mind, Cause("job", self.clock.now(), entries=entries))
 
         await self._engine.write(work, about=self.soul_id)
 
@@ -168,10 +168,10 @@ class EventLog:
         return Selection.of(filters, for_model=self._for_model)
 
     async def _meaning_of(self, query: str) -> tuple[vectors.Space, vectors.Vector] | None:
-        if self._engine.meanings is None:
+        if self._indexer is None:
             return None
         text = await self._read(lambda tx, soul: ranking.without_names(tx, soul, query), "")
-        return await self._engine.meanings.for_search(self.soul_id, text) if text else None
+        return await self._indexer.for_search(self.soul_id, text) if text else None
 
     async def _read(self, work: Callable[[Tx, SoulRow], T], nothing: T) -> T:
         def read(tx: Tx) -> T:

@@ -37,7 +37,7 @@ class SoulRow:
         for name, value in columns.items():
             setattr(self, name, value)
 
-    def converse(self, tx: Tx, time: datetime, named: str | None = None) -> str:
+    def join_conversation(self, tx: Tx, time: datetime, named: str | None = None) -> str:
         """The conversation that something at this time belongs to. It becomes the current one."""
         idle = not self.conversation or abs(time - from_micros(self.active)) > CONVERSATION_GAP
         default = new_id(5) if idle else self.conversation

@@ -5,12 +5,13 @@ import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, UsageError
 from soulmem.core.frozen import clean_text
+from soulmem.core.support.checks import check_choice
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.store import blocks, history, souls
 from soulmem.store.clock import Clock, SystemClock
@@ -23,7 +24,7 @@ from soulmem.store.mind import Mind
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
-from soulmem.store.search.embedding_indexer import Meanings
+from soulmem.store.search.embedding_indexer import EmbeddingIndexer
 from soulmem.store.souls import SoulInfo, SoulRow
 from soulmem.store.transfer import export as transfer
 
@@ -35,8 +36,9 @@ Location = str | os.PathLike[str] | None
 class Store:
     """An open store. Get one from `open_store`; many souls and tasks can share it."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, indexer: EmbeddingIndexer | None) -> None:
+        self._engine, self._indexer = engine, indexer
+        self.clock = engine.clock
 
     @property
     def location(self) -> str:
@@ -53,7 +55,7 @@ class Store:
         def save(tx: Tx) -> None:
             row = souls.ensure(tx, key, "saved")
             head = load.head(tx, row, CoreMemory) if row.revision >= 0 else None
-            commit(tx, row, head, Mind(memory), Cause("saved", self._engine.clock.now()))
+            commit(tx, row, head, Mind(memory), Cause("saved", self.clock.now()))
 
         await self._engine.write(save)
 
@@ -90,12 +92,12 @@ class Store:
 
     async def souls_with_work(self, blueprint: str) -> list[str]:
         """The souls that need opening, because a timer is due or a perception is waiting."""
-        now = self._engine.clock.now()
+        now = self.clock.now()
         return await self._engine.read(lambda tx: souls.with_work(tx, blueprint, now))
 
     def event_log(self, soul_id: str) -> EventLog:
         """A soul's event log."""
-        return EventLog(self._engine, soul_id)
+        return EventLog(self._engine, self._indexer, soul_id)
 
     async def get_block(self, id: str) -> Block:
         """A block of any soul, as it is now."""
@@ -156,15 +158,27 @@ class Store:
 
     async def import_chat(self, soul_id: str, memory: WorkingMemory) -> None:
         """Add a soul that starts from a past chat. The first blueprint to open it adopts it."""
-        now = self._engine.clock.now()
+        now = self.clock.now()
         await self._engine.write(lambda tx: transfer.restore_chat(tx, soul_id, memory, now))
 
-    async def delete(self, soul_id: str) -> None:
-        """Remove a soul, or a saved memory, for good. In SQLite this rewrites the whole file."""
+    async def delete(self, soul_id: str, *, kind: Literal["soul", "saved"] | None = None) -> None:
+        """Permanently remove a soul or a saved memory. In SQLite this rewrites the whole file.
+
+        If the store has both under this name, `kind` must say which one to remove.
+        """
+        check_choice("kind", kind, ("soul", "saved", None))
+        spaces = [kind] if kind else ["soul", "saved"]
 
         def delete(tx: Tx) -> None:
-            row = souls.find(tx, soul_id) or souls.find(tx, soul_id, "saved")
-            souls.delete(tx, row or souls.get(tx, soul_id))
+            rows = [row for space in spaces if (row := souls.find(tx, soul_id, space))]
+            if not rows:
+                raise souls.no_such_soul(soul_id)
+            if len(rows) > 1:
+                raise UsageError(
+                    f"{soul_id!r} is both a soul and a saved memory, so nothing was deleted. "
+                    'Pass kind="soul" or kind="saved".'
+                )
+            souls.delete(tx, rows[0])
 
         await self._engine.write(delete, about=soul_id)
         await in_thread(self._engine.database.scrub)
@@ -191,10 +205,14 @@ async def open_store(
     checked = None if embedder is None else CheckedEmbedder(embedder)
     engine = Engine(await in_thread(lambda: _connect(path_or_url)), clock or SystemClock())
     try:
-        engine.meanings = Meanings(engine, checked) if checked else None
-        yield Store(engine)
+        yield Store(engine, EmbeddingIndexer(engine, checked) if checked else None)
     finally:
         await engine.aclose()
+
+
+def engine_of(store: Store) -> Engine:
+    """Return a store's engine. Outside the store, only the SQL of the workers needs it."""
+    return store._engine
 
 
 def as_open(

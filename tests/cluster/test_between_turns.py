@@ -115,7 +115,7 @@ async def test_with_no_worker_a_send_waits_then_says_so_and_nothing_runs_later(
         with pytest.raises(TurnTimeoutError, match=r"No worker for Ada .* 0\.5 s.*id='one'"):
             await soul.send("lost", id="one", timeout=0.5)
         async with open_worker(blueprint(echo, stored_as="other"), store=postgres_url):
-            monkeypatch.setattr(remote, "PATIENCE", 1)
+            monkeypatch.setattr(remote, "OUTAGE_SECONDS", 1)
             with pytest.raises(TurnTimeoutError, match="soulmem worker"):
                 await soul.send("lost too")
         async with open_worker(ada, store=postgres_url):

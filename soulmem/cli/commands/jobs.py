@@ -23,6 +23,7 @@ from soulmem.cli.output import terminal
 from soulmem.cli.stores import open_existing
 from soulmem.core.errors import SoulmemError, UsageError
 from soulmem.soul import Blueprint, Job, JobReport
+from soulmem.soul.blueprint import configure
 
 Names = Annotated[
     list[str] | None,
@@ -56,7 +57,8 @@ async def jobs(
         names = [blueprint, *(names or [])]
         blueprint = None
     loaded = load_blueprint(blueprint)
-    chosen = [loaded._job(name) for name in dict.fromkeys(names or loaded.jobs)]
+    registry = configure(loaded).registry
+    chosen = [registry.find_job(name) for name in dict.fromkeys(names or loaded.jobs)]
     if not chosen:
         raise UsageError(f"{loaded.name} has no jobs. Add one with @blueprint.job.")
     if listing:

@@ -8,11 +8,10 @@ from soulmem.cli.options import DEFAULT_STORE, GitOption, JsonOption, SoulOption
 from soulmem.cli.output.terminal import show, show_json
 from soulmem.cli.output.views import show_proposals
 from soulmem.cli.stores import find_soul, open_existing
-from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
-from soulmem.store import GitMirror, souls
-from soulmem.store.db.database import Tx
-from soulmem.store.revisions import edits, load
+from soulmem.store import edits
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
 
 
 async def proposals(
@@ -39,21 +38,16 @@ async def proposals(
     if reason and reject is None:
         raise UsageError("--reason goes with --reject ID.")
 
-    def settle(tx: Tx) -> None:
-        row, now = souls.get(tx, id), opened._engine.clock.now()
-        head = load.head(tx, row, CoreMemory)
+    def settle(tx: SoulTx) -> None:
         if approve is not None:
-            edits.approve(tx, row, head, approve, author, now)
+            edits.approve(tx, approve, author, opened.clock.now())
         else:
-            edits.reject(tx, row, head, reject or "", reason, author, now)
+            edits.reject(tx, reject or "", reason, author, opened.clock.now())
 
     async with open_existing(store) as opened:
         id = await find_soul(opened, soul)
         if settling := approve is not None or reject is not None:
-            mirror = GitMirror(git, opened, id) if git else None
-            await opened._engine.write(settle, about=id)
-            if mirror:
-                await mirror.catch_up()
+            await SoulStore(opened, id, git=git).commit(settle)
         blocks = (await opened.mind(id)).memory.blocks
     shown = [p for p in blocks.settled if p.id in (approve, reject)] or blocks.proposals
     if as_json:

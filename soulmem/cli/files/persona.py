@@ -1,18 +1,14 @@
 """`--persona FILE` and `--name`: who a soul is, given from the command line."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from soulmem.cli.blueprints import PERSONA
 from soulmem.cli.files.text import MEGABYTE, read_text
 from soulmem.core.errors import UsageError
-from soulmem.core.working_memory import WorkingMemory
+from soulmem.core.working_memory import WorkingMemory, with_soul_name
 from soulmem.soul import Blueprint, Soul
-from soulmem.store.db.database import Tx
-from soulmem.store.revisions.commit import Cause, commit
-from soulmem.store.revisions.load import Version
-from soulmem.store.souls import SoulRow
+from soulmem.soul.soul import revise
 
 MAX_BYTES = MEGABYTE
 _AUTHOR = "persona file"
@@ -52,7 +48,7 @@ async def give_persona(soul: Soul, persona: str) -> None:
         return memory.with_blocks(memory.blocks.with_block(block.with_value(persona)))
 
     if len(persona) > soul.memory.blocks["persona"].limit:
-        await _revise(soul, enlarge, _AUTHOR)
+        await revise(soul, enlarge, _AUTHOR)
     elif soul.memory.blocks["persona"].value != persona:
         await soul.edit_block("persona", persona, author=_AUTHOR)
 
@@ -64,19 +60,7 @@ async def give_name(soul: Soul, name: str) -> None:
         blocks = memory.blocks
         if blocks["persona"].value == PERSONA.format(name=memory.soul_name):
             blocks = blocks.set("persona", PERSONA.format(name=name))
-        return memory._with(soul_name=WorkingMemory(name).soul_name, blocks=blocks)
+        return with_soul_name(memory, name).with_blocks(blocks)
 
     if soul.memory.soul_name != name:
-        await _revise(soul, rename, "user")
-
-
-async def _revise(
-    soul: Soul, change: Callable[[WorkingMemory], WorkingMemory], author: str
-) -> None:
-    """Change the soul and not its blueprint, so that the change holds under every command."""
-
-    def work(tx: Tx, row: SoulRow, head: Version) -> Version:
-        mind = replace(head.mind, memory=change(head.mind.memory))
-        return commit(tx, row, head, mind, Cause("blueprint", soul._seat.clock.now(), author))
-
-    await soul._seat.commit(work)
+        await revise(soul, rename, "user")

@@ -1,83 +1,72 @@
 """`Remote`: the client's side of a soul whose turns run on workers."""
 
-from datetime import UTC, datetime
+from dataclasses import replace
 
 import anyio
 
-from soulmem.cluster.client.turn import LOOK_SECONDS, Handover, Patience
+from soulmem.cluster.client.turn import POLL_SECONDS, OutageTimer, RemoteTurn
 from soulmem.cluster.fleet import Fleet
-from soulmem.soul import subprocesses
-from soulmem.soul.errors import TurnTimeoutError
+from soulmem.soul.config import SoulConfig
+from soulmem.soul.errors import TurnTimeoutError, no_reply
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runtime.embedded import too_late
-from soulmem.soul.seat import Seat
-from soulmem.store import inbox
-from soulmem.store.db.database import Tx
-from soulmem.store.revisions.load import Version
-from soulmem.store.souls import SoulRow
+from soulmem.soul.runtime.work import Work, stored_work
+from soulmem.store.clock import SystemClock
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
 
-PATIENCE = 30
-"""The seconds that a caller with no timeout waits for a worker, or for the database to return."""
+OUTAGE_SECONDS = 30
+"""How long a caller with no timeout waits for a worker, or for the database to come back."""
 
 
 class Remote:
-    """The `Runtime` that stores each perception, calls a worker, and follows the reply."""
+    """The `Runtime` that stores each perception, enqueues it for a worker, and awaits the reply."""
 
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
-        self._fleet = Fleet(seat.store, seat.blueprint.stored_as)
-        self._door = anyio.Lock(fast_acquire=True)
+    def __init__(self, fleet: Fleet, config: SoulConfig, soul: SoulStore) -> None:
+        self._fleet, self._soul = fleet, soul
+        self._config = replace(config, clock=SystemClock())  # Workers always use the real time.
+        self._lock = anyio.Lock(fast_acquire=True)
 
     async def start(self) -> None:
-        """Workers see to the work that was left."""
+        """Do nothing, because workers resume unfinished work."""
 
     async def submit(
         self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
     ) -> TurnReply:
-        seconds = PATIENCE if timeout is None else timeout
-        async with Handover(self._seat, self._fleet, perception, listener) as handover:
+        seconds = OUTAGE_SECONDS if timeout is None else timeout
+        async with RemoteTurn(self._soul, self._fleet, perception, listener) as turn:
             with anyio.move_on_after(timeout):
-                async with self._door:  # Perceptions are stored in the order that they were sent.
-                    await handover.begin()
-                if reply := await handover.follow(Patience(seconds)):
+                async with self._lock:  # Perceptions are stored in the order that they were sent.
+                    await turn.begin()
+                if reply := await turn.follow(OutageTimer(seconds)):
                     return reply
-            if timeout is not None and await self._seat.engine.read(self._is_staffed):
-                raise too_late(perception, timeout)
+            if timeout is not None and await self._fleet.has_connected_worker():
+                raise no_reply(perception.id, timeout)
             raise self._no_worker(seconds, f"send it again with id={perception.id!r}")
 
     async def idle(self) -> None:
-        def look(tx: Tx, soul: SoulRow, head: Version) -> tuple[bool, bool]:
-            now = datetime.now(UTC)  # Workers keep real time, whatever clock this soul was given.
-            busy = (
-                any(timer.due <= now for timer in head.mind.timers)
-                or subprocesses.next_due(self._seat, head.mind) is not None
-                or bool(inbox.pending(tx, soul))
-            )
-            return busy, bool(self._fleet.beating(tx))
+        def look(tx: SoulTx) -> tuple[bool, list[str]]:
+            return isinstance(stored_work(self._config, tx), Work), self._fleet.live_workers(tx)
 
-        patience, called = Patience(PATIENCE), False
-        with self._seat.engine.watch(self._seat.soul_id) as changed:
+        outage, enqueued = OutageTimer(OUTAGE_SECONDS), False
+        with self._soul.watch() as changed:
             while True:
-                busy, staffed = await self._seat.read(look)
+                busy, workers = await self._soul.read(look)
                 if not busy:
-                    return await self._seat.mirror()
-                if patience.runs_out(in_trouble=not staffed):
-                    raise self._no_worker(PATIENCE, "wait again")
-                if not called:  # An embedded soul may have left work that no worker knows of.
-                    await self._seat.write(lambda tx, soul, head: self._fleet.call(tx, soul.key))
-                    called = True
-                await changed.wait(LOOK_SECONDS)
+                    return await self._soul.mirror()
+                if outage.expired(down=not workers):
+                    raise self._no_worker(OUTAGE_SECONDS, "wait again")
+                if not enqueued:  # An embedded soul may have left work that no worker knows of.
+                    await self._soul.write(self._fleet.enqueue)
+                    enqueued = True
+                await changed.wait(POLL_SECONDS)
 
     async def aclose(self) -> None:
-        """Nothing runs here."""
-
-    def _is_staffed(self, tx: Tx) -> bool:
-        return any(self._fleet.database.is_present(tx, name) for name in self._fleet.beating(tx))
+        """Do nothing, because nothing runs in this process."""
 
     def _no_worker(self, seconds: float, then: str) -> TurnTimeoutError:
         return TurnTimeoutError(
-            f"No worker for {self._seat.blueprint.name} is alive on "
-            f"{self._fleet.database.location}, and none came within {seconds:g} s. "
+            f"No worker for {self._config.name} is alive on "
+            f"{self._soul.store.location}, and none came within {seconds:g} s. "
             f"Start one with `soulmem worker MODULE:BLUEPRINT --store URL`, then {then}."
         )

@@ -1,4 +1,4 @@
-"""`Handover`: one perception that a client gives to the workers, until its turn has ended."""
+"""`RemoteTurn`: one perception that a client has sent to the workers, until its turn ends."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,53 +13,51 @@ from soulmem.cluster.sender import Sender
 from soulmem.cluster.speech import Receiver
 from soulmem.core.errors import SoulmemError
 from soulmem.soul.perception import Perception
-from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runtime.queue import receive
-from soulmem.soul.runtime.runner import past_reply
-from soulmem.soul.seat import Seat
-from soulmem.store import inbox
+from soulmem.soul.reply import Listener, StoredReply, TurnReply
+from soulmem.soul.runtime.claim import accept, stored_reply
 from soulmem.store.background import on_asyncio
-from soulmem.store.db.database import Tx
 from soulmem.store.db.postgres.server import UnavailableError
-from soulmem.store.revisions.load import Version
-from soulmem.store.souls import SoulRow, no_such_soul
+from soulmem.store.inbox import Entry
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
+from soulmem.store.souls import no_such_soul
 
-LOOK_SECONDS = 1
-"""How often a waiting client looks at the inbox, in case it missed a worker's word."""
+POLL_SECONDS = 1
+"""How often a waiting client reads the inbox, in case it missed a worker's notification."""
 
 _WITHDRAW_SECONDS = 3
 
 
-class Patience:
-    """Runs out when trouble has lasted for some seconds with no break."""
+class OutageTimer:
+    """Measures how long the database or the workers have been down without a break."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._since: float | None = None
 
-    def runs_out(self, *, in_trouble: bool) -> bool:
-        """Note how things stand now, and say whether to give up."""
+    def expired(self, *, down: bool) -> bool:
+        """Record whether they are down now, and return True if that has lasted too long."""
         now = anyio.current_time()
-        self._since = (self._since or now) if in_trouble else None
+        self._since = (self._since or now) if down else None
         return self._since is not None and now - self._since >= self._seconds
 
 
-class Handover:
-    """Leaving its `async with` before the turn has ended calls the turn off."""
+class RemoteTurn:
+    """Leaving its `async with` before the turn has ended cancels the turn."""
 
     def __init__(
-        self, seat: Seat, fleet: Fleet, perception: Perception, listener: Listener | None
+        self, soul: SoulStore, fleet: Fleet, perception: Perception, listener: Listener | None
     ) -> None:
-        self._seat, self._fleet, self._perception = seat, fleet, perception
+        self._soul, self._fleet, self._perception = soul, fleet, perception
         self._listener = listener
         self._receiver = Receiver(listener)
-        self._outcome: TurnReply | Exception | None = None
+        self._outcome: StoredReply | Exception | None = None
         self._stack = ExitStack()
 
     async def __aenter__(self) -> Self:
-        ticket = self._seat.engine.issue_ticket()
+        ticket = self._soul.tickets.issue()
         self._sender = Sender(ticket, streams=self._listener is not None)
-        self._stack.callback(self._seat.engine.return_ticket, ticket)
+        self._stack.callback(self._soul.tickets.revoke, ticket)
         topic, receive = ticket.partition("/")[2], _on_this_loop(self._receiver.receive)
         self._stack.enter_context(self._fleet.database.notices.expect(topic, receive))
         return self
@@ -77,82 +75,80 @@ class Handover:
                 await self._withdraw()
 
     async def begin(self) -> None:
-        """Store the perception and call a worker, unless its id was sent before."""
-        self._outcome = await self._seat.write(self._store)
+        """Store the perception and enqueue it, unless its id was sent before."""
+        self._outcome = await self._soul.write(self._store)
 
-    async def follow(self, patience: Patience) -> TurnReply | None:
-        """Pass the speech on, and return the reply. None means that no worker came."""
+    async def follow(self, outage: OutageTimer) -> TurnReply | None:
+        """Pass the speech to the listener, and return the reply, or None if no worker came."""
         while self._outcome is None:
-            await self._receiver.follow(LOOK_SECONDS)
+            await self._receiver.follow(POLL_SECONDS)
             try:
-                self._outcome, waits, staffed = await self._seat.read(self._look)
+                self._outcome, waits, has_worker = await self._soul.read(self._look)
                 if self._outcome is None and not waits:
                     await self.begin()  # The id was another sender's, whose turn has failed.
             except UnavailableError:
-                if patience.runs_out(in_trouble=True):
+                if outage.expired(down=True):
                     raise
                 continue
-            if self._outcome is None and patience.runs_out(in_trouble=not staffed):
+            if self._outcome is None and outage.expired(down=not has_worker):
                 return None
         if isinstance(self._outcome, Exception):
             raise self._outcome
-        await self._seat.mirror()
+        await self._soul.mirror()
         await self._receiver.complete(self._outcome)
-        return self._outcome
+        return self._outcome.reply
 
-    def _store(self, tx: Tx, soul: SoulRow, head: Version) -> TurnReply | None:
+    def _store(self, tx: SoulTx) -> StoredReply | None:
         id = self._perception.id
-        if reply := receive(tx, soul, self._perception, None):
+        if reply := accept(tx, self._perception, None):
             return reply
-        other = Sender.of(inbox.get(tx, soul, id))
-        if other is None or not (other.left or self._seat.engine.is_valid(tx, other.ticket)):
-            self._sender.save(tx, soul, id)
-        self._fleet.call(tx, soul.key)
+        other = Sender.of(tx.inbox.get(id))
+        if other is None or not (other.left or tx.is_valid(other.ticket)):
+            self._sender.save(tx, id)
+        self._fleet.enqueue(tx)
         return None
 
-    def _look(
-        self, tx: Tx, soul: SoulRow, head: Version
-    ) -> tuple[TurnReply | Exception | None, bool, bool]:
-        """The outcome if there is one, whether the entry waits, and whether a worker is alive."""
-        entry = inbox.get(tx, soul, self._perception.id)
+    def _look(self, tx: SoulTx) -> tuple[StoredReply | Exception | None, bool, bool]:
+        """Return the outcome if any, whether the entry is pending, and whether a worker is up."""
+        entry = tx.inbox.get(self._perception.id)
         if entry is None:  # The soul was deleted, and this is a new one of the same id.
-            raise no_such_soul(soul.id)
+            raise no_such_soul(tx.id)
         if entry.status == "pending":
-            return None, True, bool(self._fleet.beating(tx))
+            return None, True, bool(self._fleet.live_workers(tx))
         if entry.status == "done":
-            return past_reply(tx, soul, entry), False, True
+            return stored_reply(tx, entry), False, True
         sender = self._ours(entry)
-        return sender.failure(head.mind.memory) if sender else None, False, True
+        return sender.failure(tx.head.mind.memory) if sender else None, False, True
 
     async def _withdraw(self) -> None:
-        """Fail the perception, or have the worker that is running it do so. A job's is left."""
+        """Fail the perception, or ask the worker that is running it to. A job's is left to run."""
         read = len(self._listener.delivered) if self._listener else 0
         left = replace(self._sender, left=[self._receiver.attempt, read])
 
-        def withdraw(tx: Tx, soul: SoulRow, head: Version) -> bool:
-            entry = inbox.get(tx, soul, self._perception.id)
+        def withdraw(tx: SoulTx) -> bool:
+            entry = tx.inbox.get(self._perception.id)
             if entry is None or entry.status != "pending" or not self._ours(entry):
                 return False
-            if running := self._seat.engine.is_valid(tx, entry.owner):
-                left.save(tx, soul, entry.id)
+            if running := tx.is_valid(entry.owner):
+                left.save(tx, entry.id)
             else:
-                inbox.settle(tx, soul, entry.id, "failed")
+                tx.inbox.settle(entry.id, "failed")
             return running
 
         if self._perception.kind == "job":
             return
-        running = await self._seat.write(withdraw)
-        with self._seat.engine.watch(self._seat.soul_id) as changed:
-            while running and (await self._seat.read(self._look))[1]:
-                await changed.wait(LOOK_SECONDS)
+        running = await self._soul.write(withdraw)
+        with self._soul.watch() as changed:
+            while running and (await self._soul.read(self._look))[1]:
+                await changed.wait(POLL_SECONDS)
 
-    def _ours(self, entry: inbox.Entry | None) -> Sender | None:
+    def _ours(self, entry: Entry | None) -> Sender | None:
         sender = Sender.of(entry)
         return sender if sender and sender.ticket == self._sender.ticket else None
 
 
 def _on_this_loop(function: Callable[[str], None]) -> Callable[[str], None]:
-    """A function that any thread may call. Unlike anyio's way, it does not wait for the loop."""
+    """Wrap a function so that any thread can schedule it on this event loop, without blocking."""
     soon: Callable[..., object]
     if on_asyncio():
         soon = asyncio.get_running_loop().call_soon_threadsafe

@@ -1,70 +1,77 @@
-"""`Attempt`: a turn as a worker runs it."""
+"""`Attempt`: one run of a claimed turn on a worker."""
 
 from functools import partial
 
 import anyio
 
-from soulmem.cluster.sender import Sender, tell_failure
+from soulmem.cluster.sender import Sender, save_failure
 from soulmem.cluster.speech import Relay
-from soulmem.cluster.worker.context import Post
-from soulmem.soul.runtime.queue import following, waiting_messages
-from soulmem.soul.runtime.runner import Claim, LostClaimError, run_turn
-from soulmem.soul.seat import Seat
-from soulmem.store import inbox
+from soulmem.cluster.worker.context import WorkerContext
+from soulmem.soul.runtime.claim import Claim
+from soulmem.soul.runtime.commit import LostClaimError
+from soulmem.soul.runtime.runner import following, run_turn, waiting_messages
 from soulmem.store.background import logger
 from soulmem.store.db.postgres.server import UnavailableError
+from soulmem.store.inbox import Entry
+from soulmem.store.soul_store import SoulStore
 
 
 class Attempt:
-    """One run of a claimed turn, which ends early if its client or its claim goes.
+    """Runs a turn, and cancels it if its client leaves or its claim is lost.
 
     A later attempt at the same turn has a higher `number`. `waiting` is the inbox at the start.
     """
 
     def __init__(
-        self, post: Post, seat: Seat, claimed: Claim, number: int, waiting: list[inbox.Entry]
+        self,
+        worker: WorkerContext,
+        soul: SoulStore,
+        claim: Claim,
+        number: int,
+        waiting: list[Entry],
     ) -> None:
-        self._post, self._seat, self._claim = post, seat, claimed
-        self._sender = sender = Sender.of(claimed.entry)
-        self._relay = Relay(post.transmitter, sender, number) if sender else None
+        self._worker, self._soul, self._claim, self._waiting = worker, soul, claim, waiting
+        self._sender = sender = Sender.of(claim.entry)
+        self._relay = Relay(worker.transmitter, sender, number) if sender else None
         self._scope = anyio.CancelScope()
-        self._waiting = waiting
 
     async def run(self) -> None:
-        id, soul_id = self._claim.entry.id, self._seat.soul_id
+        """Run the turn. A failure is logged and stored for the client, and is not raised."""
+        id, soul = self._claim.entry.id, self._soul
         try:
             with (
                 self._scope,
-                self._post.stopped.calls(self._end),
-                following(self._seat, inbox.pending, self._update, lost=self._end),
+                self._worker.stopped.calls(self._cancel),
+                following(soul, lambda tx: tx.inbox.pending(), self._update, self._cancel),
             ):
                 await run_turn(
-                    self._seat,
+                    self._worker.config,
+                    soul,
                     self._claim,
                     self._relay if self._sender and self._sender.streams else None,
                     lambda: waiting_messages(self._waiting, id),
-                    passing=(UnavailableError,),
-                    on_failure=partial(tell_failure, id),
+                    retryable=(UnavailableError,),
+                    on_failure=partial(save_failure, id),
                 )
         except UnavailableError:
             raise
-        except LostClaimError:  # Or its commit went through just as the connection was lost.
-            logger.warning("Perception %r of soul %r was dealt with meanwhile.", id, soul_id)
+        except LostClaimError:  # Or our own commit went through just as the connection was lost.
+            logger.warning("Perception %r of soul %r was dealt with meanwhile.", id, soul.id)
         except Exception:
-            logger.exception("Perception %r of soul %r failed.", id, soul_id)
+            logger.exception("Perception %r of soul %r failed.", id, soul.id)
         if self._relay:
             self._relay.end()
 
-    def _update(self, waiting: list[inbox.Entry]) -> None:
+    def _update(self, waiting: list[Entry]) -> None:
         self._waiting = waiting
         if not waiting or waiting[0].owner != self._claim.ticket:
-            self._end()
+            self._cancel()
         elif (sender := Sender.of(waiting[0])) and sender.left:
             attempt, read = sender.left
-            self._end(read if self._relay and self._relay.attempt == attempt else 0)
+            self._cancel(read if self._relay and self._relay.attempt == attempt else 0)
 
-    def _end(self, read: int = 0) -> None:
-        """Cancel the turn. The soul remembers the pieces of speech that were `read`."""
+    def _cancel(self, read: int = 0) -> None:
+        """Cancel the turn. The soul remembers only the pieces of speech that the client `read`."""
         if self._relay:
             del self._relay.delivered[read:]
         self._scope.cancel()

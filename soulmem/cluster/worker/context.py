@@ -1,6 +1,5 @@
-"""`Post`: what the parts of one worker share."""
+"""`WorkerContext`: what the parts of one worker share."""
 
-import os
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -9,10 +8,8 @@ import anyio
 
 from soulmem.cluster.fleet import Fleet
 from soulmem.cluster.speech import Transmitter
-from soulmem.core.model import Model
-from soulmem.soul.blueprint import Blueprint
+from soulmem.soul.config import SoulConfig
 from soulmem.store.background import Background
-from soulmem.store.db.database import Tx
 from soulmem.store.db.postgres.server import UnavailableError
 from soulmem.store.store import Store
 
@@ -21,27 +18,24 @@ T = TypeVar("T")
 _RETRY_SECONDS = 0.5
 
 
-class Post:
-    """A worker's settings and connections. It stops in two stages: `stopping`, then `stopped`."""
+class WorkerContext:
+    """A worker's settings and connections.
 
-    def __init__(
-        self,
-        blueprint: Blueprint,
-        store: Store,
-        model: Model | str | None,
-        git: str | os.PathLike[str] | None,
-    ) -> None:
-        self.blueprint, self.store, self.model, self.git = blueprint, store, model, git
-        self.engine = store._engine
-        self.fleet = Fleet(store, blueprint.stored_as)
+    It shuts down in two stages. At `stopping` it starts no more work, and at `stopped` it cancels
+    the turns that are still running.
+    """
+
+    def __init__(self, config: SoulConfig, store: Store) -> None:
+        self.config, self.store = config, store
+        self.fleet = Fleet(store, config.stored_as)
         self.name = self.fleet.database.presence()
-        self.transmitter = Transmitter(self.engine)
+        self.transmitter = Transmitter(self.fleet)
         self.background = Background()
-        self.stopping, self.stopped = Stage(), Stage()
+        self.stopping, self.stopped = ShutdownStage(), ShutdownStage()
         self.last_attempt = anyio.Lock()
 
-    async def patiently(self, call: Callable[[], Awaitable[T]]) -> T:
-        """Try again for as long as the database is away, unless the worker has stopped."""
+    async def retry_while_unavailable(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Await `call`, retrying while the database is unavailable, until the worker stops."""
         while True:
             try:
                 return await call()
@@ -50,35 +44,27 @@ class Post:
                     raise
             await anyio.sleep(_RETRY_SECONDS)
 
-    async def read(self, work: Callable[[Tx], T]) -> T:
-        """Read, patiently."""
-        return await self.patiently(lambda: self.engine.read(work))
 
-    async def write(self, work: Callable[[Tx], T]) -> T:
-        """Write, patiently."""
-        return await self.patiently(lambda: self.engine.write(work))
-
-
-class Stage:
-    """A point in a worker's shutdown, which ends the work that may not go on past it."""
+class ShutdownStage:
+    """A point in a worker's shutdown. Work that may not continue past it registers a callback."""
 
     def __init__(self) -> None:
         self.reached = False
-        self._endings: set[Callable[[], None]] = set()
+        self._callbacks: set[Callable[[], None]] = set()
 
     def reach(self) -> None:
-        """End that work, now and from now on."""
+        """Call the callbacks. One that is registered later is called at once."""
         self.reached = True
-        for end in self._endings:
-            end()
+        for callback in self._callbacks:
+            callback()
 
     @contextmanager
-    def calls(self, end: Callable[[], None]) -> Iterator[None]:
-        """Have `end` called if the stage is reached before this block is left."""
+    def calls(self, callback: Callable[[], None]) -> Iterator[None]:
+        """Call `callback` if the stage is reached before this block ends."""
         if self.reached:
-            end()
-        self._endings.add(end)
+            callback()
+        self._callbacks.add(callback)
         try:
             yield
         finally:
-            self._endings.discard(end)
+            self._callbacks.discard(callback)

@@ -12,13 +12,14 @@ import anyio
 
 from soulmem.core.errors import StoreError, UsageError, missing_extra
 from soulmem.core.model import Model, check_model
-from soulmem.soul.blueprint import Blueprint
+from soulmem.core.support.checks import check_count
+from soulmem.soul.blueprint import Blueprint, configure
 from soulmem.store.background import on_asyncio
 from soulmem.store.git.mirror import check_git_extra
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import open_store
 
-_LEAVING_SECONDS = 5
+_SHUTDOWN_SECONDS = 5
 _only_worker = threading.Lock()
 
 
@@ -34,11 +35,11 @@ async def open_worker(
     takeover: float = 15,
     grace: float = 20,
 ) -> AsyncIterator[str]:
-    """Run the blueprint's turns, timers and jobs during an `async with`. Gives the worker's name.
+    """Run the blueprint's turns, timers and jobs inside an `async with`. Yields the worker's name.
 
-    `store` is a Postgres URL. Each worker runs up to `concurrency` souls at once,
-    as set by the one that started last. Others take this one's turns over after `takeover` silent
-    seconds. On leaving, running turns get `grace` seconds, and are then handed on.
+    `store` is a Postgres URL. Each worker runs up to `concurrency` souls at once; the worker that
+    started last sets that for all. If this one is silent for `takeover` seconds, others take over
+    its turns. When the block ends, running turns get `grace` seconds before others take them over.
     """
     _check(model, git, concurrency, takeover, grace)
     if not isinstance(store, str) or not store.startswith(("postgresql://", "postgres://")):
@@ -48,36 +49,36 @@ async def open_worker(
     async with AsyncExitStack() as stack:
         stack.enter_context(_own_dbos())
         from soulmem.cluster.fleet import WAKE
-        from soulmem.cluster.worker.context import Post
+        from soulmem.cluster.worker.context import WorkerContext
         from soulmem.cluster.worker.heartbeat import Heartbeat
         from soulmem.cluster.worker.workflows import Workflows
 
         opened = await stack.enter_async_context(open_store(store, embedder=embedder))
-        post = Post(blueprint, opened, model, git)
-        heartbeat = Heartbeat(post, takeover)
-        workflows = Workflows(post, heartbeat, concurrency)
+        worker = WorkerContext(configure(blueprint, model, opened.clock, git), opened)
+        heartbeat = Heartbeat(worker, takeover)
+        workflows = Workflows(worker, heartbeat, concurrency)
 
-        async def leave() -> None:
-            post.stopping.reach()
-            overdue = asyncio.get_running_loop().call_later(grace, post.stopped.reach)
-            with anyio.move_on_after(grace + 2 * _LEAVING_SECONDS, shield=True):
-                await workflows.drain(grace + _LEAVING_SECONDS)
+        async def shut_down() -> None:
+            worker.stopping.reach()
+            overdue = asyncio.get_running_loop().call_later(grace, worker.stopped.reach)
+            with anyio.move_on_after(grace + 2 * _SHUTDOWN_SECONDS, shield=True):
+                await workflows.drain(grace + _SHUTDOWN_SECONDS)
             overdue.cancel()
-            post.stopped.reach()
+            worker.stopped.reach()
             with anyio.CancelScope(shield=True), suppress(StoreError):
-                await post.background.aclose()
-                await post.transmitter.flush()
-                await heartbeat.resign()
+                await worker.background.aclose()
+                await worker.transmitter.flush()
+                await heartbeat.aclose()
 
-        stack.push_async_callback(leave)
-        stack.enter_context(post.fleet.database.notices.expect(WAKE, lambda _: workflows.wake()))
-        post.background.start(post.transmitter.run)
-        await heartbeat.announce()
+        stack.push_async_callback(shut_down)
+        stack.enter_context(worker.fleet.database.notices.expect(WAKE, lambda _: workflows.wake()))
+        worker.background.start(worker.transmitter.run)
+        await heartbeat.before_launch()
         await workflows.launch()
-        await heartbeat.enlist()
-        post.background.start(heartbeat.run)
+        await heartbeat.after_launch()
+        worker.background.start(heartbeat.run)
         await workflows.sweep()
-        yield post.name
+        yield worker.name
 
 
 def _check(model: object, git: object, concurrency: int, takeover: float, grace: float) -> None:
@@ -88,8 +89,8 @@ def _check(model: object, git: object, concurrency: int, takeover: float, grace:
         check_git_extra()
     if not on_asyncio():
         raise UsageError("A worker runs on asyncio. Its clients may use trio.")
-    if type(concurrency) is not int or not 1 <= concurrency < 2**31:
-        raise UsageError(f"concurrency must be 1 or more souls, not {concurrency!r}.")
+    if check_count("concurrency", concurrency) >= 2**31:
+        raise UsageError(f"concurrency must be below {2**31:,}, not {concurrency!r}.")
     if not 1 <= takeover <= 86_400:
         raise UsageError(f"takeover must be from 1 to 86,400 seconds, not {takeover!r}.")
     if not 0 <= grace < math.inf:
@@ -100,7 +101,7 @@ def _check(model: object, git: object, concurrency: int, takeover: float, grace:
 def _own_dbos() -> Iterator[None]:
     if not _only_worker.acquire(blocking=False):
         raise UsageError("A process can be only one worker at a time. Start another process.")
-    # With these, DBOS would leave our settings aside and connect to its cloud.
+    # With these variables, DBOS would ignore our settings and connect to its cloud.
     for name in [name for name in os.environ if name.startswith("DBOS__")]:
         del os.environ[name]
     try:

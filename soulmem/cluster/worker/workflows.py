@@ -21,8 +21,8 @@ from dbos import error as dbos_error
 
 from soulmem.cluster.fleet import JOB, SCHEMA, SWEEP, VISIT
 from soulmem.cluster.worker import jobs
-from soulmem.cluster.worker.context import Post
-from soulmem.cluster.worker.due_work import visit
+from soulmem.cluster.worker.context import WorkerContext
+from soulmem.cluster.worker.due_work import run_due_work
 from soulmem.cluster.worker.heartbeat import Heartbeat
 from soulmem.core.errors import StoreError
 from soulmem.store.db.postgres.server import UnavailableError
@@ -35,12 +35,12 @@ _VERSION = "1"
 
 
 class Workflows:
-    """DBOS runs on threads of its own, and hands each workflow's work to the worker's loop."""
+    """Starts and stops DBOS, which runs on its own threads and calls into the worker's loop."""
 
-    def __init__(self, post: Post, heartbeat: Heartbeat, concurrency: int) -> None:
-        self._post, self._heartbeat, self._concurrency = post, heartbeat, concurrency
+    def __init__(self, worker: WorkerContext, heartbeat: Heartbeat, concurrency: int) -> None:
+        self._worker, self._heartbeat, self._concurrency = worker, heartbeat, concurrency
         self._loop, self._context = asyncio.get_running_loop(), contextvars.copy_context()
-        server = post.fleet.database.server
+        server = worker.fleet.database.server
         self._engine = sqlalchemy.create_engine(
             "postgresql+psycopg://",
             connect_args=server.parameters,
@@ -48,36 +48,38 @@ class Workflows:
             max_overflow=2,
             pool_pre_ping=True,
         )
-        sqlalchemy.event.listen(self._engine, "checkout", lambda *_: heartbeat.wait_for_pulse())
+        sqlalchemy.event.listen(
+            self._engine, "checkout", lambda *_: heartbeat.block_while_stalled()
+        )
 
     async def launch(self) -> None:
-        """Make or check DBOS's tables, and start to take work."""
+        """Create or check DBOS's tables, and start taking work."""
         with self._errors():
             await anyio.to_thread.run_sync(self._launch)
 
     def wake(self) -> None:
-        """Look at the queue now, and not at the next poll. Any thread may call this."""
+        """Check the queue now, without waiting for the next poll. Any thread may call this."""
         with suppress(dbos_error.DBOSException):  # DBOS has not started yet, or has stopped.
-            DBOS.wake_queue(self._post.fleet.souls_queue)
+            DBOS.wake_queue(self._worker.fleet.souls_queue)
 
     async def sweep(self) -> None:
-        """Forget finished workflows, and call workers to whatever has slipped through."""
-        post = self._post
+        """Delete finished workflows, and enqueue any due work that has no workflow."""
+        worker = self._worker
         with (
             anyio.CancelScope() as scope,
-            post.stopping.calls(scope.cancel),
-            suppress(UnavailableError),  # The next sweep does it.
+            worker.stopping.calls(scope.cancel),
+            suppress(UnavailableError),  # The next sweep will try again.
         ):
             with self._errors():
-                await anyio.to_thread.run_sync(_forget_finished, abandon_on_cancel=True)
-            await self._heartbeat.adopt_orphans()
-            until = post.engine.clock.now() + timedelta(seconds=_SWEEP_SECONDS)
-            await post.write(lambda tx: post.fleet.call_for_strays(tx, until))
-            for job in post.blueprint.jobs.values():
-                await post.patiently(partial(jobs.schedule, post, job))
+                await anyio.to_thread.run_sync(_delete_finished, abandon_on_cancel=True)
+            await self._heartbeat.take_over(await worker.fleet.unlisted_workers())
+            until = worker.config.clock.now() + timedelta(seconds=_SWEEP_SECONDS)
+            await worker.fleet.enqueue_missed(until)
+            for job in worker.config.registry.all_jobs().values():
+                await jobs.schedule(worker, job)
 
     async def drain(self, seconds: float) -> None:
-        """Take no more work, wait up to some seconds for what is running, and shut DBOS down."""
+        """Take no more work, wait up to `seconds` for running workflows, and shut DBOS down."""
 
         def destroy() -> None:
             DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=math.ceil(seconds))
@@ -86,13 +88,13 @@ class Workflows:
         await anyio.to_thread.run_sync(destroy, abandon_on_cancel=True)
 
     def _launch(self) -> None:
-        post, fleet = self._post, self._post.fleet
-        logging.getLogger("dbos").addFilter(_is_news)
+        worker, fleet = self._worker, self._worker.fleet
+        logging.getLogger("dbos").addFilter(_is_worth_logging)
         DBOS(
             config={
                 "name": fleet.application,
                 "application_version": f"{fleet.application}-{_VERSION}",
-                "executor_id": post.name,
+                "executor_id": worker.name,
                 "system_database_engine": self._engine,
                 "dbos_system_schema": SCHEMA,
                 "use_listen_notify": False,
@@ -103,18 +105,18 @@ class Workflows:
 
         # The inbox counts a turn's attempts, so DBOS need never give up.
         @DBOS.workflow(name=VISIT, max_recovery_attempts=None)
-        async def visit_soul(order: list[Any]) -> None:
-            if task := asyncio.current_task():  # Its end frees the soul, and a place here.
+        async def visit_soul(arguments: list[Any]) -> None:
+            if task := asyncio.current_task():  # Its end frees the soul and a slot on this worker.
                 task.add_done_callback(lambda _: self.wake())
-            await self._hand_over(partial(visit, post, *order))
+            await self._run_on_loop(partial(run_due_work, worker, *arguments))
 
         @DBOS.workflow(name=JOB, max_recovery_attempts=None)
-        async def run_job(order: list[Any]) -> None:
-            await self._hand_over(partial(jobs.run_job, post, self._concurrency, *order))
+        async def run_job(arguments: list[Any]) -> None:
+            await self._run_on_loop(partial(jobs.run_job, worker, self._concurrency, *arguments))
 
         @DBOS.workflow(name=SWEEP)
         async def sweep(when: datetime, context: None) -> None:
-            await self._hand_over(self.sweep)
+            await self._run_on_loop(self.sweep)
 
         DBOS.launch()
         DBOS.register_queue(
@@ -127,18 +129,18 @@ class Workflows:
         name, cron = f"{fleet.application}-{SWEEP}", f"*/{_SWEEP_SECONDS} * * * * *"
         DBOS.apply_schedules([{"schedule_name": name, "workflow_fn": sweep, "schedule": cron}])
 
-    async def _hand_over(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Run work on the worker's loop and in its context. A failure is logged, and ends here."""
+    async def _run_on_loop(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run work on the worker's loop and in its context. A failure is logged, not raised."""
 
         async def run() -> None:
-            await self._post.background.start(work).done.wait()
+            await self._worker.background.start(work).done.wait()
 
         start = partial(asyncio.run_coroutine_threadsafe, run(), self._loop)
         await asyncio.wrap_future(self._context.copy().run(start))
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
-        with self._post.fleet.database.server.errors():
+        with self._worker.fleet.database.server.errors():
             try:
                 yield
             except sqlalchemy.exc.DBAPIError as error:
@@ -147,14 +149,14 @@ class Workflows:
                 raise StoreError(f'DBOS cannot use its schema "{SCHEMA}": {error}') from error
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Leave out a failed launch, which is raised too, and a workflow that a successor finished."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Skip a failed launch, which is also raised, and a workflow that another worker finished."""
     error = record.exc_info[1] if record.exc_info else None
     swept = isinstance(error, dbos_error.DBOSNonExistentWorkflowError)
     return not swept and record.funcName != "_launch"
 
 
-def _forget_finished() -> None:
+def _delete_finished() -> None:
     while finished := DBOS.list_workflows(
         status=["SUCCESS", "ERROR"], limit=_SWEEP_BATCH, load_input=False, load_output=False
     ):

@@ -1,7 +1,7 @@
-"""Which runs of a job are unfinished, and which process is at work on each.
+"""`Ledger`: tracks which runs of a job are unfinished, and which process is working on each.
 
-A job has a row of its own among the souls, in the space "job", and its runs are that row's inbox.
-So a run has an owner for as long as that process lives, just as a perception does.
+A job has its own row in the `souls` table, in the space "job", and its runs are that row's inbox.
+So a run has an owner for as long as the owning process lives, just as a perception does.
 """
 
 from collections.abc import AsyncIterator, Sequence
@@ -13,10 +13,10 @@ import anyio
 
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
-from soulmem.store import inbox, souls
-from soulmem.store.db.database import Tx, encode, from_micros, to_micros
-from soulmem.store.db.engine import Engine
-from soulmem.store.souls import SoulRow
+from soulmem.store.db.database import encode
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
+from soulmem.store.store import Store
 
 _WAIT_SECONDS = 0.25
 
@@ -24,71 +24,57 @@ _WAIT_SECONDS = 0.25
 class Ledger:
     """The runs of one blueprint's job. A scheduled run's id is its time."""
 
-    def __init__(self, engine: Engine, blueprint: str, job: str) -> None:
-        self._engine = engine
-        self._id = _digest([blueprint, job])
+    def __init__(self, store: Store, blueprint: str, job: str) -> None:
+        self._row = SoulStore(store, _digest([blueprint, job]), space="job")
 
     @asynccontextmanager
     async def hold(self, at: datetime | None, only: Sequence[str] | None) -> AsyncIterator[str]:
-        """Take the run that is scheduled `at` a time, or else an unfinished or a new one.
+        """Claim the run that is scheduled `at` a time, or else an unfinished or a new one.
 
-        This waits while another process has that run. Only leaving with no error finishes it.
+        This waits while another process has the run, and yields its id. The run counts as
+        finished only if the block ends without an error.
         """
         body = {"only": None if only is None else _digest(sorted(only)), "scheduled": bool(at)}
-        run = at.isoformat() if at else None
-        ticket = self._engine.issue_ticket()
+        run, ticket = at.isoformat() if at else "", self._row.tickets.issue()
 
-        def take(tx: Tx) -> tuple[str, bool]:
-            row = self._row(tx)
-            unfinished = (e.id for e in inbox.pending(tx, row) if e.body["only"] == body["only"])
+        def take(tx: SoulTx) -> tuple[str, bool]:
+            unfinished = (e.id for e in tx.inbox.pending() if e.body["only"] == body["only"])
             id = run or next(unfinished, None) or new_id(6)
-            entry = inbox.get(tx, row, id)
-            if entry is None:
-                inbox.put(tx, row, id, body, ticket)
-            elif self._engine.is_valid(tx, entry.owner):
+            if (entry := tx.inbox.get(id)) is None:
+                tx.inbox.put(id, body, ticket)
+            elif tx.is_valid(entry.owner):
                 return id, False
             else:
-                inbox.claim(tx, row, id, ticket)
+                tx.inbox.claim(id, ticket)
             if at and only is None:
-                row.update(tx, active=max(row.active, to_micros(at)))
+                tx.last_active = max(tx.last_active or at, at)
             return id, True
 
-        def release(tx: Tx) -> None:
-            sql = "UPDATE inbox SET owner = NULL WHERE soul = ? AND owner = ?"
-            tx.run(sql, self._row(tx).key, ticket)
-
         try:
-            while True:
-                run, taken = await self._engine.write(take)
-                if taken:
-                    break
+            run, taken = await self._row.create(take)
+            while not taken:
                 await anyio.sleep(_WAIT_SECONDS)
+                run, taken = await self._row.create(take)
             yield run
-            await self._engine.write(lambda tx: inbox.settle(tx, self._row(tx), run, "done"))
+            await self._row.create(lambda tx: tx.inbox.settle(run, "done"))
         except BaseException:
             with anyio.CancelScope(shield=True), suppress(StoreError):
-                await self._engine.write(release)
+                await self._row.create(lambda tx: tx.inbox.release(ticket))
             raise
         finally:
-            self._engine.return_ticket(ticket)
+            self._row.tickets.revoke(ticket)
 
     async def schedule(self, now: datetime) -> tuple[datetime | None, datetime]:
-        """The oldest scheduled run that is unfinished, and the time up to which all were begun."""
+        """Return the time of the oldest unfinished scheduled run, and of the last one started."""
 
-        def read(tx: Tx) -> tuple[datetime | None, datetime]:
-            row = self._row(tx)
-            if not row.active:  # Times from before anyone kept the schedule were not missed.
-                row.update(tx, active=to_micros(now))
+        def read(tx: SoulTx) -> tuple[datetime | None, datetime]:
+            if tx.last_active is None:  # Times from before the schedule first ran were not missed.
+                tx.last_active = now
             whole = {"only": None, "scheduled": True}
-            times = (
-                datetime.fromisoformat(e.id) for e in inbox.pending(tx, row) if e.body == whole
-            )
-            return next(times, None), from_micros(row.active)
+            times = (datetime.fromisoformat(e.id) for e in tx.inbox.pending() if e.body == whole)
+            return next(times, None), tx.last_active or now
 
-        return await self._engine.write(read)
-
-    def _row(self, tx: Tx) -> SoulRow:
-        return souls.ensure(tx, self._id, "job")
+        return await self._row.create(read)
 
 
 def _digest(names: Sequence[str]) -> str:

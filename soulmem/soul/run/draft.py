@@ -1,60 +1,102 @@
-"""What a turn has said, logged and asked of its model, kept until it commits or is dropped."""
+"""`Draft`: the result of a run before it is stored, and `DraftBuilder`, which collects it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from soulmem.core.frozen import clean_text, freeze, utc
-from soulmem.core.memory import Memory, Role
+from soulmem.core.memory import Memory
+from soulmem.core.model import Usage
 from soulmem.core.observe import StepTrace
 from soulmem.core.outbox import LogEntry
-from soulmem.core.working_memory import WorkingMemory
+from soulmem.core.working_memory import WorkingMemory, dropped_records
 from soulmem.soul.errors import describe
 from soulmem.soul.perception import Perception
-from soulmem.soul.reply import Action
+from soulmem.soul.reply import Action, Output
+from soulmem.soul.run.entries import record_entries, speech_entry
 from soulmem.store import events
+from soulmem.store.mind import Mind
 
-_THINKING = "internal_monologue"
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What running a perception on the mind `start` has produced, up to any `error`."""
+
+    perception: Perception
+    start: Mind
+    mind: Mind
+    repeat: bool = False
+    """Whether `start` already holds the perception, from a failed turn that had spoken."""
+    integrated: WorkingMemory | None = None
+    """The memory just after the integrator added the perception, if it did."""
+    heard: tuple[LogEntry, ...] = ()
+    """The log entry for the perception, if this run added it to the memory."""
+    output: Output = ()
+    entries: tuple[LogEntry, ...] = ()
+    """What to log after `heard`, if the run succeeded."""
+    steps: tuple[Mapping[str, Any], ...] = ()
+    """A trace of each step, in the form that `StoredStep` is read from."""
+    process: str | None = None
+    """The name of the last function that ran, not counting the integrator."""
+    error: BaseException | None = None
+    delivered: tuple[str, ...] = ()
+    """The speech that a client had received when the run failed."""
+
+    @property
+    def usage(self) -> Usage:
+        """What all its steps spent, including those on discarded forks."""
+        return sum((Usage(*step["usage"]) for step in self.steps), Usage())
 
 
-class Journal:
-    """One turn's messages, actions, log entries and steps."""
+class DraftBuilder:
+    """Collects what one run says, logs and asks of its model."""
 
-    def __init__(self, soul_name: str) -> None:
-        self.soul_name = soul_name
-        self.messages: list[str] = []
-        self.actions: list[Action] = []
+    def __init__(self, start: WorkingMemory) -> None:
+        self.soul_name = start.soul_name
+        self.output: list[str | Action] = []
         self.steps: list[dict[str, Any]] = []
+        self._start = start
         self._entries: list[tuple[datetime, LogEntry]] = []
+        self._records: dict[str, Memory] = {}
 
     def log(self, entry: LogEntry) -> None:
-        """Note an entry, in order with all else that happens."""
+        """Add a log entry."""
         self._entries.append((utc(None), entry))
 
     def said(self, text: str, *, incomplete: bool = False) -> None:
-        """Note a message."""
-        self.messages.append(text)
-        data = {"incomplete": True} if incomplete else {}
-        self.log(LogEntry(events.AGENT_MESSAGE, text, source=self.soul_name, data=data))
+        """Add a message."""
+        self.output.append(text)
+        self.log(speech_entry(text, self.soul_name, incomplete=incomplete))
 
     def emitted(self, action: Action) -> None:
-        """Note an action."""
-        self.actions.append(action)
-        self.log(
-            LogEntry(events.AGENT_ACTION, action.name, source=self.soul_name, data=action.data)
-        )
+        """Add an action."""
+        self.output.append(action)
+        name = self.soul_name
+        self.log(LogEntry(events.AGENT_ACTION, action.name, source=name, data=action.data))
+
+    def keep_records(self, memory: WorkingMemory) -> None:
+        """Collect the records that a memory has gained in this run, even if it dropped them again.
+
+        Only memories that were spoken or returned come here, so a discarded fork logs nothing.
+        """
+        start, dropped = self._start.memories, dropped_records(memory) or ()
+        new: Sequence[Memory] = memory.memories[len(start) :]
+        if dropped or memory.memories[: len(start)] != start:
+            known = {record.id for record in start}
+            new = [record for record in (*dropped, *memory) if record.id not in known]
+        self._records |= {record.id: record for record in new}
 
     def trace(self, step: StepTrace) -> None:
-        """Note a finished step, in the form that `StoredStep` reads."""
+        """Add a finished step."""
         reply = clean_text(step.reply.text) if step.reply else ""
         optional = {
             "command": step.command.text if step.command else "",
             "reply": reply,
             "calls": [call.to_dict() for call in step.reply.tool_calls] if step.reply else [],
-            "error": clean_text(describe(step.error)) if step.error else "",
+            "error": describe(step.error) if step.error else "",
         }
         value = _as_json(step.value)
         self.steps.append(
@@ -63,54 +105,16 @@ class Journal:
             | ({} if value == reply else {"value": value})
         )
 
-    def entries(self, before: WorkingMemory, after: WorkingMemory) -> list[LogEntry]:
-        """What to log. Thoughts and tool calls are read from the memory, so a fork leaves none."""
-        timed = [*self._entries, *self._from_records(_added(before, after))]
-        return [entry for _, entry in sorted(timed, key=lambda pair: pair[0])] + list(after.outbox)
-
-    def _from_records(self, records: Sequence[Memory]) -> Iterator[tuple[datetime, LogEntry]]:
-        name = self.soul_name
-        results = {r.tool_call_id: r.text for r in records if r.role is Role.TOOL}
-        for record in records:
-            if record.step == _THINKING:
-                yield (
-                    record.timestamp,
-                    LogEntry(events.AGENT_THOUGHT, _thought(record, name), source=name),
-                )
-            for call in record.tool_calls:
-                data = {"arguments": call.arguments, "result": results.get(call.id, "")[:500]}
-                yield (
-                    record.timestamp,
-                    LogEntry(events.TOOL_CALL, call.name, source=name, data=data),
-                )
-
-
-def heard(perception: Perception) -> LogEntry:
-    """The entry for a client's perception."""
-    source = perception.name or "user"
-    if perception.action is None:
-        return LogEntry(events.USER_MESSAGE, perception.text, source=source, data=perception.data)
-    data = {"action": perception.action}
-    return LogEntry(events.USER_ACTION, perception.to_memory().text, source=source, data=data)
-
-
-def _added(before: WorkingMemory, after: WorkingMemory) -> Sequence[Memory]:
-    if after.memories[: len(before)] == before.memories:
-        return after.memories[len(before) :]
-    known = {record.id for record in before}
-    return [record for record in after if record.id not in known]
-
-
-def _thought(record: Memory, soul_name: str) -> str:
-    """A thought without the words that frame it for the model."""
-    _, framed, rest = record.text.partition(f'{soul_name} thought: "')
-    return rest.rpartition('"')[0] if framed and '"' in rest else record.text
+    def entries(self) -> list[LogEntry]:
+        """Return the log entries, thoughts and tool calls in the order that they happened."""
+        timed = [*self._entries, *record_entries(list(self._records.values()), self.soul_name)]
+        return [entry for _, entry in sorted(timed, key=lambda pair: pair[0])]
 
 
 def _as_json(value: object) -> Any:
     if isinstance(value, Memory):
         return value.text
-    if isinstance(value, Iterator):  # Reading it would leave the process an empty one.
+    if isinstance(value, Iterator):  # Reading it here would leave it empty for the process.
         return repr(value)
     try:
         return freeze(to_jsonable_python(value, fallback=repr), "value")

@@ -1,162 +1,200 @@
-"""Runs a blueprint's functions on one perception: a mind in, a mind out, and nothing stored."""
+"""`run_processes`: runs a blueprint's functions on one perception, without a store."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from dataclasses import replace
 
 import anyio
 
 from soulmem.core.errors import StepLimitError, UsageError
 from soulmem.core.frozen import freeze_mapping
-from soulmem.core.observe import observe
-from soulmem.core.working_memory import WorkingMemory
+from soulmem.core.observe import observe_turn
+from soulmem.core.outbox import LogEntry
+from soulmem.core.working_memory import (
+    WorkingMemory,
+    dropped_records,
+    track_dropped,
+    without_outbox,
+)
+from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import TurnTimeoutError
-from soulmem.soul.perception import Perception
+from soulmem.soul.perception import Perception, timer_of
 from soulmem.soul.process import Process
-from soulmem.soul.reply import Listener
-from soulmem.soul.run.turn import Transition, Turn
-from soulmem.soul.seat import Seat
+from soulmem.soul.run.audit import success_note
+from soulmem.soul.run.draft import Draft, DraftBuilder
+from soulmem.soul.run.entries import find_redaction, heard_entry
+from soulmem.soul.run.turn import Transition, Turn, TurnIO
 from soulmem.store.mind import Mind
 
-# The souls whose code is running, by task and uid. Another task, even one that this code starts,
-# may well be able to wait for the turn's end.
-_inside: ContextVar[tuple[tuple[int, str], ...]] = ContextVar("inside", default=())
 
+async def run_processes(
+    config: SoulConfig, mind: Mind, perception: Perception, io: TurnIO, *, repeat: bool = False
+) -> Draft:
+    """Run the integrator and the process for a message, or else a timer, job or subprocess.
 
-def check_outside(seat: Seat) -> None:
-    """Refuse to wait for a soul from within its own turn, which would never end."""
-    if (anyio.get_current_task().id, seat.head.uid) in _inside.get():
-        raise UsageError(
-            f"A process of soul {seat.soul_id!r} cannot wait for that soul, which is waiting for "
-            "it. Use turn.goto(..., now=True) or turn.schedule(..., after=0) to go on."
-        )
-
-
-@contextmanager
-def _as_inside(seat: Seat) -> Iterator[None]:
-    token = _inside.set((*_inside.get(), (anyio.get_current_task().id, seat.head.uid)))
+    This never raises. A failure is the draft's `error`, and so is a cancellation, which the
+    caller must raise again. With `repeat`, the mind already holds the message.
+    """
+    run = _Run(config, mind, perception, io, repeat)
     try:
-        yield
-    finally:
-        _inside.reset(token)
-
-
-class Thinking:
-    """One run. Afterwards `mind` is the result, and `journal` what happened on the way."""
-
-    def __init__(
-        self,
-        seat: Seat,
-        mind: Mind,
-        perception: Perception,
-        listener: Listener | None = None,
-        pending: Callable[[], Sequence[Perception]] = tuple,
-    ) -> None:
-        self.mind = replace(mind, memory=mind.memory.with_model(seat.model))
-        self.integrated: WorkingMemory | None = None
-        """The memory with the perception added, unless the integrator dropped it."""
-        self.last_process: str | None = None
-        self._seat = seat
-        self._blueprint = seat.blueprint
-        self._turn: Turn = Turn(seat, mind, perception, listener, pending)
-        self.journal = self._turn._journal
-
-    async def run(self, aside: Process | None = None, *, heard_before: bool = False) -> None:
-        """Take a client's perception, or run a timer, job or subprocess `aside`."""
-        limit = self._blueprint.timeout
-        with (
-            anyio.move_on_after(limit) as scope,
-            observe(self.journal.trace),
-            _as_inside(self._seat),
-        ):
-            goes_on = await (self._run_aside(aside) if aside else self._integrate(heard_before))
-            for _ in range(self._blueprint.max_hops + 1):
-                if goes_on:
-                    goes_on = await self._run_process()
+        with anyio.move_on_after(config.timeout) as scope, observe_turn(run.builder.trace):
+            await run.complete()
         if scope.cancelled_caught:
             raise TurnTimeoutError(
-                f"The turn did not end within {limit:g} s. Raise Blueprint(timeout=), or do less."
+                f"The turn did not end within {config.timeout:g} s. "
+                "Raise Blueprint(timeout=), or do less in one turn."
             )
+        return run.draft(None)
+    except BaseException as error:
+        return run.draft(error)
+
+
+def mark_done(mind: Mind, perception: Perception) -> Mind:
+    """Return a mind in which this perception's timer or subprocess is no longer due."""
+    if perception.kind == "subprocess":
+        reflected = {**mind.reflected, perception.action or "": mind.turns}
+        return replace(mind, reflected=freeze_mapping(reflected, "reflected"))
+    if timer := timer_of(perception, mind):
+        return replace(mind, timers=tuple(other for other in mind.timers if other is not timer))
+    return mind
+
+
+class _Run:
+    """One call of `run_processes`. `_mind` advances as each function returns."""
+
+    def __init__(
+        self, config: SoulConfig, mind: Mind, perception: Perception, io: TurnIO, repeat: bool
+    ) -> None:
+        self.builder = DraftBuilder(mind.memory)
+        self._config, self._registry = config, config.registry
+        self._start, self._perception, self._io, self._repeat = mind, perception, io, repeat
+        memory = track_dropped(mind.memory.with_model(config.model))
+        self._mind = replace(mark_done(mind, perception), memory=memory)
+        self._turn: Turn = Turn(config, self._mind, perception, io, self.builder)
+        self._integrated: WorkingMemory | None = None
+        self._heard: tuple[LogEntry, ...] = ()
+        self._process: str | None = None
+
+    async def complete(self) -> None:
+        is_message = self._perception.kind == "message"
+        goes_on = await (self._integrate() if is_message else self._run_background_process())
+        for _ in range(self._config.max_hops + 1):
+            goes_on = goes_on and await self._run_current_process()
         if goes_on:
             raise StepLimitError(
-                f"One perception made over {self._blueprint.max_hops} transitions with now=True, "
-                f'the last to "{self.mind.process}". Break the cycle, or raise max_hops.',
-                self.mind.memory,
+                f"One perception made over {self._config.max_hops} transitions with now=True, "
+                f'the last to "{self._mind.process}". Break the cycle, or raise max_hops.',
+                self._mind.memory,
             )
         data = freeze_mapping(self._turn.data, "turn.data")
-        self.mind = replace(self.mind, data=data, timers=self._turn.timers)
+        self._mind = replace(self._mind, data=data, timers=self._turn.timers)
 
-    async def _integrate(self, heard_before: bool) -> bool:
-        before = self.mind.memory
-        if (integrator := self._blueprint._integrator) is None:
-            self._follow(
-                Transition(before.with_memory(self._turn.perception.to_memory()), None, None)
-            )
-        elif transition := await self._call(integrator, self._glimpse(), may_drop=True):
-            self._follow(transition)
-        else:
+    def draft(self, error: BaseException | None) -> Draft:
+        memory, listener = self._mind.memory, self._io.listener
+        return Draft(
+            self._perception,
+            self._start,
+            replace(self._mind, memory=track_dropped(without_outbox(memory), on=False)),
+            self._repeat,
+            self._integrated,
+            self._heard,
+            tuple(self.builder.output),
+            () if error else (*self.builder.entries(), *memory.outbox),
+            tuple(self.builder.steps),
+            self._process,
+            error,
+            listener.messages() if error and listener else (),
+        )
+
+    # These three return whether the current process is to run next.
+
+    async def _integrate(self) -> bool:
+        before, perception, redaction = self._mind.memory, self._perception, None
+        if (integrator := self._registry.integrator) is None:
+            self._follow(Transition(before.with_memory(perception.to_memory()), None, None))
+        elif (returned := await self._call(integrator, self._state_copy())) is None:
             return False
-        memory = self.mind.memory.replace(before) if heard_before else self.mind.memory
-        self.mind = replace(self.mind, memory=memory, turns=self.mind.turns + 1)
-        self.integrated = memory
+        else:
+            self._follow(self._transition(integrator, returned))
+            redaction = find_redaction(perception, before, self._mind.memory)
+        memory = self._mind.memory.replace(before) if self._repeat else self._mind.memory
+        self._mind = replace(self._mind, memory=memory, turns=self._mind.turns + 1)
+        self._integrated = memory
+        self._heard = () if self._repeat else (heard_entry(perception, redaction),)
         return True
 
-    async def _run_aside(self, process: Process) -> bool:
-        self.last_process = process.name
-        state = self._glimpse(process if process.state_type else None)
-        transition = await self._call(process, state)
-        return transition is not None and self._follow(transition)
+    async def _run_background_process(self) -> bool:
+        perception, name = self._perception, self._perception.action or ""
+        if perception.kind == "subprocess":
+            process = self._registry.subprocesses[name]
+        elif perception.kind == "job":
+            process = Process(name, self._registry.find_job(name).function)
+        elif timer := timer_of(perception, self._start):
+            process = self._registry.find_process(timer.process)
+        else:
+            return False  # A turn that was ahead in the inbox cancelled or replaced the timer.
+        self._process = process.name
+        state = self._state_copy(process if process.state_type else None)
+        transition = self._transition(process, await self._call(process, state))
+        if perception.kind == "job":
+            note = success_note(perception, self._mind.memory, transition.memory)
+            transition = replace(transition, memory=transition.memory.with_log_entry(note))
+        return self._follow(transition)
 
-    async def _run_process(self) -> bool:
-        process = self._blueprint._current_process(self.mind.process)
-        self.last_process = process.name
-        self.mind = replace(self.mind, process=process.name)
-        transition = await self._call(process, process.load_state(self.mind.state))
-        if transition is not None and transition.process is None:
+    async def _run_current_process(self) -> bool:
+        process = self._registry.current_process(self._mind.process)
+        self._process = process.name
+        self._mind = replace(self._mind, process=process.name)
+        returned = await self._call(process, process.load_state(self._mind.state))
+        transition = self._transition(process, returned)
+        if transition.process is None:
             state = self._turn.state if transition.state is None else transition.state
-            count = self.mind.invocation_count + 1
-            self.mind = replace(self.mind, state=process.dump_state(state), invocation_count=count)
-        return transition is not None and self._follow(transition)
+            count = self._mind.invocation_count + 1
+            self._mind = replace(
+                self._mind, state=process.dump_state(state), invocation_count=count
+            )
+        return self._follow(transition)
 
-    def _glimpse(self, process: Process | None = None) -> object:
-        """A copy of the soul's state, or the defaults of another process. Changes are not kept."""
+    def _state_copy(self, process: Process | None = None) -> object:
+        """Return a copy of the current process's state, or the default state of another process."""
         with suppress(UsageError):  # An integrator must be able to lead a soul out of a bad state.
-            current = self._blueprint._current_process(self.mind.process)
+            current = self._registry.current_process(self._mind.process)
             process = process or current
-            return process.load_state(self.mind.state if process is current else None)
+            return process.load_state(self._mind.state if process is current else None)
         return None
 
-    async def _call(
-        self, process: Process, state: object, *, may_drop: bool = False
-    ) -> Transition | None:
-        turn, mind = self._turn, self.mind
+    async def _call(self, process: Process, state: object) -> object:
+        turn, mind = self._turn, self._mind
         turn.state, turn.invocation_count = state, mind.invocation_count
-        turn.process = mind.process or self._blueprint._current_process(None).name
+        turn.process = mind.process or self._registry.current_process(None).name
         turn.previous_process = mind.previous_process
-        returned: object = process.function(mind.memory, turn)
-        if inspect.isawaitable(returned):
-            returned = await returned
-        if returned is None and may_drop:
-            return None
-        transition = returned if isinstance(returned, Transition) else None
-        memory = transition.memory if transition else returned
+        returned = process.function(mind.memory, turn)
+        return await returned if inspect.isawaitable(returned) else returned
+
+    def _transition(self, process: Process, returned: object) -> Transition:
+        """Check what a function returned, and express it as a transition."""
+        memory = returned.memory if isinstance(returned, Transition) else returned
         if not isinstance(memory, WorkingMemory):
             raise UsageError(
                 f'"{process.name}" returned {type(memory).__name__} in place of a memory. Return '
                 "the WorkingMemory or turn.goto(process, memory). A step gives (memory, value)."
             )
-        return transition or Transition(memory, None, None)
+        if dropped_records(memory) is None:  # It was not derived from the memory that we passed.
+            given = self._mind.memory
+            memory = memory.with_blocks(memory.blocks or given.blocks)
+            memory = track_dropped(memory.with_model(memory.model or given.model))
+        self.builder.keep_records(memory)
+        if isinstance(returned, Transition):
+            return replace(returned, memory=memory)
+        return Transition(memory, None, None)
 
     def _follow(self, transition: Transition) -> bool:
-        """Take a transition, and say whether its process is to run now."""
-        self.mind = replace(self.mind, memory=transition.memory)
+        self._mind = replace(self._mind, memory=transition.memory)
         if transition.process is not None:
-            self.mind = replace(
-                self.mind,
+            self._mind = replace(
+                self._mind,
                 process=transition.process,
-                previous_process=self.mind.process,
+                previous_process=self._mind.process,
                 state=transition.state,
                 invocation_count=0,
             )

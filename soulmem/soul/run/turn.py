@@ -1,12 +1,10 @@
-"""`Turn`: what a process knows and can do, beside its memory."""
-
-from __future__ import annotations
+"""`Turn`: what a process can read and do, apart from its memory."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Generic, overload
+from typing import Any, Generic, overload
 
 from typing_extensions import TypeVar
 
@@ -15,18 +13,27 @@ from soulmem.core.frozen import EMPTY, clean_text, new_id, thaw, utc
 from soulmem.core.outbox import LogEntry
 from soulmem.core.step.stream import Stream
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.soul.config import SoulConfig
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import ProcessFunction
 from soulmem.soul.reply import BREAK, Action, Listener, Piece
-from soulmem.soul.run.draft import Journal
+from soulmem.soul.run.draft import DraftBuilder
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 
-if TYPE_CHECKING:
-    from soulmem.soul.seat import Seat
-
 S = TypeVar("S", default=Any)
+T = TypeVar("T")
 V = TypeVar("V")
+
+
+@dataclass(frozen=True, slots=True)
+class TurnIO:
+    """What connects a run to the outside. `pending` returns the messages waiting behind it."""
+
+    soul_id: str
+    events: EventLog | None = None
+    listener: Listener | None = None
+    pending: Callable[[], Sequence[Perception]] = tuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,60 +47,59 @@ class Transition:
 
 
 class Turn(Generic[S]):
-    """One perception's handling. Nothing done through it lasts unless the turn commits.
+    """The handling of one perception. What is done through it is kept only if the turn commits.
 
-    It is not part of the memory, so forks that may be discarded should leave it alone.
+    It is not part of the memory, so do not use it in a fork that may be discarded.
     """
 
     perception: Perception
-    """The input that the turn is about."""
+    """The input that this turn handles."""
     state: S
-    """This process's own model. Change it in place, or return `turn.stay(memory, state=...)`."""
+    """The process's state. Change it in place, or return `turn.stay(memory, state=...)`."""
     data: dict[str, Any]
-    """The soul's own JSON data, which lasts across processes."""
+    """The soul's own JSON data, which all of its processes share."""
     process: str
     """The name of the process that the soul is in."""
     previous_process: str | None
     invocation_count: int
-    """How many times that process has run since the soul went to it."""
+    """How many times the current process has run since the soul entered it."""
+    config: SoulConfig
+    """The blueprint's settings, with the model and clock that the soul was opened with."""
 
     def __init__(
         self,
-        seat: Seat,
+        config: SoulConfig,
         mind: Mind,
         perception: Perception,
-        listener: Listener | None,
-        pending: Callable[[], Sequence[Perception]],
+        io: TurnIO,
+        draft: DraftBuilder,
     ) -> None:
-        self.perception = perception
-        self.data = thaw(mind.data)
-        self.config = seat.config
-        self._seat = seat
-        self._listener = listener
-        self._pending = pending
-        self._journal = Journal(mind.memory.soul_name)
+        self.config, self.perception, self.data = config, perception, thaw(mind.data)
+        self._io, self._listener, self._draft = io, io.listener, draft
         self._timers = {timer.key: timer for timer in mind.timers}
         self._message_numbers = itertools.count()
 
     @property
     def soul_id(self) -> str:
         """The id that the soul was opened with."""
-        return self._seat.soul_id
+        return self._io.soul_id
 
     @property
     def now(self) -> datetime:
         """The time by the soul's clock, which a test can replace."""
-        return self._seat.clock.now()
+        return self.config.clock.now()
 
     @property
     def pending(self) -> tuple[Perception, ...]:
         """The messages that are waiting behind this one, as of now."""
-        return tuple(self._pending())
+        return tuple(self._io.pending())
 
     @property
     def events(self) -> EventLog:
         """The soul's event log, without this turn's events. Add to it with `log`."""
-        return self._seat.store.event_log(self.soul_id).for_turn(self._journal.log)
+        if self._io.events is None:
+            raise UsageError("This turn runs without a store, so it has no event log.")
+        return self._io.events.for_turn(self._draft.log)
 
     @property
     def timers(self) -> tuple[Timer, ...]:
@@ -112,7 +118,7 @@ class Turn(Generic[S]):
         if isinstance(speech, str):
             if text := clean_text(speech):
                 await self._deliver(text, await self._begin_message())
-                self._journal.said(text)
+                self._draft.said(text)
             return None
         if not isinstance(speech, Stream):
             raise UsageError(
@@ -122,23 +128,24 @@ class Turn(Generic[S]):
         message = None
         try:
             async with speech:
-                # With nobody listening nothing is shown, so the step is still free to retry.
+                # Without a listener no text is shown, so the step may still retry.
                 if self._listener is not None:
                     async for text in speech:
                         message = await self._begin_message() if message is None else message
                         await self._deliver(text, message)
                 result = await speech.result()
         except BaseException:
-            self._note_cut_off(message)
+            self._keep_partial(message)
             raise
+        self._draft.keep_records(result[0])
         if speech.text:
-            self._journal.said(speech.text)
+            self._draft.said(speech.text)
         return result
 
     def emit(self, action: str, data: Mapping[str, Any] = EMPTY) -> None:
         """Send the client something other than speech, such as `emit("mood", {"face": "glad"})`."""
         emitted = Action(action, data)
-        self._journal.emitted(emitted)
+        self._draft.emitted(emitted)
         if self._listener is not None:
             self._listener.emit(emitted)
 
@@ -151,8 +158,8 @@ class Turn(Generic[S]):
         data: Mapping[str, Any] = EMPTY,
     ) -> None:
         """Add an event to the log, with this turn's commit."""
-        source = self._journal.soul_name
-        self._journal.log(LogEntry(type, text, source=source, tags=tags, data=data))
+        source = self._draft.soul_name
+        self._draft.log(LogEntry(type, text, source=source, tags=tags, data=data))
 
     def schedule(
         self,
@@ -163,7 +170,7 @@ class Turn(Generic[S]):
         key: str | None = None,
         data: Mapping[str, Any] = EMPTY,
     ) -> str:
-        """Run a process once, `after` a span (or seconds) or `at` a time. Returns the timer's key.
+        """Run a process once, `after` a delay (or seconds) or `at` a time. Returns the timer's key.
 
         A timer with the same key is replaced. The process finds `data` on its perception.
         """
@@ -173,31 +180,31 @@ class Turn(Generic[S]):
             span = after if isinstance(after, timedelta) else timedelta(seconds=after or 0)
             due = self.now + span
         except (OverflowError, ValueError) as error:
-            raise UsageError(f"after={after!r} leads to no date. Give a shorter span.") from error
+            raise UsageError(f"after={after!r} leads to no date. Give a shorter delay.") from error
         due = due if at is None else utc(at, "at")
         key = new_id(4) if key is None else clean_text(key, "A timer's key")
-        name = self._seat.blueprint._find_process(process).name
+        name = self.config.registry.find_process(process).name
         self._timers[key] = Timer(key, name, due, data, new_id())
         return key
 
     def cancel(self, key: str) -> bool:
-        """Drop a timer, and say whether there was one."""
+        """Remove a timer. Returns True if there was one with this key."""
         return self._timers.pop(key, None) is not None
 
     def goto(
         self,
-        process: ProcessFunction | str,
+        process: "Callable[[WorkingMemory, Turn[T]], object] | str",
         memory: WorkingMemory,
         *,
-        state: Any = None,
+        state: T | None = None,
         now: bool = False,
     ) -> Transition:
-        """Return this to enter a process afresh: at the next perception, or `now` on this one."""
-        target = self._seat.blueprint._find_process(process)
+        """Return this to switch process: from the next perception on, or `now` for this one."""
+        target = self.config.registry.find_process(process)
         return Transition(memory, target.name, target.dump_state(state), now)
 
     def stay(self, memory: WorkingMemory, *, state: S | None = None) -> Transition:
-        """Return this to remain in the process, perhaps with a new state."""
+        """Return this to stay in the current process, optionally with a new state."""
         return Transition(memory, None, state)
 
     async def _begin_message(self) -> int:
@@ -205,11 +212,11 @@ class Turn(Generic[S]):
             await self._deliver(BREAK, None)
         return message
 
-    def _note_cut_off(self, message: int | None) -> None:
-        """What the client got of a message stays said, should the process catch the error."""
+    def _keep_partial(self, message: int | None) -> None:
+        """Keep the part of a message that the client got, in case the process catches the error."""
         pieces = self._listener.delivered if self._listener and message is not None else ()
         if text := "".join(piece.text for piece in pieces if piece.message == message):
-            self._journal.said(text, incomplete=True)
+            self._draft.said(text, incomplete=True)
 
     async def _deliver(self, text: str, message: int | None) -> None:
         if self._listener is not None:

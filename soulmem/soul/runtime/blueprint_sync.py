@@ -1,60 +1,58 @@
-"""Creates a soul from its blueprint, and carries the blueprint's later changes over to it."""
-
-from __future__ import annotations
+"""Creates a soul from its blueprint, and applies the blueprint's later changes to it."""
 
 from dataclasses import replace
-from datetime import datetime
-from typing import TYPE_CHECKING
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze_mapping
-from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import souls
-from soulmem.store.db.database import Tx
+from soulmem.core.working_memory import WorkingMemory, with_soul_name
+from soulmem.soul.config import SoulConfig
 from soulmem.store.mind import Mind
-from soulmem.store.revisions import load
-from soulmem.store.revisions.commit import Cause, commit
+from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.load import Version
-
-if TYPE_CHECKING:
-    from soulmem.soul.blueprint import Blueprint
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
+from soulmem.store.store import Store
 
 _SETTINGS = ("limit", "description", "edits", "supersede")
-_NAME = ""  # The key in `Mind.declared` of the blueprint's name. No label is empty.
+_NAME = ""  # The key of the blueprint's name in `Mind.declared`. No block has an empty label.
 
 
-def open_soul(tx: Tx, blueprint: Blueprint, soul_id: str, now: datetime) -> Version:
-    """The soul's newest revision, after any commit that it takes to fit the blueprint."""
-    soul = souls.ensure(tx, soul_id)
-    if soul.blueprint not in ("", blueprint.stored_as):
+async def open_soul(config: SoulConfig, store: Store, soul_id: str) -> SoulStore:
+    """Load a soul. It is created, or updated to match its blueprint, if necessary."""
+    soul = SoulStore(store, soul_id, type(config.blocks), config.git)
+    await soul.create(lambda tx: sync_blueprint(tx, config))
+    await soul.mirror()
+    return soul
+
+
+def sync_blueprint(tx: SoulTx, config: SoulConfig) -> Version:
+    """Commit a revision if the soul is new or its blueprint has changed, and return its head."""
+    if tx.blueprint not in ("", config.stored_as):
         raise UsageError(
-            f"Soul {soul_id!r} belongs to the blueprint {soul.blueprint!r}, not to "
-            f"{blueprint.stored_as!r}. Use another soul id, or if the blueprint was renamed, "
-            f"pass Blueprint(..., stored_as={soul.blueprint!r})."
+            f"Soul {tx.id!r} belongs to the blueprint {tx.blueprint!r}, not to "
+            f"{config.stored_as!r}. Use another soul id, or if the blueprint was renamed, "
+            f"pass Blueprint(..., stored_as={tx.blueprint!r})."
         )
-    head = load.head(tx, soul, type(blueprint.blocks)) if soul.revision >= 0 else None
-    mind = head.mind if head else Mind(WorkingMemory(blueprint.name))
-    if not soul.blueprint:
-        soul.update(tx, blueprint=blueprint.stored_as)
-        mind = replace(mind, memory=mind.memory.prepend(blueprint.memories))
-    mind = conform(blueprint, mind)
-    if head is not None and mind == head.mind:
-        return head
-    cause = Cause(
-        "blueprint" if head else "created", now, "blueprint", "Declared in the blueprint."
-    )
-    return commit(tx, soul, head, mind, cause)
+    mind = Mind(WorkingMemory(config.name)) if tx.is_new else tx.head.mind
+    if not tx.blueprint:
+        tx.blueprint = config.stored_as
+        mind = replace(mind, memory=mind.memory.prepend(config.memories))
+    mind = apply_blueprint(config, mind)
+    if tx.is_new or mind != tx.head.mind:
+        kind = "created" if tx.is_new else "blueprint"
+        tx.commit(mind, Cause(kind, config.clock.now(), "blueprint", "Declared in the blueprint."))
+    return tx.head
 
 
-def conform(blueprint: Blueprint, mind: Mind) -> Mind:
-    """Give a mind the blueprint's name, template, new blocks and changed block settings.
+def apply_blueprint(config: SoulConfig, mind: Mind) -> Mind:
+    """Give a mind the blueprint's template, its new blocks, and any name or setting it changed.
 
-    Values are the soul's own. So are its name and settings, until the blueprint changes them.
+    The text in the soul's blocks is left alone.
     """
     data = mind.memory.blocks.to_dict()
     blocks = {block["label"]: block for block in data["blocks"]}
     declared = dict(mind.declared)
-    for label, block in blueprint.blocks.items():
+    for label, block in config.blocks.items():
         settings = {name: getattr(block, name) for name in _SETTINGS}
         settings |= {"shared": block.shared, "id": block.id if block.shared else ""}
         known = declared.get(label, {})
@@ -63,8 +61,8 @@ def conform(blueprint: Blueprint, mind: Mind) -> Mind:
         elif not known:
             blocks[label] = block.to_dict()
         declared[label] = settings
-    data |= {"blocks": list(blocks.values()), "template": blueprint.blocks.to_dict()["template"]}
-    name = mind.memory.soul_name if declared.get(_NAME) == blueprint.name else blueprint.name
-    declared[_NAME] = blueprint.name
-    memory = mind.memory._with(soul_name=name, blocks=blueprint.blocks.from_dict(data))
+    data |= {"blocks": list(blocks.values()), "template": config.blocks.to_dict()["template"]}
+    name = mind.memory.soul_name if declared.get(_NAME) == config.name else config.name
+    declared[_NAME] = config.name
+    memory = with_soul_name(mind.memory, name).with_blocks(config.blocks.from_dict(data))
     return replace(mind, memory=memory, declared=freeze_mapping(declared, "declared"))

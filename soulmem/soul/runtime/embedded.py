@@ -6,26 +6,33 @@ from typing import Protocol
 import anyio
 
 from soulmem.core.errors import SoulmemError, StoreError, UsageError
-from soulmem.soul import subprocesses
-from soulmem.soul.errors import TurnTimeoutError
-from soulmem.soul.perception import OWN_PREFIX, Perception
+from soulmem.soul.config import SoulConfig
+from soulmem.soul.errors import no_reply
+from soulmem.soul.perception import Perception, timer_perception
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runtime.queue import Queue
-from soulmem.soul.seat import Seat
-from soulmem.store import souls
+from soulmem.soul.runtime.runner import run_subprocess
+from soulmem.soul.runtime.work import (
+    FireTimer,
+    RunSubprocess,
+    WaitUntil,
+    Work,
+    next_work,
+    stored_work,
+)
 from soulmem.store.background import Background, logger
-from soulmem.store.db.database import to_micros
 from soulmem.store.mind import Timer
+from soulmem.store.soul_store import SoulStore
 
 _RETRY_SECONDS = 1
-_LOOK_SECONDS = 2
+_TIMER_POLL_SECONDS = 2
 
 
 class Runtime(Protocol):
-    """Where a soul's turns run: here, or on workers."""
+    """Where a soul's turns run: in this process, or on workers."""
 
     async def start(self) -> None:
-        """Pick up whatever work the soul was left with."""
+        """Resume the work that the soul was closed with."""
 
     async def submit(
         self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
@@ -36,123 +43,110 @@ class Runtime(Protocol):
         """Return when no turn, due timer or subprocess is left."""
 
     async def aclose(self) -> None:
-        """Stop. Work that is left stays stored."""
-
-
-def timer_perception(timer: Timer, seat: Seat) -> Perception:
-    """What a timer sends. Its id is the timer's, so that it fires once whoever sends it."""
-    id = f"{OWN_PREFIX}timer:{timer.id}"
-    return Perception(kind="timer", action=timer.key, data=timer.data, id=id, time=seat.clock.now())
-
-
-def too_late(perception: Perception, timeout: float | None) -> TurnTimeoutError:
-    """The error for a reply that took longer than its sender would wait."""
-    return TurnTimeoutError(
-        f"No reply came within {timeout:g} s. Send it again with id={perception.id!r} "
-        "and a longer timeout."
-    )
+        """Stop. Unfinished work stays in the store."""
 
 
 class Embedded:
     """The `Runtime` of a soul that runs in the process that opened it."""
 
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
-        self._queue = Queue(seat)
+    def __init__(self, config: SoulConfig, soul: SoulStore) -> None:
+        self._config, self._soul, self._clock = config, soul, config.clock
+        self._queue = Queue(config, soul)
         self._background = Background()
-        self._reflecting, self._firing = anyio.Lock(), anyio.Lock()
-        self._reflection, self._alarm = anyio.CancelScope(), anyio.CancelScope()
+        self._working = anyio.Lock()
+        self._subprocess, self._alarm = anyio.CancelScope(), anyio.CancelScope()
 
     async def start(self) -> None:
         await self._queue.drain(wait=False)
-        self._background.start(self._look_for_timers)
-        self._rouse()
+        self._background.start(self._poll_timers)
+        self._schedule_background()
 
     async def submit(
         self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
     ) -> TurnReply:
-        self._reflection.cancel()
+        self._subprocess.cancel()
         try:
             with anyio.move_on_after(timeout):
                 return await self._queue.submit(perception, listener)
         finally:
-            self._rouse()
-        raise too_late(perception, timeout)
+            self._schedule_background()
+        raise no_reply(perception.id, timeout)
 
     async def idle(self) -> None:
         while True:
             await self._queue.drain(wait=True)
-            await self._fire_timers()
-            await self._reflect()
-            if not (self._queue.busy or self._due_timer() or self._due_subprocess()):
-                return self._set_alarm()
+            await self._run_background_work()
+            if not isinstance(self._next_work(), Work):
+                return
 
     async def aclose(self) -> None:
         await self._background.aclose()
 
-    def _rouse(self) -> None:
-        """Start what follows a turn. Started from here, it has the sender's model and observers."""
+    def _next_work(self) -> Work | WaitUntil | None:
+        """Return what is due as far as this process knows, without a transaction."""
+        return next_work(self._config, self._soul.head.mind, self._queue.waiting, self._clock.now())
+
+    def _schedule_background(self) -> None:
+        """Start what follows a turn. It inherits the sender's model override and observers."""
         self._set_alarm()
-        if self._due_subprocess() and not self._queue.busy:
-            self._background.start(self._reflect)
+        if isinstance(self._next_work(), RunSubprocess):
+            self._background.start(self._run_background_work)
 
-    def _due_subprocess(self) -> bool:
-        return subprocesses.next_due(self._seat, self._seat.head.mind) is not None
-
-    async def _reflect(self) -> None:
-        async with self._reflecting:
-            while not self._queue.busy:
-                self._reflection = anyio.CancelScope()
-                if not await subprocesses.run_next(self._seat, self._reflection):
-                    return
+    async def _run_background_work(self) -> None:
+        """Run due timers and subprocesses, until none is left or a perception is waiting."""
+        async with self._working:
+            while True:
+                self._subprocess = scope = anyio.CancelScope()
+                head, work = await self._soul.read(
+                    lambda tx: (tx.head, stored_work(self._config, tx))
+                )
+                if isinstance(work, FireTimer):
+                    await self._fire(work.timer)
+                    continue
                 self._set_alarm()
+                if not isinstance(work, RunSubprocess) or self._queue.waiting:
+                    return
+                await run_subprocess(self._config, self._soul, head, work.name, scope)
 
-    def _due_timer(self) -> Timer | None:
-        now = self._seat.clock.now()
-        return next((timer for timer in self._seat.head.mind.timers if timer.due <= now), None)
+    async def _fire(self, timer: Timer) -> None:
+        try:
+            await self._queue.submit(timer_perception(timer, self._clock.now()))
+        except StoreError:
+            raise
+        except Exception:
+            logger.exception("Timer %r of soul %r failed.", timer.key, self._soul.id)
 
     def _set_alarm(self) -> None:
+        """Replace the task that sleeps until the earliest timer is due."""
         self._alarm.cancel()
-        if not (timers := self._seat.head.mind.timers):
+        if not (timers := self._soul.head.mind.timers):
             return
         self._alarm = alarm = anyio.CancelScope()
 
         async def ring() -> None:
             with alarm:
-                await self._seat.clock.sleep_until(timers[0].due)
-            if alarm.cancel_called:
-                return
-            try:
-                await self._fire_timers()
-            except UsageError:
-                return  # The soul was deleted.
-            except StoreError:
-                logger.exception("A timer of soul %r has to wait.", self._seat.soul_id)
-                await anyio.sleep(_RETRY_SECONDS)
-            self._rouse()
+                await self._clock.sleep_until(timers[0].due)
+            if not alarm.cancel_called:
+                await self._on_timer_due()
 
         self._background.start(ring)
 
-    async def _look_for_timers(self) -> None:
-        """Fire the timers that another process set, because it may have closed since."""
-        seat = self._seat
+    async def _poll_timers(self) -> None:
+        """Look for timers that another process has set, because it may have closed since."""
         while True:
-            await anyio.sleep(_LOOK_SECONDS)
-            with suppress(SoulmemError):  # Whoever next uses the soul is told.
-                wake = (await seat.engine.read(lambda tx: souls.get(tx, seat.soul_id))).wake
-                if wake is not None and wake <= to_micros(seat.clock.now()):
-                    await self._fire_timers()
-                    self._rouse()
+            await anyio.sleep(_TIMER_POLL_SECONDS)
+            with suppress(SoulmemError):  # The next call that uses the soul will report it.
+                due = await self._soul.if_exists(lambda tx: tx.next_timer)
+                if due is not None and due <= self._clock.now():
+                    await self._on_timer_due()
 
-    async def _fire_timers(self) -> None:
-        async with self._firing:
-            await self._seat.refresh()
-            while timer := self._due_timer():
-                self._reflection.cancel()
-                try:
-                    await self._queue.submit(timer_perception(timer, self._seat))
-                except StoreError:
-                    raise
-                except Exception:
-                    logger.exception("Timer %r of soul %r failed.", timer.key, self._seat.soul_id)
-                    await self._seat.refresh()
+    async def _on_timer_due(self) -> None:
+        self._subprocess.cancel()
+        try:
+            await self._run_background_work()
+        except UsageError:
+            return  # The soul was deleted.
+        except StoreError:
+            logger.exception("A timer of soul %r is delayed by the store.", self._soul.id)
+            await anyio.sleep(_RETRY_SECONDS)
+            self._set_alarm()

@@ -14,15 +14,19 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-class Tx(Protocol):
-    """One transaction. Parameters are written `?`."""
+class Statements(Protocol):
+    """Runs SQL in an open transaction. Parameters are written `?`."""
+
+    def run(self, sql: str, *params: object) -> list[Row]:
+        """Run a statement, and return its rows if it has any."""
+
+
+class Tx(Statements, Protocol):
+    """One transaction. Only the store uses it; other packages get a `SoulTx`."""
 
     dialect: Literal["sqlite", "postgres"]
     lock: str
     """Ends a SELECT whose rows must not change before the commit. It is empty when reading."""
-
-    def run(self, sql: str, *params: object) -> list[Row]:
-        """Run a statement, and return its rows if it has any."""
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         """Run a statement once for each row of parameters."""
@@ -42,7 +46,7 @@ class Database(Protocol):
     def presence(self) -> str:
         """A name for this connection that `is_present` until it closes or its process dies."""
 
-    def is_present(self, tx: Tx, name: str) -> bool:
+    def is_present(self, tx: Statements, name: str) -> bool:
         """Whether the connection of that name is still open."""
 
     def changed_elsewhere(self) -> set[str] | None:

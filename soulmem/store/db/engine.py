@@ -13,7 +13,6 @@ from soulmem.core.frozen import new_id
 from soulmem.store.background import Background
 from soulmem.store.clock import Clock
 from soulmem.store.db.database import Database, Tx
-from soulmem.store.search.embedding_indexer import Meanings
 
 T = TypeVar("T")
 
@@ -37,6 +36,31 @@ class Signal:
             self._event = anyio.Event()
 
 
+class Tickets:
+    """A ticket identifies one caller that is waiting for a turn or running it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._issued: set[str] = set()
+
+    def issue(self) -> str:
+        """Return a new ticket, which is valid until it is revoked or this process dies."""
+        ticket = f"{self._database.presence()}/{new_id(6)}"
+        self._issued.add(ticket)
+        return ticket
+
+    def revoke(self, ticket: str) -> None:
+        """Make a ticket invalid."""
+        self._issued.discard(ticket)
+
+    def is_valid(self, tx: Tx, ticket: str | None) -> bool:
+        """Return True if the ticket is not revoked and the process that issued it is alive."""
+        if ticket is None or ticket in self._issued:
+            return ticket is not None
+        name = ticket.partition("/")[0]
+        return name != self._database.presence() and self._database.is_present(tx, name)
+
+
 class Engine:
     """An open database as async code uses it."""
 
@@ -44,26 +68,39 @@ class Engine:
         self.database = database
         self.clock = clock
         self.background = Background()
-        self.meanings: Meanings | None = None
+        self.tickets = Tickets(database)
+        self.closed = False
+        self.after_write: Callable[[str], object] = lambda soul_id: None
         self._readers = anyio.CapacityLimiter(database.readers)
         self._writers = anyio.CapacityLimiter(database.writers)
         self._signals: dict[str, set[Signal]] = {}
-        self._tickets: set[str] = set()
-        self._polling = self._closed = False
+        self._polling = False
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Run `work` on one consistent view of the store."""
-        return await self._transact(work, write=False, about=None)
+        return await self.transact(work, write=False)
 
     async def write(self, work: Callable[[Tx], T], *, about: str | None = None) -> T:
-        """Run `work` in one transaction, and then wake those who watch the soul it is `about`."""
+        """Run `work` in a writing transaction."""
+        return await self.transact(work, write=True, about=about)
+
+    async def transact(
+        self, work: Callable[[Tx], T], *, write: bool, about: str | None = None
+    ) -> T:
+        """Run `work` in one transaction, then wake the watchers of the soul that it is `about`."""
+
+        def run() -> T:
+            if self.closed:
+                raise StoreError("The store is closed. Use it inside its `async with` block.")
+            with self.database.transaction(write=write, about=about) as tx:
+                return work(tx)
+
         try:
-            return await self._transact(work, write=True, about=about)
+            return await in_thread(run, self._writers if write else self._readers)
         finally:
-            for signal in self._signals.get(about, ()) if about else ():
-                signal.set()
-            if about and self.meanings:
-                self.meanings.notice(about)
+            if about:
+                self._wake({about})
+                self.after_write(about)
 
     @contextmanager
     def watch(self, soul_id: str) -> Iterator[Signal]:
@@ -81,41 +118,13 @@ class Engine:
             if not signals:
                 del self._signals[soul_id]
 
-    # A ticket stands for one caller who waits for a turn or runs it.
-
-    def issue_ticket(self) -> str:
-        """A ticket that is valid until it is returned, or this process dies."""
-        ticket = f"{self.database.presence()}/{new_id(6)}"
-        self._tickets.add(ticket)
-        return ticket
-
-    def return_ticket(self, ticket: str) -> None:
-        """End a ticket."""
-        self._tickets.discard(ticket)
-
-    def is_valid(self, tx: Tx, ticket: str | None) -> bool:
-        """Whether someone still stands behind a ticket."""
-        if ticket is None or ticket in self._tickets:
-            return ticket is not None
-        name = ticket.partition("/")[0]
-        return name != self.database.presence() and self.database.is_present(tx, name)
-
     async def aclose(self) -> None:
         """Stop the background work, wake all waiters, and close the database."""
         await self.background.aclose()
-        self._closed = True
+        self.closed = True
         self._wake(None)
         with anyio.CancelScope(shield=True):
             await in_thread(self.database.close)
-
-    async def _transact(self, work: Callable[[Tx], T], *, write: bool, about: str | None) -> T:
-        def run() -> T:
-            if self._closed:
-                raise StoreError("The store is closed. Use it inside its `async with` block.")
-            with self.database.transaction(write=write, about=about) as tx:
-                return work(tx)
-
-        return await in_thread(run, self._writers if write else self._readers)
 
     async def _poll(self) -> None:
         try:

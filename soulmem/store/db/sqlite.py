@@ -11,7 +11,7 @@ from typing import Literal
 
 from soulmem.core.errors import StoreError
 from soulmem.store.db import schema
-from soulmem.store.db.database import Row, Tx
+from soulmem.store.db.database import Row, Statements, Tx
 from soulmem.store.db.presence import FilePresence
 
 _APPLICATION_ID = int.from_bytes(b"soul")
@@ -69,7 +69,7 @@ class SQLite:
         with self._errors():
             return self._presence.name()
 
-    def is_present(self, tx: Tx, name: str) -> bool:
+    def is_present(self, tx: Statements, name: str) -> bool:
         return self._presence.is_present(name)
 
     def changed_elsewhere(self) -> set[str] | None:

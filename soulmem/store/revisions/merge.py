@@ -1,5 +1,6 @@
 """Joins a turn's edits to blocks with those that others made while it ran."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 
@@ -8,6 +9,8 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, ConflictError
 from soulmem.store.blocks import changed
 from soulmem.store.revisions.delta import common_ends
+
+_Edit = tuple[int, int, list[str]]  # A span of the old lines, and the lines that replace it.
 
 
 def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> CoreMemory:
@@ -50,23 +53,26 @@ def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> Core
 
 
 def _merge_block(old: Block | None, mine: Block, other: Block) -> Block | None:
-    # In a shared block, the same edit twice may be two increments of one counter.
-    if mine.value == other.value and not other.shared:
-        return mine
-    value = merge_text(old.value if old else "", mine.value, other.value)
-    room = max(mine.limit, len(mine.value), len(other.value))
-    return None if value is None or len(value) > room else changed(mine, value=value)
+    # In a shared block, the same edit by two souls may be two increments of one counter.
+    value = merge_text(old.value if old else "", mine.value, other.value, once=not other.shared)
+    longest = max(mine.limit, len(mine.value), len(other.value))
+    return None if value is None or len(value) > longest else changed(mine, value=value)
 
 
-def merge_text(base: str, ours: str, theirs: str) -> str | None:
-    """Merge line by line, or give None if both changed one line. Insertions at one place add up."""
-    if base in (ours, theirs):
+def merge_text(base: str, ours: str, theirs: str, *, once: bool = True) -> str | None:
+    """Merge two edits of `base` line by line. Return None if both changed the same line.
+
+    With `once`, a change or a new line that both sides made is applied only once.
+    """
+    if base in (ours, theirs) or (once and ours == theirs):
         return theirs if ours == base else ours
     lines = _lines(base)
-    edits = _edits(lines, _lines(theirs)) + _edits(lines, _lines(ours))
+    their_edits, our_edits = _edits(lines, _lines(theirs)), _edits(lines, _lines(ours))
+    if once:
+        our_edits = list(_without_repeats(our_edits, their_edits, lines))
     merged: list[str] = []
     done = 0
-    for start, stop, new in sorted(edits, key=lambda edit: edit[:2]):
+    for start, stop, new in sorted(their_edits + our_edits, key=lambda edit: edit[:2]):
         if start < done:
             return None
         merged += lines[done:start] + new
@@ -74,7 +80,20 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
     return "\n".join(merged + lines[done:])
 
 
-def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
+def _without_repeats(ours: list[_Edit], theirs: list[_Edit], base: list[str]) -> Iterator[_Edit]:
+    """Yield our edits without what theirs already contain."""
+    # Blank lines, rules and lines that the text already has are structure, which may repeat.
+    added = {line for _, _, new in theirs for line in new if any(map(str.isalnum, line))}
+    added -= set(base)
+    for start, stop, new in ours:
+        rest = [line for line in new if line not in added]
+        if rest != new and not "".join(rest).strip():
+            rest = []
+        if (start, stop, new) not in theirs and (rest or start < stop):
+            yield start, stop, rest
+
+
+def _edits(old: list[str], new: list[str]) -> list[_Edit]:
     """Each span of `old` that changed, with its new lines."""
     # Among lines that repeat, difflib alone may see a deletion where there was only an insertion.
     head, tail = common_ends(old, new)

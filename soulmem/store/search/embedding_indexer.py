@@ -1,11 +1,8 @@
-"""`Meanings`: keeps a store's vectors up with its events, off the path of every commit."""
-
-from __future__ import annotations
+"""`EmbeddingIndexer`: keeps a store's vectors up with its events, off the path of every commit."""
 
 import math
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 import anyio
 
@@ -13,12 +10,10 @@ from soulmem.core.errors import InvalidOutputError, ModelTimeoutError, SoulmemEr
 from soulmem.store import souls
 from soulmem.store.background import logger
 from soulmem.store.db.database import Tx
+from soulmem.store.db.engine import Engine
 from soulmem.store.search import vectors
 from soulmem.store.search.embedders import CheckedEmbedder
 from soulmem.store.search.vectors import Space, Vector
-
-if TYPE_CHECKING:
-    from soulmem.store.db.engine import Engine
 
 PATIENCE = 5.0  # The seconds that a search waits for a soul's backlog, and for its own vector.
 RETRY_SECONDS = 30.0
@@ -45,7 +40,7 @@ class _Run:
     )
 
 
-class Meanings:
+class EmbeddingIndexer:
     """Embeds old events, new ones as they commit, and queries. A failure loses nothing."""
 
     def __init__(self, engine: Engine, embedder: CheckedEmbedder) -> None:
@@ -58,6 +53,7 @@ class Meanings:
         self._failure = anyio.Event()
         self._failing = False
         self._rest_until = -math.inf
+        engine.after_write = self.notice
         engine.background.start(self._sweep_after_each_failure)
 
     def notice(self, soul_id: str) -> None:

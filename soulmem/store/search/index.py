@@ -5,11 +5,8 @@ with a character for each occurrence: the event's place in the block. So a commi
 rows of the newest block, however long the history is, and a search reads only its own soul's rows.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 from soulmem.store.db.database import Row, Tx
@@ -18,9 +15,6 @@ from soulmem.store.search.outline import Outline
 from soulmem.store.search.sql import among
 from soulmem.store.search.terms import name_terms, terms
 from soulmem.store.souls import SoulRow
-
-if TYPE_CHECKING:
-    from soulmem.store.events import Event
 
 # No word starts with a space or "@".
 SOURCE = "@"  # Comes before each term of an event's source.
@@ -36,18 +30,18 @@ _APPEND = (
 )
 
 
-def add(tx: Tx, soul: SoulRow, events: Iterable[Event]) -> None:
-    """Index the soul's next events."""
+def add(tx: Tx, soul: SoulRow, events: Iterable[tuple[int, str, str, str, str]]) -> None:
+    """Index the soul's next events, each given as id, type, text, source and conversation."""
     blocks: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
-    for event in events:
-        block, offset = divmod(event.id - 1, _BLOCK)
-        rows, place, found = blocks[block], chr(offset + 1), terms(event.text)
-        rows[_KINDS] += kind_of(event.type, event.text, event.source)
+    for id, type, text, source, conversation in events:
+        block, offset = divmod(id - 1, _BLOCK)
+        rows, place, found = blocks[block], chr(offset + 1), terms(text)
+        rows[_KINDS] += kind_of(type, text, source)
         rows[_LENGTHS] += chr(min(len(found), _LARGEST) + 1)
-        rows[_CONVERSATIONS] += chr(crc32(event.conversation.encode()) % _LARGEST + 1)
+        rows[_CONVERSATIONS] += chr(crc32(conversation.encode()) % _LARGEST + 1)
         for term, count in Counter(found).items():
             rows[term] += place if count == 1 else place * min(count, _MOST_REPEATS)
-        for term in name_terms(event.source) if found else ():
+        for term in name_terms(source) if found else ():
             rows[SOURCE + term] += place
     for block, rows in blocks.items():
         if tx.dialect == "sqlite":

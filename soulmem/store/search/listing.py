@@ -42,7 +42,8 @@ def select(tx: Tx, soul: SoulRow, selection: Selection, limit: int, newest: bool
     where, params = selection.where(tx, soul)
     order = _by_id(selection) + (" DESC" if newest else "")
     sql = f"SELECT {events.COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?"
-    found = [events.from_row(row) for row in tx.run(sql, *params, limit)]
+    rows = tx.run(sql, *params, limit)
+    found = [events.from_row(row, for_model=selection.for_model) for row in rows]
     return found[::-1] if newest else found
 
 
@@ -65,8 +66,12 @@ def statistics(tx: Tx, soul: SoulRow | None, selection: Selection, zone: tzinfo)
         where, params = selection.where(tx, soul)
         # SQL rounds a quotient towards zero, which is upwards before 1970.
         quarter = f"(time - CASE WHEN time < 0 THEN {_QUARTER - 1} ELSE 0 END) / {_QUARTER}"
-        sql = f"SELECT type, source, {quarter}, count(*) FROM events WHERE {where} GROUP BY 1, 2, 3"
-        for type, source, start, n in sorted(map(tuple, tx.run(sql, *params))):
+        redacted = f"coalesce({events.REDACTED}, '')" if selection.for_model else "''"
+        columns = f"type, source, {quarter}, {redacted}, count(*)"
+        sql = f"SELECT {columns} FROM events WHERE {where} GROUP BY 1, 2, 3, 4"
+        for type, source, start, cell, n in sorted(map(tuple, tx.run(sql, *params))):
+            if redaction := events.read_redaction(cell):
+                source = redaction["source"]
             types[type] += n
             sources[source] += n
             quarters[start] += n

@@ -62,7 +62,8 @@ def search(
         cap = 0.99 * max(direct)
         scores = {id: s if id in evidence.direct else min(s, cap) for id, s in scores.items()}
     best = ranked(scores, limit)
-    found = {e.id: e for e in listing.select(tx, soul, Selection({"ids": best}), limit, False)}
+    chosen = Selection({"ids": best}, selection.for_model)
+    found = {event.id: event for event in listing.select(tx, soul, chosen, limit, False)}
     return [Hit(found[id], scores[id]) for id in best]
 
 

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from typing import Self
 
 import anyio
@@ -36,7 +37,7 @@ class Subscription:
         self._ended = False
         if "after" in selection.filters:
             self._place = None, selection.filters["after"]
-        elif not engine._closed:
+        elif not engine.closed:
             # "From now" must mean this call, which cannot await. The read is of one row; the
             # thread keeps a database that hangs from hanging the event loop too.
             threading.Thread(target=self._find_present, daemon=True).start()
@@ -64,7 +65,7 @@ class Subscription:
         self._ready.clear()
 
     def _is_over(self) -> bool:
-        return self._ended or self._engine._closed
+        return self._ended or self._engine.closed
 
     def _find_present(self) -> None:
         try:
@@ -83,7 +84,7 @@ class Subscription:
             if (soul := souls.find(tx, self._soul_id)) is None:
                 return (uid, after), []
             last = after if uid in (None, soul.uid) else 0  # A soul made anew counts from 1.
-            selection = Selection({**self._selection.filters, "after": last})
+            selection = replace(self._selection, filters={**self._selection.filters, "after": last})
             page = listing.select(tx, soul, selection, _PAGE, newest=False)
             return (soul.uid, page[-1].id if len(page) == _PAGE else max(last, soul.events)), page
 

@@ -14,6 +14,7 @@ from functools import cache
 from importlib.util import find_spec
 from operator import mul
 
+from soulmem.store import events
 from soulmem.store.db.database import Tx, decode, encode
 from soulmem.store.search.tags import digest
 from soulmem.store.souls import SoulRow
@@ -55,13 +56,19 @@ def souls_behind(tx: Tx, space: Space, after: int, limit: int) -> list[tuple[int
 
 
 def missing(tx: Tx, soul: SoulRow, space: Space, after: int, limit: int) -> dict[int, str]:
-    """The texts of the first events after an id that have no vector."""
+    """Return the texts of the first events after an id that have no vector.
+
+    An embedder is a model too, so a redacted event gives its redacted text.
+    """
     held = "SELECT 1 FROM vectors WHERE soul = events.soul AND embedder = ? AND id = events.id"
     sql = (
-        f"SELECT id, substr(text, 1, {LONGEST_TEXT}) FROM events "
+        f"SELECT id, substr(text, 1, {LONGEST_TEXT}), {events.REDACTED} FROM events "
         f"WHERE soul = ? AND id > ? AND text <> '' AND NOT EXISTS ({held}) ORDER BY id LIMIT ?"
     )
-    return {row[0]: row[1] for row in tx.run(sql, soul.key, after, space.key, limit)}
+    return {
+        id: redaction["text"][:LONGEST_TEXT] if (redaction := events.read_redaction(cell)) else text
+        for id, text, cell in tx.run(sql, soul.key, after, space.key, limit)
+    }
 
 
 def add(tx: Tx, soul: SoulRow, space: Space, vectors: Mapping[int, Vector]) -> None:

@@ -11,9 +11,10 @@ from soulmem.core.frozen import clean_text, freeze, reading, thaw, utc
 from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import blocks, events, history, inbox, souls
+from soulmem.store import blocks, events, history, souls
 from soulmem.store.db.database import Tx, decode, encode, from_micros, to_micros
-from soulmem.store.events import Event
+from soulmem.store.events import Event, Redaction
+from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit, earlier, mark_lineage
@@ -95,13 +96,14 @@ def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> 
         for record in memory
         if record.role in said and record.text
     ]
-    cause = Cause("created", now, "user", conversation=soul.converse(tx, now), entries=entries)
-    commit(tx, soul, None, Mind(memory), cause)
+    soul.join_conversation(tx, now)
+    commit(tx, soul, None, Mind(memory), Cause("created", now, "user", entries=entries))
 
 
 def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
     shared = load.head(tx, soul, CoreMemory).mind.memory.blocks if soul.revision >= 0 else {}
     bodies = tx.run("SELECT body FROM records WHERE soul = ? ORDER BY number", soul.key)
+    logged, redactions = events.between(tx, soul, 1, soul.events), events.all_redactions(tx, soul)
     return {
         "kind": KIND,
         "format": FORMAT,
@@ -112,10 +114,10 @@ def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
         "active": from_micros(soul.active).isoformat(),
         "shared_blocks": {block.id: block.value for block in shared.values() if block.shared},
         "records": [decode(body) for (body,) in bodies],
-        "events": [_dump_event(event) for event in events.between(tx, soul, 1, soul.events)],
+        "events": [_dump_event(event, redactions.get(event.id)) for event in logged],
         "perceptions": [
             {"id": e.id, "body": e.body, "status": e.status, "revision": e.revision}
-            for e in inbox.settled(tx, soul)
+            for e in Inbox(tx, soul).settled()
         ],
         **{table: _dump_table(tx, soul, table) for table in _TABLES},
     }
@@ -142,7 +144,11 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
     records = [encode(Memory.from_dict(record).to_dict()) for record in data["records"]]
     sql = "INSERT INTO records (soul, number, body) VALUES (?, ?, ?)"
     tx.run_many(sql, [(soul.key, number, body) for number, body in enumerate(records, 1)])
-    events.insert(tx, soul, [_load_event(id, event) for id, event in enumerate(data["events"], 1)])
+    logged = dict(enumerate(data["events"], 1))
+    redactions = {
+        id: _load_redaction(e["redaction"]) for id, e in logged.items() if "redaction" in e
+    }
+    events.insert(tx, soul, [_load_event(id, event) for id, event in logged.items()], redactions)
     for table, columns in _TABLES.items():
         rows = [
             [_to_cell(row[name], kind) for name, kind in columns.items()] for row in data[table]
@@ -159,12 +165,13 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
         conversation=clean_text(data["conversation"]),
         active=to_micros(utc(data["active"])),
     )
+    inbox = Inbox(tx, soul)
     for entry in data["perceptions"]:
         id, done = clean_text(entry["id"]), entry["status"] == "done"
         if entry["revision"] is not None:
             load.check_revision(soul, entry["revision"])
-        inbox.put(tx, soul, id, freeze(entry["body"], "A perception"), None)
-        inbox.settle(tx, soul, id, "done" if done else "failed", entry["revision"])
+        inbox.put(id, freeze(entry["body"], "A perception"), None)
+        inbox.settle(id, "done" if done else "failed", entry["revision"])
 
 
 def _restore_head(tx: Tx, soul: SoulRow, shared: Mapping[str, str]) -> None:
@@ -212,9 +219,14 @@ def _to_cell(value: Any, kind: type) -> Any:
     return clean_text(value) if kind is str else int(value)  # type: ignore[call-overload]
 
 
-def _dump_event(event: Event) -> dict[str, Any]:
+def _dump_event(event: Event, redaction: Redaction | None) -> dict[str, Any]:
     plain = ("type", "text", "source", "tags", "data", "conversation", "revision")
-    return {name: thaw(getattr(event, name)) for name in plain} | {"time": event.time.isoformat()}
+    data = {name: thaw(getattr(event, name)) for name in plain} | {"time": event.time.isoformat()}
+    return data | {"redaction": redaction} if redaction else data
+
+
+def _load_redaction(data: Mapping[str, Any]) -> Redaction:
+    return Redaction(text=clean_text(data["text"]), source=clean_text(data["source"]))
 
 
 def _load_event(id: int, data: Mapping[str, Any]) -> Event:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from soulmem.core.errors import StoreError
 from soulmem.store.db import schema
-from soulmem.store.db.database import Tx
+from soulmem.store.db.database import Statements, Tx
 from soulmem.store.db.postgres import notices
 from soulmem.store.db.postgres.link import link_to
 from soulmem.store.db.postgres.pool import Pool
@@ -51,7 +51,7 @@ class Postgres:
     def presence(self) -> str:
         return self._member.name
 
-    def is_present(self, tx: Tx, name: str) -> bool:
+    def is_present(self, tx: Statements, name: str) -> bool:
         return notices.is_present(tx, name)
 
     def changed_elsewhere(self) -> set[str] | None:

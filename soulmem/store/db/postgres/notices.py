@@ -13,7 +13,7 @@ from typing import cast
 
 import psycopg
 
-from soulmem.store.db.database import Tx
+from soulmem.store.db.database import Statements
 from soulmem.store.db.postgres.server import Connection, Server
 from soulmem.store.db.postgres.transaction import Transaction
 
@@ -153,7 +153,7 @@ class Notices:
                 callback(text)
 
 
-def is_present(tx: Tx, name: str) -> bool:
+def is_present(tx: Statements, name: str) -> bool:
     """Whether the member of that name still holds its lock."""
     key = name.partition("-")[2]
     sql = (
@@ -163,7 +163,7 @@ def is_present(tx: Tx, name: str) -> bool:
     return key.isdecimal() and bool(tx.run(sql, *divmod(int(key), 2**32)))
 
 
-def disconnect(tx: Tx, name: str) -> None:
+def disconnect(tx: Statements, name: str) -> None:
     """End every connection of a member's process, and with them its transactions and locks."""
     tx.run(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
@@ -172,7 +172,7 @@ def disconnect(tx: Tx, name: str) -> None:
     )
 
 
-def send(tx: Tx, messages: Iterable[tuple[str, str, str]]) -> None:
+def send(tx: Statements, messages: Iterable[tuple[str, str, str]]) -> None:
     """After the commit, send each member's name, topic and text. One who is away misses it."""
     for name, topic, text in messages:
         cast(Transaction, tx).notify(_channel(name), f"{topic} {text}")
