@@ -20,7 +20,6 @@ from itertools import accumulate, product
 from statistics import median
 
 from soulmem.store import Event, EventLog, Store, events, open_store, souls
-from soulmem.store.db.database import Tx
 
 EVENTS, AT_A_TIME, WORDS_AN_EVENT = 1000, 100, 12
 ROUNDS = 200
@@ -43,7 +42,7 @@ def sentence(rng: random.Random, words: int) -> str:
     return " ".join(rng.choices(WORDS, cum_weights=ZIPF, k=words))
 
 
-def write(numbers: range, first: int, tx: Tx) -> None:
+def write(numbers: range, first: int, tx) -> None:
     """Log events as a commit does. A million calls of `append` would wait on the disk for long."""
     for number in numbers:
         rng = random.Random(f"{number} {first}")

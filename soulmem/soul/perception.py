@@ -10,8 +10,8 @@ from soulmem.core.content import Content, TextPart, to_content
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, freeze_mapping, new_id, optional_text, set_fields, thaw, utc
 from soulmem.core.memory import Memory, Role
+from soulmem.store.ids import check_id
 from soulmem.store.mind import Mind, Timer
-from soulmem.store.souls import check_id
 
 Kind = Literal["message", "timer", "job", "subprocess", "rewind", "regenerate"]
 

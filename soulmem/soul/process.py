@@ -11,7 +11,7 @@ from soulmem.core.errors import UsageError
 from soulmem.core.frozen import freeze
 from soulmem.core.support.checks import check_count
 from soulmem.core.support.schema import explain
-from soulmem.store.db.database import encode
+from soulmem.store.db.values import encode
 
 ProcessFunction = Callable[[Any, Any], object]
 """Any function of a memory and a turn. `Blueprint` has the exact types that users must meet."""

@@ -1,4 +1,4 @@
-"""The path by which stored pickles name these classes."""
+"""`Turn` and `Transition`, under the path that stored pickles use."""
 
 from soulmem.soul.run.turn import Transition, Turn
 

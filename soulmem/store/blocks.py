@@ -7,7 +7,8 @@ from typing import TypeVar
 from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import ConflictError
-from soulmem.store.db.database import Tx, decode, encode
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import decode, encode
 from soulmem.store.souls import SoulRow
 
 C = TypeVar("C", bound=CoreMemory)

@@ -7,9 +7,11 @@ from typing import Any, TypedDict
 
 from soulmem.core.frozen import freeze_mapping
 from soulmem.core.outbox import LogEntry
-from soulmem.store.db.database import Row, Tx, decode, encode, from_micros, to_micros
+from soulmem.store.db.database import Row, Tx
+from soulmem.store.db.values import decode, encode, from_micros, to_micros
+from soulmem.store.ids import check_id
 from soulmem.store.search import index, tags
-from soulmem.store.souls import SoulRow, check_id
+from soulmem.store.souls import SoulRow
 
 USER_MESSAGE = "conversation.user.message"
 USER_ACTION = "conversation.user.action"

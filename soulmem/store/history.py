@@ -10,7 +10,8 @@ from soulmem.core.frozen import freeze
 from soulmem.core.memory import Memory
 from soulmem.core.model import Usage
 from soulmem.store import events
-from soulmem.store.db.database import Tx, decode, from_micros
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import decode, from_micros
 from soulmem.store.events import Event
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import block_values

@@ -7,7 +7,8 @@ commit it only while it still owns that entry.
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from soulmem.store.db.database import Tx, decode, encode
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import decode, encode
 from soulmem.store.souls import SoulRow
 
 Status = Literal["pending", "done", "failed"]

@@ -12,6 +12,7 @@ from soulmem.store import souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Engine
 from soulmem.store.events import Event
+from soulmem.store.ids import check_id
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.search import listing, ranking, vectors
 from soulmem.store.search.embedding_indexer import EmbeddingIndexer
@@ -33,7 +34,7 @@ class EventLog:
 
     def __init__(self, engine: Engine, indexer: EmbeddingIndexer | None, soul_id: str) -> None:
         self._engine, self._indexer = engine, indexer
-        self.soul_id = souls.check_id(soul_id)
+        self.soul_id = check_id(soul_id)
         self.clock = engine.clock
         self._add_to_turn: Callable[[LogEntry], None] | None = None
         self._for_model = False

@@ -12,6 +12,7 @@ from soulmem.store import souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Signal
 from soulmem.store.git.mirror import GitMirror
+from soulmem.store.ids import check_id, no_such_soul
 from soulmem.store.revisions.load import Version
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store, engine_of
@@ -33,7 +34,7 @@ class SoulStore:
         git: str | os.PathLike[str] | None = None,
         space: str = "soul",
     ) -> None:
-        self.store, self.id = store, souls.check_id(soul_id)
+        self.store, self.id = store, check_id(soul_id)
         self._engine = engine = engine_of(store)
         self.tickets, self.background = engine.tickets, engine.background
         self._blocks_type, self._space = blocks_type, space
@@ -46,7 +47,7 @@ class SoulStore:
     def head(self) -> Version:
         """The newest revision that a transaction of this object has seen."""
         if self._head is None:
-            raise souls.no_such_soul(self.id)
+            raise no_such_soul(self.id)
         return self._head
 
     async def read(self, work: Callable[[SoulTx], T]) -> T:

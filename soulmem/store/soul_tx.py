@@ -9,8 +9,9 @@ from typing import Any, Unpack
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.outbox import LogEntry
 from soulmem.store import blocks, events, history
-from soulmem.store.db.database import Statements, Tx, decode, from_micros, to_micros
+from soulmem.store.db.database import Statements, Tx
 from soulmem.store.db.engine import Tickets
+from soulmem.store.db.values import decode, from_micros, to_micros
 from soulmem.store.events import Event
 from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind
@@ -182,5 +183,5 @@ class LogTx:
     def count(self, **filters: Unpack[Filters]) -> int:
         return listing.count(self._tx, self._soul, Selection.of(filters))
 
-    def append(self, entries: Sequence[LogEntry], time: datetime) -> list[Event]:
+    def append(self, entries: Sequence[LogEntry], time: datetime) -> Sequence[Event]:
         return events.append(self._tx, self._soul, entries, time, self._soul.conversation)

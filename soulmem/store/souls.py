@@ -3,12 +3,13 @@
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
-from soulmem.core.errors import UsageError
-from soulmem.core.frozen import clean_text, new_id
-from soulmem.store.db.database import Tx, from_micros, to_micros
+from soulmem.core.frozen import new_id
+from soulmem.core.support.checks import check_count
+from soulmem.store.db.database import Tx
 from soulmem.store.db.schema import SOUL_TABLES
+from soulmem.store.db.values import from_micros, to_micros
+from soulmem.store.ids import check_id, no_such_soul
 
-MAX_ID = 500
 CONVERSATION_GAP = timedelta(minutes=30)
 
 
@@ -63,15 +64,6 @@ class SoulInfo:
 _SELECT = f"SELECT {', '.join(f.name for f in fields(SoulRow))} FROM souls"
 
 
-def check_id(id: object, what: str = "A soul's id") -> str:
-    """An id that can be stored as it is."""
-    if not isinstance(id, str) or not 0 < len(id) <= MAX_ID or clean_text(id) != id:
-        raise UsageError(
-            f"{what} must be text of 1 to {MAX_ID} characters with no NUL, not {id!r:.80}."
-        )
-    return id
-
-
 def find(tx: Tx, id: str, space: str = "soul") -> SoulRow | None:
     """A soul's row. In a writing transaction it stays locked."""
     rows = tx.run(f"{_SELECT} WHERE space = ? AND id = ?{tx.lock}", space, check_id(id))
@@ -91,14 +83,6 @@ def ensure(tx: Tx, id: str, space: str = "soul") -> SoulRow:
         sql = "INSERT INTO souls (space, id, uid) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         tx.run(sql, space, id, new_id())
     return soul
-
-
-def no_such_soul(id: str) -> UsageError:
-    """The error for a soul that is not in the store."""
-    return UsageError(
-        f"There is no soul {id!r} in this store; it may have been deleted. "
-        "Check the id, or open it with a blueprint to create it."
-    )
 
 
 def listing(tx: Tx, blueprint: str | None, after: str, limit: int | None) -> list[SoulInfo]:
@@ -135,6 +119,5 @@ def delete(tx: Tx, soul: SoulRow) -> None:
 
 def limit_of(limit: int | None) -> int:
     """A caller's limit as the value of a LIMIT clause."""
-    if limit is not None and (not isinstance(limit, int) or limit < 0):
-        raise UsageError(f"limit must be a whole number, 0 or more, not {limit!r}.")
+    check_count("limit", limit, least=0, optional=True)
     return 2**62 if limit is None else min(limit, 2**62)

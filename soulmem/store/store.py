@@ -19,6 +19,7 @@ from soulmem.store.db.database import Database, Tx
 from soulmem.store.db.engine import Engine, in_thread
 from soulmem.store.db.sqlite import SQLite
 from soulmem.store.history import BlockChange, Changes, Revision
+from soulmem.store.ids import no_such_soul
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
 from soulmem.store.revisions import load
@@ -172,7 +173,7 @@ class Store:
         def delete(tx: Tx) -> None:
             rows = [row for space in spaces if (row := souls.find(tx, soul_id, space))]
             if not rows:
-                raise souls.no_such_soul(soul_id)
+                raise no_such_soul(soul_id)
             if len(rows) > 1:
                 raise UsageError(
                     f"{soul_id!r} is both a soul and a saved memory, so nothing was deleted. "

@@ -1,6 +1,6 @@
 """`Remote`: the client's side of a soul whose turns run on workers."""
 
-from dataclasses import replace
+from datetime import UTC, datetime
 
 import anyio
 
@@ -10,8 +10,7 @@ from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import TurnTimeoutError, no_reply
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runtime.work import Work, stored_work
-from soulmem.store.clock import SystemClock
+from soulmem.soul.runtime.work import Work, next_work
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 
@@ -23,8 +22,7 @@ class Remote:
     """The `Runtime` that stores each perception, enqueues it for a worker, and awaits the reply."""
 
     def __init__(self, fleet: Fleet, config: SoulConfig, soul: SoulStore) -> None:
-        self._fleet, self._soul = fleet, soul
-        self._config = replace(config, clock=SystemClock())  # Workers always use the real time.
+        self._fleet, self._config, self._soul = fleet, config, soul
         self._lock = anyio.Lock(fast_acquire=True)
 
     async def start(self) -> None:
@@ -46,7 +44,10 @@ class Remote:
 
     async def idle(self) -> None:
         def look(tx: SoulTx) -> tuple[bool, list[str]]:
-            return isinstance(stored_work(self._config, tx), Work), self._fleet.live_workers(tx)
+            waiting = [entry.id for entry in tx.inbox.pending()]
+            now = datetime.now(UTC)  # Workers use the real time, whatever clock this soul has.
+            work = next_work(self._config, tx.head.mind, waiting, now)
+            return isinstance(work, Work), self._fleet.live_workers(tx)
 
         outage, enqueued = OutageTimer(OUTAGE_SECONDS), False
         with self._soul.watch() as changed:

@@ -17,10 +17,10 @@ from soulmem.soul.reply import Listener, StoredReply, TurnReply
 from soulmem.soul.runtime.claim import accept, stored_reply
 from soulmem.store.background import on_asyncio
 from soulmem.store.db.postgres.server import UnavailableError
+from soulmem.store.ids import no_such_soul
 from soulmem.store.inbox import Entry
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
-from soulmem.store.souls import no_such_soul
 
 POLL_SECONDS = 1
 """How often a waiting client reads the inbox, in case it missed a worker's notification."""

@@ -19,7 +19,7 @@ from soulmem.soul.runtime.blueprint_sync import sync_blueprint
 from soulmem.soul.runtime.claim import Claim, accept, can_claim, claim
 from soulmem.soul.runtime.runner import MAX_ATTEMPTS, run_subprocess
 from soulmem.soul.runtime.work import FireTimer, RunSubprocess, Work, next_work
-from soulmem.store.db.database import from_micros
+from soulmem.store.db.values import from_micros
 from soulmem.store.inbox import Entry
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx

@@ -13,7 +13,7 @@ from soulmem.cluster.worker.context import WorkerContext
 from soulmem.soul.job import Job
 from soulmem.soul.jobs.ledger import Ledger
 from soulmem.soul.jobs.runner import JobRunner
-from soulmem.store.db.database import from_micros
+from soulmem.store.db.values import from_micros
 
 
 async def schedule(worker: WorkerContext, job: Job) -> None:

@@ -16,7 +16,7 @@ from soulmem.server.errors import ApiError, to_api_error
 from soulmem.server.turns import Item, RunningTurn
 from soulmem.soul import Action, Perception, StartOver, TurnReply
 from soulmem.store import Event, events
-from soulmem.store.souls import check_id
+from soulmem.store.ids import check_id
 
 router = APIRouter(prefix="/souls/{soul_id}", tags=["Chat"])
 

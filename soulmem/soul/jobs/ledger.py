@@ -13,7 +13,7 @@ import anyio
 
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
-from soulmem.store.db.database import encode
+from soulmem.store.db.values import encode
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store

@@ -12,14 +12,7 @@ from soulmem.soul.perception import Perception, timer_perception
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runtime.queue import Queue
 from soulmem.soul.runtime.runner import run_subprocess
-from soulmem.soul.runtime.work import (
-    FireTimer,
-    RunSubprocess,
-    WaitUntil,
-    Work,
-    next_work,
-    stored_work,
-)
+from soulmem.soul.runtime.work import FireTimer, RunSubprocess, WaitUntil, Work, next_work
 from soulmem.store.background import Background, logger
 from soulmem.store.mind import Timer
 from soulmem.store.soul_store import SoulStore
@@ -97,14 +90,14 @@ class Embedded:
         async with self._working:
             while True:
                 self._subprocess = scope = anyio.CancelScope()
-                head, work = await self._soul.read(
-                    lambda tx: (tx.head, stored_work(self._config, tx))
-                )
+                head, entries = await self._soul.read(lambda tx: (tx.head, tx.inbox.pending()))
+                waiting = [entry.id for entry in entries] + self._queue.waiting
+                work = next_work(self._config, head.mind, waiting, self._clock.now())
                 if isinstance(work, FireTimer):
                     await self._fire(work.timer)
                     continue
                 self._set_alarm()
-                if not isinstance(work, RunSubprocess) or self._queue.waiting:
+                if not isinstance(work, RunSubprocess):
                     return
                 await run_subprocess(self._config, self._soul, head, work.name, scope)
 

@@ -61,7 +61,7 @@ class Queue:
 
     async def drain(self, *, wait: bool) -> None:
         """Run the perceptions whose callers have died. With `wait`, wait for the others too."""
-        while (wait and self._callers) or await self._soul.read(lambda tx: tx.inbox.pending()):
+        while (wait and self._callers) or await self._has_pending():
             ticket = self._soul.tickets.issue()
             try:
                 step = await self._soul.write(partial(self._advance, None, ticket))
@@ -75,6 +75,9 @@ class Queue:
                 return
             if step is None:
                 await self._wait(list(self._callers))
+
+    async def _has_pending(self) -> bool:
+        return await self._soul.read(lambda tx: bool(tx.inbox.pending()))
 
     def _advance(
         self, perception: Perception | None, ticket: str, tx: SoulTx

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from soulmem.soul.config import SoulConfig
 from soulmem.store.mind import Mind, Timer
-from soulmem.store.soul_tx import SoulTx
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +53,3 @@ def next_work(
         if mind.turns // process.every > mind.reflected.get(name, 0) // process.every:
             return RunSubprocess(name, timer.due if timer else None)
     return WaitUntil(timer.due) if timer else None
-
-
-def stored_work(config: SoulConfig, tx: SoulTx) -> Work | WaitUntil | None:
-    """Return `next_work` for a soul as it is stored now."""
-    waiting = [entry.id for entry in tx.inbox.pending()]
-    return next_work(config, tx.head.mind, waiting, config.clock.now())

@@ -1,17 +1,10 @@
 """All that the store needs of a database. The logic above this is the same for every dialect."""
 
-import json
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, Protocol
 
-from soulmem.core.errors import StoreError
-
 Row = Sequence[Any]
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class Statements(Protocol):
@@ -57,26 +50,3 @@ class Database(Protocol):
 
     def close(self) -> None:
         """Close every connection."""
-
-
-def encode(data: object) -> str:
-    """JSON as it is stored."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-
-
-def decode(text: str) -> Any:
-    """Stored JSON."""
-    try:
-        return json.loads(text)
-    except (TypeError, ValueError) as error:
-        raise StoreError(f"The store is damaged ({error}). Restore it from a backup.") from error
-
-
-def to_micros(time: datetime) -> int:
-    """A time as it is stored: microseconds since 1970."""
-    return (time - _EPOCH) // _MICROSECOND
-
-
-def from_micros(micros: int) -> datetime:
-    """A stored time."""
-    return _EPOCH + micros * _MICROSECOND

@@ -17,9 +17,11 @@ import anyio
 from soulmem.core.errors import StoreError, UsageError, missing_extra
 from soulmem.store import history, souls
 from soulmem.store.background import logger
-from soulmem.store.db.database import Tx, to_micros
+from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import in_thread
+from soulmem.store.db.values import to_micros
 from soulmem.store.history import BlockChange
+from soulmem.store.ids import check_id
 from soulmem.store.store import Store
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ class GitMirror:
         check_git_extra()
         from soulmem.store.git.repository import Repository
 
-        self._engine, self._soul_id = store._engine, souls.check_id(soul_id)
+        self._engine, self._soul_id = store._engine, check_id(soul_id)
         self.path = Path(folder).expanduser().absolute() / _file_name(soul_id)
         self._repository = Repository(self.path, lambda label: f"{_file_name(label)}.md")
         self._mirrored: tuple[str, int] | None = None  # A soul's uid, and its last change.

@@ -10,7 +10,8 @@ from soulmem.core.frozen import new_id
 from soulmem.core.memory import Memory
 from soulmem.core.outbox import LogEntry
 from soulmem.store import blocks, events
-from soulmem.store.db.database import Tx, encode, to_micros
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import encode, to_micros
 from soulmem.store.mind import Mind, to_document
 from soulmem.store.revisions import load
 from soulmem.store.revisions.delta import diff, diff_numbers

@@ -9,7 +9,7 @@ A list's delta is a series of ranges, each `["keep", start, stop]` of the old li
 from collections.abc import Sequence
 from typing import Any
 
-from soulmem.store.db.database import encode
+from soulmem.store.db.values import encode
 
 Delta = list[Any]
 

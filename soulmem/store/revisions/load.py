@@ -10,10 +10,12 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.memory import Memory
 from soulmem.store import blocks
-from soulmem.store.db.database import Tx, decode
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import decode
+from soulmem.store.ids import no_such_soul
 from soulmem.store.mind import Mind, from_document
 from soulmem.store.revisions.delta import diff_numbers, patch, patch_numbers
-from soulmem.store.souls import SoulRow, no_such_soul
+from soulmem.store.souls import SoulRow
 
 
 @dataclass(frozen=True, slots=True)

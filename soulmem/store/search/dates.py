@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from soulmem.store.db.database import Tx, from_micros, to_micros
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import from_micros, to_micros
 from soulmem.store.search.english import MONTHS
 from soulmem.store.souls import SoulRow
 

@@ -7,7 +7,8 @@ from typing import Any, TypedDict
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import clean_text, utc
-from soulmem.store.db.database import Tx, to_micros
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import to_micros
 from soulmem.store.search.sql import among
 from soulmem.store.search.tags import digest
 from soulmem.store.souls import SoulRow

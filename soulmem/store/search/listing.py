@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
 from soulmem.store import events
-from soulmem.store.db.database import Tx, from_micros
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import from_micros
 from soulmem.store.events import Event
 from soulmem.store.search.filters import Selection
 from soulmem.store.souls import SoulRow

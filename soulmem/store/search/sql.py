@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from soulmem.store.db.database import Tx, encode
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import encode
 
 
 def among(tx: Tx, values: Iterable[int] | Iterable[str]) -> tuple[str, object]:

@@ -15,7 +15,8 @@ from importlib.util import find_spec
 from operator import mul
 
 from soulmem.store import events
-from soulmem.store.db.database import Tx, decode, encode
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import decode, encode
 from soulmem.store.search.tags import digest
 from soulmem.store.souls import SoulRow
 

@@ -12,7 +12,8 @@ from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.store import blocks, events, history, souls
-from soulmem.store.db.database import Tx, decode, encode, from_micros, to_micros
+from soulmem.store.db.database import Tx
+from soulmem.store.db.values import decode, encode, from_micros, to_micros
 from soulmem.store.events import Event, Redaction
 from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind

@@ -6,8 +6,7 @@ import pytest
 
 from soulmem import ProviderError, StoreError
 from soulmem.store import open_store
-from soulmem.store.search import embedding_indexer as meanings
-from soulmem.store.search import vectors
+from soulmem.store.search import embedding_indexer, vectors
 from tests.support import postgres
 from tests.support.events import TOPICS, by_topic, found, note, talk
 from tests.support.loops import on_both_loops
@@ -80,7 +79,7 @@ async def test_failing_embedder_leaves_words_warns_once_and_loses_nothing(locati
 
 
 async def test_embedding_resumes_by_itself_after_a_failure(monkeypatch, caplog):
-    monkeypatch.setattr(meanings, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(embedding_indexer, "RETRY_SECONDS", 0.01)
     async with open_store(embedder=(spy := Spy())) as store:
         await store.event_log("sam").embedded()
         spy.down = True
@@ -91,7 +90,7 @@ async def test_embedding_resumes_by_itself_after_a_failure(monkeypatch, caplog):
 
 
 async def test_hanging_embedder_holds_up_no_turn_search_or_close(monkeypatch):
-    monkeypatch.setattr(meanings, "PATIENCE", 0.05)
+    monkeypatch.setattr(embedding_indexer, "PATIENCE", 0.05)
     spy = Spy()
     with anyio.fail_after(60):
         async with blueprint().open(embedder=spy) as soul:
@@ -112,7 +111,7 @@ async def test_search_uses_the_vectors_there_are_while_others_are_awaited(monkey
         log = store.event_log("sam")
         await note(log, *TEXTS)
         await log.embedded()
-        monkeypatch.setattr(meanings, "PATIENCE", 0.5)
+        monkeypatch.setattr(embedding_indexer, "PATIENCE", 0.5)
         await note(log, "slow")
         assert await found(log, "dog") == ["My puppy is ill"]
 
