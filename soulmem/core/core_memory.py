@@ -6,8 +6,9 @@ from typing import Any, NoReturn, Self, TypeVar, get_args
 
 from soulmem.core.block import Block
 from soulmem.core.errors import BlockError, ConflictError, UsageError
-from soulmem.core.frozen import FrozenDict, clean_text, new_id, reading, set_fields, utc
+from soulmem.core.frozen import FrozenDict, clean_text, new_id, reading, set_fields
 from soulmem.core.proposal import Proposal, Status, Strategy, supersedes
+from soulmem.core.setting import current_setting
 from soulmem.core.support.fields import append_line, field_name, read_field
 from soulmem.core.support.template import DEFAULT_TEMPLATE, ESCAPED_BRACKET, render
 
@@ -128,7 +129,7 @@ class CoreMemory(Mapping[str, Block]):
             strategy=strategy,
             reasoning=reasoning,
             before=read_field(block.value, field),
-            created=utc(None),
+            created=current_setting().stamp(""),
         )
         if strategy == "append" and not content.strip():
             raise BlockError(f'There is nothing to append to "{proposal.target}". Give the text.')

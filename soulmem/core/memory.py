@@ -22,6 +22,7 @@ from soulmem.core.frozen import (
     thaw,
     utc,
 )
+from soulmem.core.setting import current_setting
 from soulmem.core.support.pydantic_field import DictField
 
 DEFAULT_REGION = "default"
@@ -87,6 +88,7 @@ class Memory(DictField):
             raise UsageError(f"Unknown role {role!r}. Use one of: {', '.join(Role)}.") from None
         if calls and role is not Role.ASSISTANT:
             raise UsageError(f'A {role} record cannot make tool calls. Use the role "assistant".')
+        id = new_id() if id is None else clean_text(id, "id")
         set_fields(
             self,
             role=role,
@@ -94,8 +96,10 @@ class Memory(DictField):
             name=optional_text(name, "name"),
             region=None if region == DEFAULT_REGION else optional_text(region, "region"),
             metadata=freeze_mapping(metadata, "metadata"),
-            id=new_id() if id is None else clean_text(id, "id"),
-            timestamp=utc(timestamp, "timestamp"),
+            id=id,
+            timestamp=utc(
+                current_setting().stamp(id) if timestamp is None else timestamp, "timestamp"
+            ),
             tool_calls=calls,
             tool_call_id=optional_text(tool_call_id, "tool_call_id"),
             reasoning=optional_text(reasoning, "reasoning"),

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 GUIDANCE = "guidance"
 CURRENT_TIME = "current_time"
 CORRECTION = "correction"
+BLOCK_CHANGES = "block_changes"
+
+PASSING_STEPS = {CURRENT_TIME, BLOCK_CHANGES, "recall_relevant"}
+"""The steps whose system records change from turn to turn, and so stand near a prompt's end."""
 
 
 class Wording(str):

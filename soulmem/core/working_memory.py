@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import clean_text, reading, set_fields
+from soulmem.core.frozen import EMPTY, clean_text, reading, set_fields
 from soulmem.core.memory import Memory, MemoryLike, Role, to_memory
 from soulmem.core.model import Model, Usage, check_model
 from soulmem.core.outbox import LogEntry
 from soulmem.core.support import regions, views
 from soulmem.core.support.concurrency import map_concurrently
+from soulmem.core.support.pins import Pins
 from soulmem.core.support.pydantic_field import DictField
 
 if TYPE_CHECKING:
@@ -41,8 +42,9 @@ class WorkingMemory(Sequence[Memory], DictField):
     outbox: tuple[LogEntry, ...]
     model: Model | str | None = field(compare=False)
     usage: Usage = field(compare=False)
-    # Not a field: `track_dropped` sets it on an instance, and copies inherit it.
+    # Not fields: `track_dropped` and `with_pins` set them on an instance, and copies inherit them.
     _dropped: ClassVar[tuple[Memory, ...] | None] = None
+    _pins: ClassVar[Pins] = EMPTY
 
     def __init__(
         self,
@@ -278,6 +280,16 @@ def track_dropped(memory: WorkingMemory, on: bool = True) -> WorkingMemory:
 def dropped_records(memory: WorkingMemory) -> tuple[Memory, ...] | None:
     """Return the records removed or replaced since `track_dropped`, or None if it is not on."""
     return memory._dropped
+
+
+def pins_of(memory: WorkingMemory) -> Pins:
+    """Return how much of each block stood at the start of the memory's last request."""
+    return memory._pins
+
+
+def with_pins(memory: WorkingMemory, pins: Pins) -> WorkingMemory:
+    """Return the same memory with other pins."""
+    return memory._with(_pins=pins)
 
 
 def _checked_name(name: str) -> str:

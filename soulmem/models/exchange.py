@@ -9,6 +9,7 @@ from soulmem.core.errors import ContextOverflowError, ModelError
 from soulmem.core.model import Request
 from soulmem.models.tool_text.written_calls import WrittenCalls, with_calls_written
 from soulmem.models.transport.failures import Failure
+from soulmem.models.transport.layout import with_stable_start
 from soulmem.models.transport.profile import Profile
 from soulmem.models.transport.replies import ReplyBuilder
 from soulmem.models.transport.response import ReplyFilter, read_response
@@ -33,7 +34,8 @@ class HttpExchange:
         post: Callable[[str, bytes], Awaitable[Any]],
         explain: Callable[[Failure], ModelError],
     ) -> None:
-        self._model, self._profile, self._request, self._stream = model, profile, request, stream
+        self._model, self._profile, self._stream = model, profile, stream
+        self._request = with_stable_start(request)
         self._choose_format, self._post, self._explain = choose_format, post, explain
         self._own_quirks: set[str] = set()
         self._write()

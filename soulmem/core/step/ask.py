@@ -14,8 +14,10 @@ from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Options, Reply, Request, ToolSpec, Usage, has_native_tools
 from soulmem.core.observe import Observer, StepTrace, current_observers, report
 from soulmem.core.origin import CORRECTION, Origin
+from soulmem.core.setting import current_setting
 from soulmem.core.step.prompt import build_messages
-from soulmem.core.working_memory import WorkingMemory
+from soulmem.core.support.pins import repin
+from soulmem.core.working_memory import WorkingMemory, pins_of, with_pins
 
 V = TypeVar("V")
 
@@ -67,7 +69,11 @@ async def ask(
     text_filter: Callable[[WorkingMemory], TextFilter] | None = None,
 ) -> Progress[V]:
     """Yield the reply's text, then the outcome from `accept`. If that raises `Retry`, ask again."""
-    messages = build_messages(memory, native_tools=has_native_tools(model))
+    if memory.blocks:
+        memory = with_pins(memory, repin(pins_of(memory), memory.memories, memory.blocks))
+    messages = build_messages(
+        memory, native_tools=has_native_tools(model), setting=current_setting()
+    )
     messages += (command,) if command else ()
 
     def request_with(messages: tuple[Memory, ...]) -> Request:

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from soulmem.core.memory import Memory, Role
-from soulmem.models.transport.order import is_passing, leading_count
+from soulmem.core.step.prompt import is_passing
+from soulmem.models.transport.order import leading_count
 
 _SHORTEST_CACHED = 2000  # Characters. No provider caches a prompt of under 512 tokens.
 

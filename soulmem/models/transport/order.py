@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from soulmem.core.content import Part, TextPart
 from soulmem.core.memory import Memory, Role
+from soulmem.core.step.prompt import is_passing
 
 _OPENING = Memory(Role.USER, "(The conversation begins.)")
 _GO_ON = Memory(Role.USER, "(Go on.)")
 _NOTED = Memory(Role.ASSISTANT, "(Noted.)")
 _ANSWERS = {Role.USER: Role.ASSISTANT, Role.ASSISTANT: Role.USER}
-_PASSING_STEPS = ("recall_relevant", "current_time", "block_changes")
 
 
 class Message(NamedTuple):
@@ -54,11 +54,6 @@ def speaker_label(record: Memory) -> str:
     """Return "Name: " for a user record that has a name, and "" for any other."""
     name = " ".join(record.name.split()) if record.name and record.role is Role.USER else ""
     return f"{name}: " if name else ""
-
-
-def is_passing(record: Memory) -> bool:
-    """Return True for a record that will be gone by the next turn, such as recalled text."""
-    return record.step in _PASSING_STEPS and record.role is Role.SYSTEM
 
 
 def leading_count(records: Sequence[Memory]) -> int:
