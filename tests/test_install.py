@@ -16,6 +16,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 
 from tests.support.needs import need
+from tests.support.wire_formats import MESSAGES, Text
 from tests.support.wire_server import WireServer, streamed
 
 # The tests share one environment, so one worker runs them all.
@@ -69,6 +70,8 @@ class User:
             "PIP_NO_COMPILE": "0",  # pip reads this one backwards. Compiling doubles an install.
             "OPENAI_BASE_URL": base_url,
             "OPENAI_API_KEY": "unused",
+            "ANTHROPIC_BASE_URL": base_url,
+            "ANTHROPIC_API_KEY": "unused",
         }
 
     def start(self, command):
@@ -151,6 +154,15 @@ def test_a_chat_is_answered_and_kept(user):
 @pytest.mark.parametrize("extra", NEEDS)
 def test_a_missing_extra_gives_its_install_command(user, extra):
     assert user.advice(NEEDS[extra]) == f'pip install "soulmem[{extra}]"'
+
+
+def test_claude_answers_once_its_advice_is_followed(user, environment, tmp_path):
+    command = "soulmem chat ada --model anthropic/claude-wire"
+    advice = user.advice(command)
+    assert advice == 'pip install "soulmem[anthropic]"'
+    user.run(advice)
+    with WireServer(MESSAGES.streamed(Text("Hello, ", "Kim!"))) as model:
+        assert User(environment, tmp_path, model.url).run(command, "Hi") == "Ada: Hello, Kim!\n"
 
 
 def test_the_mirror_works_once_its_advice_is_followed(user, tmp_path):
