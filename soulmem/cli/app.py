@@ -20,7 +20,6 @@ from soulmem.cli.commands.search import search
 from soulmem.cli.commands.serve import serve
 from soulmem.cli.commands.worker import worker
 from soulmem.cli.output import terminal
-from soulmem.cli.output.logs import show_logs
 from soulmem.core.errors import SoulmemError
 
 app = typer.Typer(
@@ -35,7 +34,6 @@ app = typer.Typer(
 def main() -> None:
     """Run the command that `sys.argv` names."""
     terminal.prepare()
-    show_logs()
     app(prog_name="soulmem")
 
 

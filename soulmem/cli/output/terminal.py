@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -79,8 +80,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        ours = isinstance(error, SoulmemError)  # It explains itself, so it needs no traceback.
+        text = f"{record.getMessage()} {error}" if ours else self.format(record)
+        note(text, "yellow" if record.levelno >= logging.WARNING else "dim")
+
+
 def prepare() -> None:
-    """Escape the characters that the locale's encoding lacks, instead of failing on them."""
+    """Print soulmem's log records here only, and escape characters that the locale lacks."""
+    logger = logging.getLogger("soulmem")
+    logger.addHandler(_LogHandler())
+    logger.propagate = False
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
