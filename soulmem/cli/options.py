@@ -1,4 +1,4 @@
-"""The arguments that several commands share."""
+"""The annotations of the arguments that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ from typer import Argument, Option
 DEFAULT_STORE = "soulmem.db"
 DEFAULT_SOUL = "default"
 
-BlueprintArgument = Annotated[
+Blueprint = Annotated[
     str | None,
     Argument(
         metavar="MODULE:BLUEPRINT",
@@ -16,7 +16,7 @@ BlueprintArgument = Annotated[
         show_default=False,
     ),
 ]
-StoreOption = Annotated[
+Store = Annotated[
     str,
     Option(
         "--store",
@@ -25,7 +25,7 @@ StoreOption = Annotated[
         help="A SQLite file or a postgresql:// URL.",
     ),
 ]
-ModelOption = Annotated[
+Model = Annotated[
     str | None,
     Option(
         "--model",
@@ -34,10 +34,10 @@ ModelOption = Annotated[
         help="Such as openai/gpt-6-luna. The default is the blueprint's model, or else local.",
     ),
 ]
-SoulOption = Annotated[
+Soul = Annotated[
     str | None, Option("--soul", envvar="SOULMEM_SOUL", metavar="ID", help="The soul's id.")
 ]
-GitOption = Annotated[
+Git = Annotated[
     Path | None,
     Option(
         "--git",
@@ -46,7 +46,7 @@ GitOption = Annotated[
         help="Mirror the blocks to this folder, with a git repository for each soul.",
     ),
 ]
-EmbedderOption = Annotated[
+Embedder = Annotated[
     str | None,
     Option(
         "--embedder",
@@ -55,4 +55,4 @@ EmbedderOption = Annotated[
         help="Search by meaning as well as by words, with this embedder, such as local.",
     ),
 ]
-JsonOption = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]

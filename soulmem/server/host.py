@@ -98,7 +98,7 @@ class Host:
         async with self._lock(soul_id):
             await self.get(soul_id)
             await self._close_now(soul_id)
-            await self.store.delete(soul_id)
+            await self.store.delete(soul_id, kind="soul")
             if self.git is not None:
                 await GitMirror(self.git, self.store, soul_id).remove()
 

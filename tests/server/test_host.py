@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from soulmem import UsageError
+from soulmem import UsageError, WorkingMemory
 from soulmem.cluster import open_worker
 from soulmem.server import create_app, host
 from soulmem.store import open_store
@@ -134,6 +134,14 @@ async def test_deleting_a_soul_ends_its_running_turn():
         assert (await api.delete("/souls/sam")).status_code == 204
         assert "turn_failed" in (await sending).text
         assert await items(api, "/souls") == []
+
+
+async def test_deleting_a_soul_spares_a_saved_memory_of_the_same_name():
+    async with open_store() as store, serving(store=store) as api:
+        await say(api, "hi")
+        await store.save("sam", WorkingMemory("Bobby"))
+        assert (await api.delete("/souls/sam")).status_code == 204
+        assert (await store.load("sam")).soul_name == "Bobby"
 
 
 async def test_workers_run_the_turns_timers_and_jobs(postgres_url):

@@ -18,7 +18,7 @@ from anyio.from_thread import BlockingPortal
 from soulmem.cli.chat.keyboard import Keyboard
 from soulmem.cli.chat.slash import SlashCommands, SlashCompleter
 from soulmem.cli.chat.transcript import Transcript
-from soulmem.cli.files.persona import give_name, give_persona
+from soulmem.cli.files.persona import set_name, set_persona
 from soulmem.cli.options import DEFAULT_SOUL
 from soulmem.cli.output.terminal import counted, note, show_error
 from soulmem.cli.output.views import event_text
@@ -64,9 +64,9 @@ class Session:
             aclosing(Background()) as background,
         ):
             if self._name:
-                await give_name(self._soul, self._name)
+                await set_name(self._soul, self._name)
             if self._persona:
-                await give_persona(self._soul, self._persona)
+                await set_persona(self._soul, self._persona)
             self.transcript.begin(self._soul.memory.soul_name, last_seen)
             if self.keyboard.is_terminal:
                 await self._welcome(last_seen)

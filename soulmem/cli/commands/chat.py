@@ -3,42 +3,33 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from anyio.from_thread import start_blocking_portal
+from typer import Exit, Option
 
+from soulmem.cli import options
 from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
-from soulmem.cli.files.persona import check_fit, read_persona
-from soulmem.cli.options import (
-    DEFAULT_STORE,
-    BlueprintArgument,
-    EmbedderOption,
-    GitOption,
-    ModelOption,
-    SoulOption,
-    StoreOption,
-)
+from soulmem.cli.files.persona import check_persona_fits, read_persona
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
 from soulmem.store import open_store
 
 
 def chat(
-    blueprint: BlueprintArgument = None,
-    store: StoreOption = DEFAULT_STORE,
-    model: ModelOption = None,
-    soul: SoulOption = None,
+    blueprint: options.Blueprint = None,
+    store: options.Store = options.DEFAULT_STORE,
+    model: options.Model = None,
+    soul: options.Soul = None,
     persona: Annotated[
-        Path | None,
-        typer.Option("--persona", metavar="FILE", help="A text file for the persona block."),
+        Path | None, Option("--persona", metavar="FILE", help="A text file for the persona block.")
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="A name for the standard agent.")
+        str | None, Option("--name", metavar="NAME", help="A name for the standard agent.")
     ] = None,
     thoughts: Annotated[
-        bool, typer.Option("--thoughts", help="Show thoughts and tool calls too.")
+        bool, Option("--thoughts", help="Show thoughts and tool calls too.")
     ] = False,
-    git: GitOption = None,
-    embedder: EmbedderOption = None,
+    git: options.Git = None,
+    embedder: options.Embedder = None,
 ) -> None:
     """Talk to a soul, continuing the last chat.
 
@@ -51,7 +42,7 @@ def chat(
     loaded = load_blueprint(blueprint)
     text = read_persona(persona) if persona else None
     if blueprint and text:
-        check_fit(loaded, text)
+        check_persona_fits(loaded, text)
     check_model(blueprint, model)
     session = Session(loaded, soul, name, text, thoughts)
     with (
@@ -62,4 +53,4 @@ def chat(
     ):
         session.run(portal)
     if session.failed and not session.keyboard.is_terminal:
-        raise typer.Exit(1)
+        raise Exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated
 import anyio
 import typer
 
-from soulmem.cli.options import DEFAULT_STORE, GitOption, StoreOption
+from soulmem.cli import options
 from soulmem.cli.output.terminal import show
 from soulmem.cli.stores import is_stored, no_such_soul, open_existing
 from soulmem.store import GitMirror
@@ -14,8 +14,8 @@ from soulmem.store import GitMirror
 
 def delete(
     soul: Annotated[str, typer.Option("--soul", metavar="ID", help="The soul's id.")],
-    store: StoreOption = DEFAULT_STORE,
-    git: GitOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    git: options.Git = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Permanently delete a soul, and with --git its repository."""
@@ -28,7 +28,7 @@ async def _delete(soul: str, location: str, git: Path | None) -> None:
     async with open_existing(location) as store:
         mirror = GitMirror(git, store, soul) if git else None
         if stored := await is_stored(store, soul):
-            await store.delete(soul)
+            await store.delete(soul, kind="soul")
             show(f"Deleted soul {soul!r}.")
         if mirror and await mirror.remove():
             show(f"Deleted its repository, {mirror.path}.")

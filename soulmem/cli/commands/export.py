@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from soulmem.cli.options import DEFAULT_STORE, SoulOption, StoreOption
+from soulmem.cli import options
 from soulmem.cli.output.terminal import UNSAFE, counted, note
 from soulmem.cli.stores import find_soul, open_existing, store_file
 from soulmem.core.errors import UsageError
@@ -16,8 +16,8 @@ from soulmem.core.frozen import new_id
 
 
 async def export(
-    store: StoreOption = DEFAULT_STORE,
-    soul: SoulOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    soul: options.Soul = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from soulmem.cli.options import DEFAULT_STORE, JsonOption, SoulOption, StoreOption
+from soulmem.cli import options
 from soulmem.cli.output.terminal import note, show, show_json, when
 from soulmem.cli.output.views import show_diff, show_revisions
 from soulmem.cli.stores import find_soul, open_existing
@@ -14,8 +14,8 @@ from soulmem.store import BlockChange
 
 
 async def history(
-    store: StoreOption = DEFAULT_STORE,
-    soul: SoulOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    soul: options.Soul = None,
     block: Annotated[
         str | None,
         Option("--block", metavar="LABEL", help="Show this block's changes instead, as diffs."),
@@ -23,7 +23,7 @@ async def history(
     limit: Annotated[
         int, Option("--limit", min=0, metavar="N", help="Show the newest N. 0 shows all.")
     ] = 50,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show a soul's revisions, oldest first."""
     async with open_existing(store) as opened:

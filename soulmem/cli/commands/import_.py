@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument
 
+from soulmem.cli import options
 from soulmem.cli.blueprints import NAME
 from soulmem.cli.files.json_file import JsonFile
 from soulmem.cli.files.soul_file import find_export, read_chat
-from soulmem.cli.options import DEFAULT_SOUL, DEFAULT_STORE, GitOption, SoulOption, StoreOption
 from soulmem.cli.output.terminal import counted, show
 from soulmem.core.errors import ConflictError, UsageError
 from soulmem.core.working_memory import WorkingMemory
@@ -19,9 +19,9 @@ async def import_(
     file: Annotated[
         Path, Argument(metavar="FILE", help="JSON or JSON Lines, or - for standard input.")
     ],
-    store: StoreOption = DEFAULT_STORE,
-    soul: SoulOption = None,
-    git: GitOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    soul: options.Soul = None,
+    git: options.Git = None,
 ) -> None:
     """Add a soul from an export or from a past chat.
 
@@ -34,7 +34,7 @@ async def import_(
     if not export and not chat:
         raise UsageError(f"{file} has no messages.")
     async with open_store(store) as opened:
-        id = soul or (export.get("id", "") if export else DEFAULT_SOUL)
+        id = soul or (export.get("id", "") if export else options.DEFAULT_SOUL)
         mirror = GitMirror(git, opened, id) if git else None
         try:
             if export:

@@ -10,15 +10,8 @@ from typing import Annotated
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Argument, Exit, Option
 
+from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_blueprint
-from soulmem.cli.options import (
-    DEFAULT_STORE,
-    BlueprintArgument,
-    GitOption,
-    JsonOption,
-    ModelOption,
-    StoreOption,
-)
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import open_existing
 from soulmem.core.errors import SoulmemError, UsageError
@@ -27,31 +20,31 @@ from soulmem.soul.blueprint import configure
 
 Names = Annotated[
     list[str] | None,
-    Argument(metavar="JOB", help="The jobs to run. Without any, all.", show_default=False),
+    Argument(metavar="JOB", help="The jobs to run. The default is all.", show_default=False),
 ]
 Souls = Annotated[
     list[str] | None, Option("--soul", metavar="ID", help="Only this soul. It can be repeated.")
 ]
-Concurrency = Annotated[int, Option(min=1, metavar="N", help="How many souls at once.")]
+Concurrency = Annotated[int, Option(min=1, metavar="N", help="How many souls to run at once.")]
 Workers = Annotated[bool, Option("--workers", help="Have `soulmem worker` run the turns.")]
 Listing = Annotated[bool, Option("--list", help="Show the jobs and their schedules, and run none.")]
 
 
 async def jobs(
-    blueprint: BlueprintArgument = None,
+    blueprint: options.Blueprint = None,
     names: Names = None,
-    store: StoreOption = DEFAULT_STORE,
-    model: ModelOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    model: options.Model = None,
     souls: Souls = None,
     concurrency: Concurrency = 4,
     workers: Workers = False,
-    git: GitOption = None,
+    git: options.Git = None,
     listing: Listing = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run background jobs on a blueprint's souls.
 
-    A run that was interrupted goes on where it stopped. The exit status is 1 if any soul failed.
+    An interrupted run resumes where it stopped. The exit status is 1 if any soul failed.
     """
     if blueprint and blueprint in load_blueprint(None).jobs:  # As in `jobs daily_summaries`.
         names = [blueprint, *(names or [])]
@@ -62,7 +55,7 @@ async def jobs(
     if not chosen:
         raise UsageError(f"{loaded.name} has no jobs. Add one with @blueprint.job.")
     if listing:
-        _list(chosen, as_json)
+        _show_jobs(chosen, as_json)
         return
     failed = False
     async with open_existing(store) as opened:
@@ -78,13 +71,13 @@ async def jobs(
                     git=git,
                     workers=workers,
                 )
-            _tell(report, loaded, as_json)
+            _show_report(report, loaded, as_json)
             failed = failed or bool(report.failed)
     if failed:
         raise Exit(1)
 
 
-def _list(chosen: list[Job], as_json: bool) -> None:
+def _show_jobs(chosen: list[Job], as_json: bool) -> None:
     now = datetime.now(UTC)
     if as_json:
         for job in chosen:
@@ -112,21 +105,21 @@ def _progress_bar(job: Job) -> Iterator[Callable[[JobReport], None]]:
     )
     task = bar.add_task(terminal.safe(job.name), total=None)
     logger = logging.getLogger("soulmem")
-    logger.addFilter(_is_unreported)
+    logger.addFilter(_is_not_in_report)
     try:
         with bar:
             yield lambda report: bar.update(task, total=report.total, completed=report.finished)
     finally:
-        logger.removeFilter(_is_unreported)
+        logger.removeFilter(_is_not_in_report)
 
 
-def _is_unreported(record: logging.LogRecord) -> bool:
-    """The report says all there is to say of our own errors. A bug's traceback is still needed."""
+def _is_not_in_report(record: logging.LogRecord) -> bool:
+    """Drop log records of soulmem's own errors, which the report shows. Keep bugs' tracebacks."""
     error = record.exc_info[1] if record.exc_info else None
     return not (hasattr(record, "job") and isinstance(error, SoulmemError))
 
 
-def _tell(report: JobReport, blueprint: Blueprint, as_json: bool) -> None:
+def _show_report(report: JobReport, blueprint: Blueprint, as_json: bool) -> None:
     if as_json:
         terminal.show_json(asdict(report))
     elif not report.total:

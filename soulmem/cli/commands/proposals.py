@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from soulmem.cli.options import DEFAULT_STORE, GitOption, JsonOption, SoulOption, StoreOption
+from soulmem.cli import options
 from soulmem.cli.output.terminal import show, show_json
 from soulmem.cli.output.views import show_proposals
 from soulmem.cli.stores import find_soul, open_existing
@@ -15,13 +15,13 @@ from soulmem.store.soul_tx import SoulTx
 
 
 async def proposals(
-    store: StoreOption = DEFAULT_STORE,
-    soul: SoulOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    soul: options.Soul = None,
     approve: Annotated[
         str | None, Option("--approve", metavar="ID", help="Apply this proposal.")
     ] = None,
     reject: Annotated[
-        str | None, Option("--reject", metavar="ID", help="Turn this proposal down.")
+        str | None, Option("--reject", metavar="ID", help="Reject this proposal.")
     ] = None,
     reason: Annotated[
         str, Option("--reason", metavar="TEXT", help="Why it is rejected. The model is told.")
@@ -29,10 +29,10 @@ async def proposals(
     author: Annotated[
         str, Option("--author", metavar="NAME", help="Who decided, for the history.")
     ] = "user",
-    git: GitOption = None,
-    as_json: JsonOption = False,
+    git: options.Git = None,
+    as_json: options.Json = False,
 ) -> None:
-    """List the edits that wait for approval, or settle one."""
+    """List the edits that wait for approval, or decide on one."""
     if approve is not None and reject is not None:
         raise UsageError("Give either --approve or --reject, not both.")
     if reason and reject is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from soulmem.cli.options import DEFAULT_STORE, EmbedderOption, JsonOption, SoulOption, StoreOption
+from soulmem.cli import options
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import find_soul, open_existing
 from soulmem.core.errors import UsageError
@@ -34,15 +34,15 @@ Until = Annotated[str | None, Option(metavar="TIME", help="Before this date or t
 
 async def search(
     query: Words = None,
-    store: StoreOption = DEFAULT_STORE,
-    soul: SoulOption = None,
+    store: options.Store = options.DEFAULT_STORE,
+    soul: options.Soul = None,
     limit: Limit = 10,
     types: Types = None,
     tags: Tags = None,
     since: Since = None,
     until: Until = None,
-    embedder: EmbedderOption = None,
-    as_json: JsonOption = False,
+    embedder: options.Embedder = None,
+    as_json: options.Json = False,
 ) -> None:
     """Search what a soul remembers, best hits first.
 

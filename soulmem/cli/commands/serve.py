@@ -4,23 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
+from soulmem.cli import options
 from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
-from soulmem.cli.options import (
-    DEFAULT_STORE,
-    BlueprintArgument,
-    EmbedderOption,
-    GitOption,
-    ModelOption,
-    StoreOption,
-)
 from soulmem.cli.output.terminal import note, show
 from soulmem.store import open_store
 
 
 async def serve(
-    blueprint: BlueprintArgument = None,
-    store: StoreOption = DEFAULT_STORE,
-    model: ModelOption = None,
+    blueprint: options.Blueprint = None,
+    store: options.Store = options.DEFAULT_STORE,
+    model: options.Model = None,
     host: Annotated[
         str, Option("--host", metavar="ADDRESS", help="Anything but loopback needs a token.")
     ] = "127.0.0.1",
@@ -44,8 +37,8 @@ async def serve(
     max_body: Annotated[
         int, Option("--max-body", min=1, metavar="BYTES", help="The largest request body.")
     ] = 4 * 1024 * 1024,
-    git: GitOption = None,
-    embedder: EmbedderOption = None,
+    git: options.Git = None,
+    embedder: options.Embedder = None,
     workers: Annotated[
         bool, Option("--workers", help="Have soulmem worker run turns, timers and jobs.")
     ] = False,

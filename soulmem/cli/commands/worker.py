@@ -6,25 +6,18 @@ from typing import Annotated
 import anyio
 from typer import Option
 
+from soulmem.cli import options
 from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
-from soulmem.cli.options import (
-    DEFAULT_STORE,
-    BlueprintArgument,
-    EmbedderOption,
-    GitOption,
-    ModelOption,
-    StoreOption,
-)
 from soulmem.cli.output.terminal import note
 from soulmem.cluster import open_worker
 
 
 async def worker(
-    blueprint: BlueprintArgument = None,
-    store: StoreOption = DEFAULT_STORE,
-    model: ModelOption = None,
-    git: GitOption = None,
-    embedder: EmbedderOption = None,
+    blueprint: options.Blueprint = None,
+    store: options.Store = options.DEFAULT_STORE,
+    model: options.Model = None,
+    git: options.Git = None,
+    embedder: options.Embedder = None,
     concurrency: Annotated[
         int, Option(metavar="N", help="How many souls each worker runs at once.")
     ] = 100,

@@ -1,4 +1,4 @@
-"""`--persona FILE` and `--name`: who a soul is, given from the command line."""
+"""Applies the `--persona FILE` and `--name` options of `soulmem chat` to a soul."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,12 +16,12 @@ _ROOM_TO_GROW = 1000
 
 
 def read_persona(file: Path) -> str:
-    """The file's text, without the space around it and at the ends of its lines."""
+    """Return the file's text, without the space around it or at the ends of its lines."""
     return "\n".join(line.rstrip() for line in read_text(file, MAX_BYTES).strip().split("\n"))
 
 
-def check_fit(blueprint: Blueprint, persona: str) -> None:
-    """Refuse a persona that a blueprint has no room for."""
+def check_persona_fits(blueprint: Blueprint, persona: str) -> None:
+    """Raise `UsageError` unless the blueprint has a "persona" block that can hold the text."""
     if (block := blueprint.blocks.get("persona")) is None:
         raise UsageError(
             f'--persona fills a block called "persona", and {blueprint.name} has none. '
@@ -34,8 +34,8 @@ def check_fit(blueprint: Blueprint, persona: str) -> None:
         )
 
 
-async def give_persona(soul: Soul, persona: str) -> None:
-    """Set the block, unless this same text was given last: then the soul's own edits stay."""
+async def set_persona(soul: Soul, persona: str) -> None:
+    """Set the persona block. If the file is unchanged since last time, keep the soul's edits."""
     changes = await soul.store.block_history(soul.id, "persona")
     given = [change for change in changes if change.author in (_AUTHOR, "blueprint")]
     if given and given[-1].after == persona:
@@ -53,8 +53,8 @@ async def give_persona(soul: Soul, persona: str) -> None:
         await soul.edit_block("persona", persona, author=_AUTHOR)
 
 
-async def give_name(soul: Soul, name: str) -> None:
-    """Rename a soul of the standard agent, in its persona too if that is still the first one."""
+async def set_name(soul: Soul, name: str) -> None:
+    """Rename a soul of the standard agent. A persona that is still the default is updated too."""
 
     def rename(memory: WorkingMemory) -> WorkingMemory:
         blocks = memory.blocks

@@ -21,7 +21,7 @@ def show_blocks(blocks: Iterable[Block]) -> None:
         show(block.label, "bold", end=" ")
         show(f"({len(block.value):,} of {block.limit:,} characters{traits})", "dim")
         if block.value:
-            show(_indented(block.value))
+            show(textwrap.indent(block.value, "  "))
 
 
 def show_proposals(proposals: Sequence[Proposal]) -> None:
@@ -36,7 +36,7 @@ def show_proposals(proposals: Sequence[Proposal]) -> None:
 def show_diff(reasoning: str, before: str, after: str) -> None:
     """Print the reason for a change, and its diff."""
     if reasoning:
-        show(_indented(reasoning), "italic")
+        show(textwrap.indent(reasoning, "  "), "italic")
     old, new = (text.split("\n") if text else [] for text in (before, after))
     for line in list(difflib.unified_diff(old, new, lineterm=""))[3:]:
         show(f"  {line}", _DIFF_STYLES.get(line[:1], "dim"))
@@ -75,7 +75,3 @@ def _summary_lines(revision: Revision) -> Iterator[str]:
             yield f"back to revision {event.data.get('to')}"
     if revision.error:
         yield f"failed: {revision.error[:_MAX_TEXT]}"
-
-
-def _indented(text: str) -> str:
-    return textwrap.indent(text, "  ")

@@ -1,8 +1,12 @@
 """`soulmem delete`."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
+
+from soulmem import WorkingMemory
+from soulmem.store import open_store
 
 
 def test_delete_removes_one_soul_and_its_repository(cli, chat):
@@ -13,6 +17,21 @@ def test_delete_removes_one_soul_and_its_repository(cli, chat):
     assert b"sam's secret" not in everything
     assert b"kim's secret" in everything
     assert not Path("m/sam").exists()
+
+
+def test_delete_spares_a_saved_memory_of_the_same_name(cli, chat):
+    async def save():
+        async with open_store("soulmem.db") as store:
+            await store.save("default", WorkingMemory("Bobby"))
+
+    async def load():
+        async with open_store("soulmem.db") as store:
+            return await store.load("default")
+
+    chat("hi")
+    asyncio.run(save())
+    assert cli("delete", "--soul", "default", "--yes").stdout == "Deleted soul 'default'.\n"
+    assert asyncio.run(load()).soul_name == "Bobby"
 
 
 def test_delete_removes_a_repository_that_was_left_behind(cli, chat):
