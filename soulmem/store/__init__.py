@@ -1,4 +1,4 @@
-"""Where souls last: revisions, blocks and the event log, in SQLite or Postgres."""
+"""Stores souls: their revisions, blocks and the event log, in SQLite or Postgres."""
 
 from soulmem.models.embeddings import OpenAIEmbedder
 from soulmem.models.local.embedder import LocalEmbedder

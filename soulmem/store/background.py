@@ -1,4 +1,4 @@
-"""Tasks that live as long as a store or a soul is open."""
+"""Background tasks that run for as long as a store or a soul is open."""
 
 import asyncio
 import contextvars
@@ -29,8 +29,8 @@ class Task:
 class Background:
     """Starts tasks in the caller's context, and stops them all when closed.
 
-    A task group would do, but it must be left in the task that entered it, which pytest
-    fixtures and servers that keep souls open do not promise.
+    A task group must be exited by the task that entered it. Pytest fixtures, and servers that keep
+    souls open, cannot guarantee that.
     """
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Background:
         self._closed = False
 
     def start(self, work: Callable[[], Awaitable[object]]) -> Task:
-        """Run `work`, and log it if it fails. After closing, nothing more is run."""
+        """Start `work`, and log its error if it fails. After `aclose`, this starts nothing."""
         task = Task()
         if self._closed:
             task.done.set()
@@ -78,5 +78,5 @@ class Background:
 
 
 def on_asyncio() -> bool:
-    """Whether the running task is asyncio's, and not trio's."""
+    """Return True under asyncio, and False under trio."""
     return anyio.get_cancelled_exc_class() is asyncio.CancelledError

@@ -1,4 +1,4 @@
-"""The `blocks` table: the truth for shared blocks, and a copy of private ones for `get_block`."""
+"""The `blocks` table: each shared block, and a copy of each private one for `get_block`."""
 
 import hashlib
 from collections.abc import Iterable
@@ -15,24 +15,24 @@ C = TypeVar("C", bound=CoreMemory)
 
 
 def changed(block: Block, **changes: object) -> Block:
-    """A block with other fields, even if its value is then over its limit."""
+    """Return a block with some fields replaced, even if its value is then over its limit."""
     return Block.from_dict(block.to_dict() | changes)
 
 
 def get(tx: Tx, id: str) -> Block | None:
-    """Any soul's block."""
+    """Return the block with this id, whichever soul has it."""
     rows = tx.run("SELECT body FROM blocks WHERE id = ?", id)
     return Block.from_dict(decode(rows[0][0])) if rows else None
 
 
 def owner(tx: Tx, id: str) -> str | None:
-    """The id of the soul that a private block belongs to."""
+    """Return the id of the soul that a private block belongs to."""
     rows = tx.run("SELECT souls.id FROM blocks JOIN souls ON key = soul WHERE blocks.id = ?", id)
     return rows[0][0] if rows else None
 
 
 def as_owned(blocks: C, soul: SoulRow) -> C:
-    """Give each private block the id that its label has in this soul, and in no other."""
+    """Give each private block an id that is derived from the soul's uid and the block's label."""
     for block in blocks.values() if soul.space == "soul" else ():
         id = f"block_{hashlib.sha256(f'{soul.uid}/{block.label}'.encode()).hexdigest()[:24]}"
         if not block.shared and block.id != id:
@@ -41,13 +41,13 @@ def as_owned(blocks: C, soul: SoulRow) -> C:
 
 
 def with_shared(tx: Tx, soul: SoulRow, blocks: C, only: Iterable[Block] | None = None) -> C:
-    """Give shared blocks their present values. A writer locks them, in an order that all keep."""
+    """Give shared blocks their current values. Writers lock in id order to avoid deadlock."""
     shared = [b for b in (blocks.values() if only is None else only) if b.shared]
     for block in sorted(shared, key=lambda b: b.id) if soul.space == "soul" else ():
         rows = tx.run(f"SELECT soul, body FROM blocks WHERE id = ?{tx.lock}", block.id)
         if rows and rows[0][0] is not None:
             raise ConflictError(
-                f"{block.id!r} is the id of a private block. Give the shared one its own."
+                f"{block.id!r} is the id of a private block. Give the shared block another."
             )
         if rows and (value := decode(rows[0][1])["value"]) != block.value:
             blocks = blocks.with_block(changed(block, value=value))
@@ -55,7 +55,7 @@ def with_shared(tx: Tx, soul: SoulRow, blocks: C, only: Iterable[Block] | None =
 
 
 def write(tx: Tx, soul: SoulRow, old: CoreMemory, new: C) -> C:
-    """Store the blocks that changed. One that joins a shared block takes its stored value."""
+    """Store the blocks that changed. A newly added shared block takes its stored value."""
     if soul.space != "soul":
         return new
     had = {block.id: block for block in old.values()}

@@ -1,4 +1,4 @@
-"""The time, as something that a test can replace."""
+"""`Clock`: the source of the current time, which a test can replace."""
 
 from datetime import UTC, datetime
 from typing import Protocol
@@ -10,7 +10,7 @@ class Clock(Protocol):
     """Tells the time and waits for it. `soulmem.testing.FakeClock` is one."""
 
     def now(self) -> datetime:
-        """The present, with a time zone."""
+        """Return the current time, with a time zone."""
 
     async def sleep_until(self, when: datetime) -> None:
         """Return once `now()` has reached `when`."""
@@ -23,6 +23,6 @@ class SystemClock:
         return datetime.now(UTC)
 
     async def sleep_until(self, when: datetime) -> None:
-        # In short naps, because a sleep does not count the time that a laptop is suspended.
+        # Sleep in short steps, because a sleep does not count time while a laptop is suspended.
         while (left := (when - self.now()).total_seconds()) > 0:
             await anyio.sleep(min(left, 30))

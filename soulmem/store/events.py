@@ -142,12 +142,12 @@ def all_redactions(tx: Tx, soul: SoulRow) -> dict[int, Redaction]:
 
 
 def between(tx: Tx, soul: SoulRow, first: int, last: int) -> list[Event]:
-    """The events with these ids and those between, whether or not a rewind took them back."""
+    """Return the events from id `first` to `last`, including those that a rewind has undone."""
     sql = f"SELECT {COLUMNS} FROM events WHERE soul = ? AND id BETWEEN ? AND ? ORDER BY id"
     return [from_row(row) for row in tx.run(sql, soul.key, first, last)]
 
 
 def set_live(tx: Tx, soul: SoulRow, spans: Sequence[tuple[int, int]], live: bool) -> None:
-    """Take back, or bring back, the events in these spans of first and last id."""
+    """Mark the events in each span of first and last id as live, or as undone by a rewind."""
     sql = "UPDATE events SET live = ? WHERE soul = ? AND id BETWEEN ? AND ?"
     tx.run_many(sql, [(int(live), soul.key, first, last) for first, last in spans])

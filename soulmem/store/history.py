@@ -20,7 +20,7 @@ from soulmem.store.souls import SoulRow, limit_of
 
 @dataclass(frozen=True, slots=True)
 class StoredStep:
-    """A step as it is kept with its turn. `value` is the step's result as JSON data."""
+    """A step as it is stored with its turn. `value` is the step's result as JSON data."""
 
     name: str
     command: str
@@ -34,7 +34,7 @@ class StoredStep:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """One commit of a soul. It is `live` unless a rewind took it back.
+    """One commit of a soul. It is `live` unless a rewind has undone it.
 
     `kind` is "created", "blueprint", "turn", "timer", "job", "subprocess", "edit", "approve",
     "reject", "rewind" or "fork". `process` is the last one that ran. `error` is set if it failed.
@@ -58,7 +58,7 @@ class Revision:
 
     @property
     def said(self) -> str:
-        """All that the soul said."""
+        """Everything that the soul said."""
         return self._text(events.AGENT_MESSAGE)
 
     @property
@@ -93,7 +93,7 @@ class Changes:
 
 
 def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> list[Revision]:
-    """The last `limit` revisions below `before`, oldest first."""
+    """Return the last `limit` revisions below `before`, oldest first."""
     rows = tx.run(
         "SELECT number, parent, live, kind, time, detail, first_event, last_event FROM revisions "
         "WHERE soul = ? AND number < ? ORDER BY number DESC LIMIT ?",
@@ -120,7 +120,7 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
 
 
 def changes(tx: Tx, soul: SoulRow, revision: int) -> Changes:
-    """How a revision differs from the one before."""
+    """Return how a revision differs from the one before it."""
     _, after = load.stored_form(tx, soul, revision)
     before = load.stored_form(tx, soul, revision - 1)[1] if revision else ()
     differing = set(before) ^ set(after)
@@ -141,7 +141,7 @@ def block_changes(
     before: int | None = None,
     limit: int | None = None,
 ) -> list[BlockChange]:
-    """The last `limit` changes to a block, or to all, between two revisions, oldest first."""
+    """Return the last `limit` changes to one block or all between two revisions, oldest first."""
     where, params = ("", []) if label is None else (" AND label = ?", [label])
     rows = tx.run(
         "SELECT revision, time, label, author, reasoning FROM block_changes AS c "

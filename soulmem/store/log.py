@@ -29,7 +29,7 @@ T = TypeVar("T")
 class EventLog:
     """One soul's events. Get it from `store.event_log(soul_id)` or `turn.events`.
 
-    Every way of reading takes the same `Filters`, and leaves out what a rewind took back.
+    Every reading method takes the same `Filters`, and leaves out events that a rewind has undone.
     """
 
     def __init__(self, engine: Engine, indexer: EmbeddingIndexer | None, soul_id: str) -> None:
@@ -50,7 +50,7 @@ class EventLog:
         time: datetime | None = None,
         conversation: str | None = None,
     ) -> Event:
-        """Log an event at once. No rewind takes it back; inside a turn, use `turn.log`."""
+        """Log an event at once. No rewind undoes it, so inside a turn, prefer `turn.log`."""
         entry = LogEntry(type, text, source=source, tags=tags, data=data)
         when = utc(time or self.clock.now(), "time")
 
@@ -64,7 +64,7 @@ class EventLog:
     async def search(
         self, query: str, *, limit: int = 10, **filters: Unpack[Filters]
     ) -> builtins.list[Hit]:
-        """The events that best answer a query, best first.
+        """Return the events that best match a query, best first.
 
         Any text is a valid query. An empty one, or "*", gives the newest events.
         """
@@ -72,7 +72,7 @@ class EventLog:
         most = souls.limit_of(limit)
         if query.strip() in ("", "*"):
             return await self._read(lambda tx, soul: ranking.newest(tx, soul, selection, most), [])
-        meaning = await self._meaning_of(query.strip()[: vectors.LONGEST_TEXT])
+        meaning = await self._embed_query(query.strip()[: vectors.LONGEST_TEXT])
 
         def search(tx: Tx, soul: SoulRow) -> builtins.list[Hit]:
             similarities = vectors.similarities(tx, soul, *meaning) if meaning else {}
@@ -82,9 +82,9 @@ class EventLog:
         return await self._read(search, [])
 
     async def embedded(self) -> None:
-        """Wait until the store's embedder, if it has one, has been through this soul's events.
+        """Wait until the store's embedder, if it has one, has embedded all of this soul's events.
 
-        If the embedder fails, this raises its error, where `search` would go on by words alone.
+        If the embedder fails, this raises its error, whereas `search` falls back to matching words.
         """
         if self._indexer:
             await self._indexer.catch_up(self.soul_id)
@@ -92,31 +92,31 @@ class EventLog:
     async def list(
         self, *, limit: int | None = None, newest: bool = False, **filters: Unpack[Filters]
     ) -> builtins.list[Event]:
-        """Events in the order they were logged: all, the first `limit`, or the `newest` ones."""
+        """Return events in log order: all, the first `limit`, or the `newest` ones."""
         selection, most = self._select(filters), souls.limit_of(limit)
         return await self._read(
             lambda tx, soul: listing.select(tx, soul, selection, most, newest), []
         )
 
     async def count(self, **filters: Unpack[Filters]) -> int:
-        """How many events there are."""
+        """Count the events that pass the filters."""
         selection = self._select(filters)
         return await self._read(lambda tx, soul: listing.count(tx, soul, selection), 0)
 
     async def statistics(self, *, zone: tzinfo = UTC, **filters: Unpack[Filters]) -> Statistics:
-        """Events counted by type, by source, and by hour and day in a time zone."""
+        """Count events by type, by source, and by hour and day in a time zone."""
         selection, zone = self._select(filters), check_zone(zone)
         return await self._engine.read(
             lambda tx: listing.statistics(tx, souls.find(tx, self.soul_id), selection, zone)
         )
 
     async def conversations(self, *, limit: int | None = 10) -> builtins.list[Conversation]:
-        """The most recent conversations, the latest first."""
+        """Return the most recent conversations, the latest first."""
         most = souls.limit_of(limit)
         return await self._read(lambda tx, soul: listing.conversations(tx, soul, most), [])
 
     def subscribe(self, **filters: Unpack[Filters]) -> Subscription:
-        """Follow, with `async for`, the events that commit after this call or `after` an id."""
+        """Return an async iterator of the events that commit after this call, or `after` an id."""
         return Subscription(self._engine, self.soul_id, self._select(filters))
 
     def for_model(self) -> Self:
@@ -168,7 +168,7 @@ class EventLog:
     def _select(self, filters: Filters) -> Selection:
         return Selection.of(filters, for_model=self._for_model)
 
-    async def _meaning_of(self, query: str) -> tuple[vectors.Space, vectors.Vector] | None:
+    async def _embed_query(self, query: str) -> tuple[vectors.Space, vectors.Vector] | None:
         if self._indexer is None:
             return None
         text = await self._read(lambda tx, soul: ranking.without_names(tx, soul, query), "")

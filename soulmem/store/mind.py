@@ -1,4 +1,4 @@
-"""`Mind`: all that one revision covers."""
+"""`Mind`: everything that one revision stores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,8 +29,8 @@ class Timer:
 class Mind:
     """A soul at one revision. `process` is None until the first process has run.
 
-    `turns` counts the perceptions taken, and `reflected` is that count when each subprocess last
-    ran. `declared` holds the blueprint's name and block settings, as they were last applied.
+    `turns` counts the messages that it has taken in, and `reflected` has that count at each
+    subprocess's last run. `declared` holds the blueprint's name and block settings as last applied.
     """
 
     memory: WorkingMemory
@@ -46,7 +46,7 @@ class Mind:
 
 
 def to_document(mind: Mind) -> dict[str, Any]:
-    """Everything but the records, as JSON data."""
+    """Return everything but the records as JSON data."""
     timers = {
         t.key: {"process": t.process, "due": t.due.isoformat(), "data": thaw(t.data), "id": t.id}
         for t in mind.timers
@@ -58,7 +58,7 @@ def to_document(mind: Mind) -> dict[str, Any]:
 def from_document(
     document: Mapping[str, Any], records: list[Memory], blocks_type: type[CoreMemory]
 ) -> Mind:
-    """Read what `to_document` gave."""
+    """Build a mind from the result of `to_document` and its records."""
     return Mind(
         WorkingMemory.from_dict({**document["memory"], "memories": records}, blocks_type),
         timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),

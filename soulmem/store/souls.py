@@ -1,4 +1,4 @@
-"""The `souls` table: one row a soul, which is also the lock that its writers take."""
+"""The `souls` table: one row for each soul. A transaction that writes to a soul locks its row."""
 
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ CONVERSATION_GAP = timedelta(minutes=30)
 
 @dataclass(slots=True)
 class SoulRow:
-    """A soul's row, for the length of one transaction. The columns are described in `schema`."""
+    """A soul's row, valid during one transaction. The columns are described in `db/schema.py`."""
 
     key: int
     space: str
@@ -32,14 +32,14 @@ class SoulRow:
     wake: int | None
 
     def update(self, tx: Tx, **columns: object) -> None:
-        """Set columns, here and in the table."""
+        """Set columns, both on this object and in the table."""
         assignments = ", ".join(f"{name} = ?" for name in columns)
         tx.run(f"UPDATE souls SET {assignments} WHERE key = ?", *columns.values(), self.key)
         for name, value in columns.items():
             setattr(self, name, value)
 
     def join_conversation(self, tx: Tx, time: datetime, named: str | None = None) -> str:
-        """The conversation that something at this time belongs to. It becomes the current one."""
+        """Return the conversation that input at this time belongs to, and make it current."""
         idle = not self.conversation or abs(time - from_micros(self.active)) > CONVERSATION_GAP
         default = new_id(5) if idle else self.conversation
         conversation = default if named is None else check_id(named, "A conversation's id")
@@ -49,9 +49,9 @@ class SoulRow:
 
 @dataclass(frozen=True, slots=True)
 class SoulInfo:
-    """A stored soul, in brief. `revision` is None if it has only a log so far.
+    """A summary of a stored soul. `revision` is None if it has only a log so far.
 
-    `uid` is random, so it differs for a soul that was deleted and made anew under the same id.
+    `uid` is random, so it differs for a soul that was deleted and created again under the same id.
     """
 
     id: str
@@ -65,20 +65,20 @@ _SELECT = f"SELECT {', '.join(f.name for f in fields(SoulRow))} FROM souls"
 
 
 def find(tx: Tx, id: str, space: str = "soul") -> SoulRow | None:
-    """A soul's row. In a writing transaction it stays locked."""
+    """Return a soul's row, or None. A writing transaction locks it."""
     rows = tx.run(f"{_SELECT} WHERE space = ? AND id = ?{tx.lock}", space, check_id(id))
     return SoulRow(*rows[0]) if rows else None
 
 
 def get(tx: Tx, id: str) -> SoulRow:
-    """The row of a soul that must exist."""
+    """Return a soul's row, or raise `UsageError` if there is none."""
     if soul := find(tx, id):
         return soul
     raise no_such_soul(id)
 
 
 def ensure(tx: Tx, id: str, space: str = "soul") -> SoulRow:
-    """A soul's row, added if there is none."""
+    """Return a soul's row, and add it first if there is none."""
     while (soul := find(tx, id, space)) is None:
         sql = "INSERT INTO souls (space, id, uid) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         tx.run(sql, space, id, new_id())
@@ -86,21 +86,21 @@ def ensure(tx: Tx, id: str, space: str = "soul") -> SoulRow:
 
 
 def listing(tx: Tx, blueprint: str | None, after: str, limit: int | None) -> list[SoulInfo]:
-    """Souls in the order of their ids."""
+    """Return a page of souls in the order of their ids."""
     where, params = ("", []) if blueprint is None else (" AND blueprint = ?", [blueprint])
     sql = f"{_SELECT} WHERE space = 'soul' AND id > ?{where} ORDER BY id LIMIT ?"
     return [describe(SoulRow(*row)) for row in tx.run(sql, after, *params, limit_of(limit))]
 
 
 def describe(soul: SoulRow) -> SoulInfo:
-    """A row as callers see it."""
+    """Return a row's public summary."""
     revision = soul.revision if soul.revision >= 0 else None
     last_active = from_micros(soul.active) if soul.active else None
     return SoulInfo(soul.id, soul.blueprint, revision, last_active, soul.uid)
 
 
 def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:
-    """The ids of a blueprint's souls that have a timer due or a perception waiting."""
+    """Return the ids of a blueprint's souls that have a timer due or a perception waiting."""
     rows = tx.run(
         "SELECT id FROM souls WHERE blueprint = ? AND wake <= ? UNION "
         "SELECT souls.id FROM inbox CROSS JOIN souls "
@@ -111,13 +111,13 @@ def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:
 
 
 def delete(tx: Tx, soul: SoulRow) -> None:
-    """Remove all of a soul. Shared blocks stay."""
+    """Delete all of a soul's rows. Shared blocks are kept."""
     for table in SOUL_TABLES:
         tx.run(f"DELETE FROM {table} WHERE soul = ?", soul.key)
     tx.run("DELETE FROM souls WHERE key = ?", soul.key)
 
 
 def limit_of(limit: int | None) -> int:
-    """A caller's limit as the value of a LIMIT clause."""
+    """Check a caller's limit, and return it as the value of a LIMIT clause."""
     check_count("limit", limit, least=0, optional=True)
     return 2**62 if limit is None else min(limit, 2**62)

@@ -1,4 +1,4 @@
-"""`open_store`, and what can be done with a store apart from running a soul."""
+"""`open_store` and `Store`: everything that can be done with a store apart from running a soul."""
 
 import os
 import re
@@ -49,7 +49,7 @@ class Store:
     # Working memories, for those who use steps without souls
 
     async def save(self, key: str, memory: WorkingMemory) -> None:
-        """Keep a working memory under a key. Only what changed since the last save is written."""
+        """Store a working memory under a key. Only what changed since the last save is written."""
         if not isinstance(memory, WorkingMemory):
             raise UsageError(f"save takes a key and a WorkingMemory, not {type(memory).__name__}.")
 
@@ -63,7 +63,7 @@ class Store:
     async def load(
         self, key: str, blocks_type: type[CoreMemory] = CoreMemory
     ) -> WorkingMemory | None:
-        """The working memory that was last saved under a key, if any."""
+        """Return the working memory that was last saved under a key, or None."""
 
         def read(tx: Tx) -> WorkingMemory | None:
             row = souls.find(tx, key, "saved")
@@ -76,42 +76,42 @@ class Store:
     async def souls(
         self, blueprint: str | None = None, *, after: str = "", limit: int | None = None
     ) -> list[str]:
-        """The ids of the stored souls, or of one blueprint's, in order. `after` is for paging."""
+        """Return the ids of all souls, or of one blueprint's, in order. `after` is for paging."""
         return [soul.id for soul in await self.describe_souls(blueprint, after=after, limit=limit)]
 
     async def describe_souls(
         self, blueprint: str | None = None, *, after: str = "", limit: int | None = None
     ) -> list[SoulInfo]:
-        """`souls`, with each one's blueprint, revision and last activity."""
+        """Like `souls`, but with each one's blueprint, revision and last activity."""
         after = clean_text(after)
         return await self._engine.read(lambda tx: souls.listing(tx, blueprint, after, limit))
 
     async def describe_soul(self, soul_id: str) -> SoulInfo | None:
-        """One soul in brief, if there is one of that id."""
+        """Return a summary of one soul, or None if there is no such soul."""
         row = await self._engine.read(lambda tx: souls.find(tx, soul_id))
         return souls.describe(row) if row else None
 
     async def souls_with_work(self, blueprint: str) -> list[str]:
-        """The souls that need opening, because a timer is due or a perception is waiting."""
+        """Return the ids of the souls that have a timer due or a perception waiting."""
         now = self.clock.now()
         return await self._engine.read(lambda tx: souls.with_work(tx, blueprint, now))
 
     def event_log(self, soul_id: str) -> EventLog:
-        """A soul's event log."""
+        """Return a soul's event log."""
         return EventLog(self._engine, self._indexer, soul_id)
 
     async def get_block(self, id: str) -> Block:
-        """A block of any soul, as it is now."""
+        """Return the current state of any soul's block. Raises `BlockError` for an unknown id."""
         if block := await self._engine.read(lambda tx: blocks.get(tx, clean_text(id))):
             return block
         raise BlockError(f"There is no block with the id {id!r}. See soul.memory.blocks[label].id.")
 
     async def block_owner(self, id: str) -> str | None:
-        """The soul that a block belongs to. None for a shared or an unknown block."""
+        """Return the id of the soul that a block belongs to, or None if it is shared or unknown."""
         return await self._engine.read(lambda tx: blocks.owner(tx, clean_text(id)))
 
     async def mind(self, soul_id: str, revision: int | None = None) -> Mind:
-        """A soul's memory, process, state and timers: now, or at a revision."""
+        """Return a soul's memory, process, state and timers: now, or at a revision."""
 
         def read(tx: Tx, soul: SoulRow) -> Mind:
             if revision is None:
@@ -123,13 +123,13 @@ class Store:
     async def history(
         self, soul_id: str, *, before: int | None = None, limit: int | None = None
     ) -> list[Revision]:
-        """A soul's revisions, oldest first: all, or the last `limit` below revision `before`."""
+        """Return a soul's revisions, oldest first: all, or the last `limit` below `before`."""
         return await self._read(
             soul_id, lambda tx, soul: history.revisions(tx, soul, before, limit)
         )
 
     async def changes(self, soul_id: str, revision: int) -> Changes:
-        """The records and blocks that one revision changed."""
+        """Return the records and blocks that one revision changed."""
         return await self._read(soul_id, lambda tx, soul: history.changes(tx, soul, revision))
 
     async def block_history(
@@ -141,7 +141,7 @@ class Store:
         before: int | None = None,
         limit: int | None = None,
     ) -> list[BlockChange]:
-        """The changes to one block or to all, oldest first: the last `limit` between revisions."""
+        """Return the last `limit` changes to one block or all between revisions, oldest first."""
 
         def read(tx: Tx, soul: SoulRow) -> list[BlockChange]:
             name = label and clean_text(label)
@@ -150,7 +150,7 @@ class Store:
         return await self._read(soul_id, read)
 
     async def export_soul(self, soul_id: str) -> dict[str, Any]:
-        """A whole soul, with its history and log, as JSON data."""
+        """Return a whole soul, with its history and log, as JSON data."""
         return await self._read(soul_id, transfer.dump)
 
     async def import_soul(self, export: Mapping[str, Any], soul_id: str | None = None) -> str:
@@ -198,9 +198,9 @@ async def open_store(
     *,
     clock: Clock | None = None,
 ) -> AsyncIterator[Store]:
-    """Open a SQLite file or a `postgresql://` URL, creating it if need be. None is in memory.
+    """Open a SQLite file or a `postgresql://` URL, creating it if necessary. None means memory.
 
-    With an `embedder`, search also goes by meaning. It is an `Embedder`, a function from texts to
+    With an `embedder`, search also matches meaning. It is an `Embedder`, a function from texts to
     vectors, or a name: "local", "local/HUB_ID_OR_FOLDER", "openai/NAME" or "ollama/NAME".
     """
     checked = None if embedder is None else CheckedEmbedder(embedder)
@@ -219,14 +219,14 @@ def engine_of(store: Store) -> Engine:
 def as_open(
     store: Store | Location, clock: Clock | None = None, embedder: EmbedderLike | None = None
 ) -> AbstractAsyncContextManager[Store]:
-    """`open_store`, but a store that is open already is used as it is, and left open."""
+    """Like `open_store`, but a store that is already open is used as it is and left open."""
     if isinstance(store, Store):
         return nullcontext(store)
     return open_store(store, clock=clock, embedder=embedder)
 
 
 def check_embedder(store: Store | Location, embedder: EmbedderLike | None) -> None:
-    """Refuse an embedder that `as_open` could not use."""
+    """Raise `UsageError` if an embedder is given for a store that is already open."""
     if embedder is not None and isinstance(store, Store):
         raise UsageError("An open store has its own embedder. Pass it to open_store instead.")
 

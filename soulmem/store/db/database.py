@@ -1,4 +1,4 @@
-"""All that the store needs of a database. The logic above this is the same for every dialect."""
+"""The interface that each database dialect implements. The rest of the store is shared."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -19,7 +19,7 @@ class Tx(Statements, Protocol):
 
     dialect: Literal["sqlite", "postgres"]
     lock: str
-    """Ends a SELECT whose rows must not change before the commit. It is empty when reading."""
+    """The suffix for a SELECT whose rows must be locked. It is empty in a read transaction."""
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         """Run a statement once for each row of parameters."""
@@ -34,19 +34,19 @@ class Database(Protocol):
     writers: int
 
     def transaction(self, *, write: bool, about: str | None = None) -> AbstractContextManager[Tx]:
-        """Commit at the end or roll back. Other processes hear of writes `about` a soul."""
+        """Commit at the end or roll back. Others are notified of a write `about` a soul."""
 
     def presence(self) -> str:
-        """A name for this connection that `is_present` until it closes or its process dies."""
+        """Return a name for this connection. It `is_present` until it closes or is lost."""
 
     def is_present(self, tx: Statements, name: str) -> bool:
-        """Whether the connection of that name is still open."""
+        """Return True if the connection with that name is still open."""
 
     def changed_elsewhere(self) -> set[str] | None:
-        """The souls that other processes have changed since the last call. None means any."""
+        """Return the souls that other processes changed since the last call. None means unknown."""
 
     def scrub(self) -> None:
-        """Remove what deleted rows have left behind."""
+        """Erase the bytes of deleted rows from the database's files."""
 
     def close(self) -> None:
         """Close every connection."""

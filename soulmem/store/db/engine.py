@@ -20,7 +20,7 @@ POLL_SECONDS = 0.05
 
 
 class Signal:
-    """Raised each time that a soul may have changed. It stays raised until it is waited for."""
+    """An event that can be used repeatedly. Once set, it stays set until a `wait` returns."""
 
     def __init__(self) -> None:
         self._event = anyio.Event()
@@ -30,7 +30,7 @@ class Signal:
         self._event.set()
 
     async def wait(self, seconds: float | None = None) -> None:
-        """Return at the next change, or after `seconds`."""
+        """Return once the signal is set, or after `seconds`."""
         with anyio.move_on_after(seconds):
             await self._event.wait()
             self._event = anyio.Event()
@@ -62,7 +62,7 @@ class Tickets:
 
 
 class Engine:
-    """An open database as async code uses it."""
+    """An open database with an async interface. `after_write` is called with each changed soul."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
@@ -104,7 +104,7 @@ class Engine:
 
     @contextmanager
     def watch(self, soul_id: str) -> Iterator[Signal]:
-        """A signal for the changes that any process makes to a soul from now on."""
+        """Yield a signal that is set whenever any process may have changed a soul."""
         signal = Signal()
         signals = self._signals.setdefault(soul_id, set())
         signals.add(signal)
@@ -130,7 +130,7 @@ class Engine:
         try:
             while self._signals:
                 await anyio.sleep(POLL_SECONDS)
-                with suppress(StoreError):  # Whoever next uses the store is told.
+                with suppress(StoreError):  # The next call that uses the store will report it.
                     self._wake(await in_thread(self.database.changed_elsewhere))
         finally:
             self._polling = False
@@ -142,7 +142,7 @@ class Engine:
 
 
 async def in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter | None = None) -> T:
-    """Run blocking work. When this is cancelled, the work has ended or will never start."""
+    """Run blocking work in a thread. After a cancellation, it has ended or will never start."""
     running = threading.Lock()
 
     def run() -> T:

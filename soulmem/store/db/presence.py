@@ -1,7 +1,7 @@
 """Tells whether another process that uses a SQLite store is still alive.
 
 Each keeps a lock on an empty file beside the store, which the system releases the moment that the
-process dies. SQLite takes the lock, because it knows how on every platform.
+process dies. The lock is taken through SQLite, which can do that on every platform.
 """
 
 import glob
@@ -24,7 +24,7 @@ class FilePresence:
         self._making = threading.Lock()
 
     def name(self) -> str:
-        """The name by which others can ask after this connection."""
+        """Return the name that other processes can pass to `is_present`."""
         with self._making:
             if self._store is not None and self._lock is None:
                 self._lock = _locked(self._file(self._name), "rwc")
@@ -32,7 +32,7 @@ class FilePresence:
         return self._name
 
     def is_present(self, name: str) -> bool:
-        """Whether the file of that name is still locked."""
+        """Return True if the file with that name is still locked."""
         try:
             with closing(_locked(self._file(name), "rw")):
                 return False
@@ -51,7 +51,7 @@ class FilePresence:
     def _sweep(self, store: Path) -> None:
         for file in store.parent.glob(f"{glob.escape(store.name)}-open-{'[0-9a-f]' * 16}"):
             with suppress(OSError):
-                just_made = time.time() - file.stat().st_mtime < 60  # And perhaps not locked yet.
+                just_made = time.time() - file.stat().st_mtime < 60  # It may not be locked yet.
                 if not just_made and not self.is_present(file.name[-16:]):
                     file.unlink()
 

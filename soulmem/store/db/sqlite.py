@@ -1,4 +1,4 @@
-"""The SQLite dialect: one file that many processes can share, or none at all."""
+"""The SQLite dialect: a file that many processes can share, or a database in memory."""
 
 import queue
 import sqlite3
@@ -22,7 +22,7 @@ _CHECKED_BYTES = 64_000_000
 
 class _Tx:
     dialect: Literal["sqlite", "postgres"] = "sqlite"
-    lock = ""  # A writer has the whole file.
+    lock = ""  # A writer already locks the whole file.
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -85,14 +85,14 @@ class SQLite:
             except sqlite3.OperationalError as error:
                 raise StoreError(
                     f"The soul is deleted, but traces of its text may remain in {self.location} "
-                    f"({error}). Make room for a copy of the file, then run VACUUM on it."
+                    f"({error}). Free disk space for a copy of it, then run VACUUM."
                 ) from error
             deadline = time.monotonic() + _BUSY_SECONDS
             while self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
                     raise StoreError(
                         f"The soul is deleted, but a long read keeps its old pages in "
-                        f"{self.location}-wal. They go when the last program closes the file."
+                        f"{self.location}-wal. Closing the file in every program removes them."
                     )
                 time.sleep(0.01)
 
@@ -125,11 +125,11 @@ class SQLite:
         )
 
     def _inspect(self, path: Path) -> int:
-        """The format of the file, found without changing it."""
+        """Check the file without changing it, and return its format."""
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists() or not (size := path.stat().st_size):
             return 0
-        # Closing a connection that may write would fold another program's log into its file.
+        # Closing a writable connection would checkpoint another program's WAL into its file.
         mode = "ro" if Path(f"{path}-wal").exists() else "rw"
         with closing(self._connect(mode)) as connection:
             tx = _Tx(connection)

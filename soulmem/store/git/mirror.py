@@ -1,4 +1,4 @@
-"""`GitMirror`: a soul's blocks as a git repository, which follows the database."""
+"""`GitMirror`: a soul's blocks as a git repository, which is kept in step with the store."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ if TYPE_CHECKING:
 _PAGE = 200
 _LOCK_SECONDS = 10
 
-# Names that mean the same on every file system. Windows keeps a few for its devices.
+# Names that are safe on every file system. Windows reserves a few for devices.
 _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_][a-z0-9_-]{0,63}")
 
 
 class GitMirror:
-    """One soul's repository under `folder`: a Markdown file a block, and a commit a change.
+    """One soul's repository under `folder`: one file per block, one commit per change.
 
     `blueprint.open(git=folder)` keeps it up to date. Nothing is ever read back into the soul.
     """
@@ -68,13 +68,13 @@ class GitMirror:
             self._failing = True
 
     async def commits(self) -> dict[tuple[int, str], str]:
-        """The id of each mirrored change's commit, by the `BlockChange`'s revision and label."""
+        """Return the commit id of each mirrored change, by its revision and block label."""
         marks = await in_thread(self._repository.marks)
         ours = await self._engine.read(lambda tx: bool(marks) and self._matches(marks[0], tx))
         return {(mark.revision, mark.label): mark.commit for mark in marks} if ours else {}
 
     async def remove(self) -> bool:
-        """Delete the repository and those set aside for this id. Says whether there were any."""
+        """Delete the soul's repository and its older copies. Returns True if there were any."""
         try:
             if not await in_thread(self._repository.copies):
                 return False
@@ -86,7 +86,7 @@ class GitMirror:
         return True
 
     async def _write_page(self) -> bool:
-        """Commit the oldest changes that are missing, and say whether there may be more."""
+        """Commit the oldest changes that are missing, and return True if there may be more."""
         async with self._locked():
             mark = await in_thread(self._repository.last_mark)
             if (page := await self._engine.read(partial(self._page, mark))) is None:
@@ -98,7 +98,7 @@ class GitMirror:
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[None]:
-        """Keep other tasks and processes out. The system frees the lock if this process dies."""
+        """Lock the repository against other tasks and processes. A crash frees the lock."""
         from filelock import FileLock, Timeout
 
         # Souls share 256 lock files, so that a deleted one leaves no name behind.
@@ -125,7 +125,7 @@ class GitMirror:
         return (rows[0][0], rows[0][1]) if rows else None
 
     def _matches(self, mark: Mark, tx: Tx) -> bool:
-        """Whether a commit is of this soul: not of a deleted one, nor of turns lost to a backup."""
+        """Return False if a commit is from a deleted soul, or was lost by restoring a backup."""
         if (soul := souls.find(tx, self._soul_id)) is None:
             return False
         sql = "SELECT time FROM revisions WHERE soul = ? AND number = ?"
@@ -133,7 +133,7 @@ class GitMirror:
         return bool(rows) and mark.stamp == _stamp(soul.uid, rows[0][0])
 
     def _page(self, mark: Mark | None, tx: Tx) -> list[tuple[BlockChange, str]] | None:
-        """The changes of whole revisions after a mark, stamped. None if the mark is not ours."""
+        """Return the next changes after a mark, with stamps, or None if the mark does not match."""
         soul = souls.get(tx, self._soul_id)
         if mark and not self._matches(mark, tx):
             return None
@@ -147,13 +147,13 @@ class GitMirror:
 
 
 def check_git_extra() -> None:
-    """Refuse a mirror where its libraries are not installed."""
+    """Raise an error that says how to install the `git` extra, if it is missing."""
     if not (find_spec("dulwich") and find_spec("filelock")):
         raise missing_extra("The git mirror", "git")
 
 
 def _file_name(name: str) -> str:
-    """A plain name as it is. Any other keeps its letters, and a digest that tells it apart."""
+    """Return a safe name unchanged. For any other, return its letters and a digest."""
     if _PLAIN.fullmatch(name):
         return name
     letters = "-".join(re.findall(r"\w+", name.lower()))

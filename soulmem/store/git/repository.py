@@ -41,7 +41,7 @@ _DAMAGE = (
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """What one of our commits says of the change that it mirrors."""
+    """The trailers of one of our commits, which identify the change that it mirrors."""
 
     commit: str
     label: str
@@ -57,13 +57,13 @@ class Repository:
         self._writing = path / ".git" / "soulmem-writing"
 
     def marks(self) -> list[Mark]:
-        """All of our commits, newest first. Empty if the repository cannot be read."""
+        """Return all of our commits, newest first, or none if the repository cannot be read."""
         with suppress(OSError, *_DAMAGE), Repo(self._path) as repo:
             return list(_marks(repo))
         return []
 
     def last_mark(self) -> Mark | None:
-        """Our newest commit. A damaged repository is set aside, and a stranger's refused."""
+        """Return our newest commit. A damaged repository is renamed; one we did not make raises."""
         if not _is_ours(self._path):
             if self._path.is_symlink() or (self._path.exists() and any(self._path.iterdir())):
                 raise StoreError("Something that soulmem did not make is there. Move it away.")
@@ -94,7 +94,7 @@ class Repository:
                 tip = self._commit(repo, tree, tip, change, stamp)
             if changes and tip and not repo.refs.set_if_equals(_MAIN, old, tip.id):
                 raise StoreError("Another program moved its main branch.")
-            if repo.refs.read_ref(HEADREF) == b"ref: " + _MAIN:  # Else someone is looking around.
+            if repo.refs.read_ref(HEADREF) == b"ref: " + _MAIN:  # Or a person checked out another.
                 self._check_out(repo, tree)
         self._writing.unlink()
 
@@ -105,7 +105,7 @@ class Repository:
         logger.warning("The git mirror %s starts anew, as %s. It is now %s.", self._path, why, name)
 
     def copies(self) -> list[Path]:
-        """The repository and those set aside, as far as they exist and soulmem made them."""
+        """Return the paths of the repository and its renamed copies, if soulmem made them."""
         paths = [self._path, *self._path.parent.glob(f"{self._path.name}.until-*")]
         return [path for path in paths if _is_ours(path)]
 
@@ -128,7 +128,7 @@ class Repository:
     def _commit(
         self, repo: Repo, tree: Tree, parent: Commit | None, change: BlockChange, stamp: str
     ) -> Commit:
-        """Make a change in `tree`. The commit depends on nothing but the soul's history."""
+        """Apply a change to `tree` and commit it. The id depends only on the soul's history."""
         name = self._file_name(change.label).encode()
         if change.after is not None:
             blob = Blob.from_string(f"{change.after}\n".encode() if change.after else b"")
@@ -148,7 +148,7 @@ class Repository:
 
     def _check_out(self, repo: Repo, tree: Tree) -> None:
         index = Index(repo.index_path(), read=False)
-        with suppress(Exception):  # A damaged index is simply written anew.
+        with suppress(Exception):  # A damaged index is simply written again.
             index.read()
         gone = [name for name in index if name not in tree and re.fullmatch(rb"[^/\\]+\.md", name)]
         for name in gone:

@@ -1,4 +1,4 @@
-"""Writes a new revision: the one way that a stored mind changes."""
+"""Writes a new revision: the only way that a stored mind changes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,14 +18,14 @@ from soulmem.store.revisions.delta import diff, diff_numbers
 from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
 
-# A snapshot follows once the deltas outweigh the last one by this much. So snapshots take a
-# bounded share of the disk, and loading replays a bounded share of the history.
+# A new snapshot is written once the deltas since the last one are this many times its size. That
+# bounds both the disk space that snapshots take and the deltas that loading must replay.
 _DELTAS_PER_SNAPSHOT = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """Why there is a new revision. `author` and `reasoning` go with its changes to blocks."""
+    """Why a revision is made. `author` and `reasoning` are stored with its changes to blocks."""
 
     kind: str
     time: datetime
@@ -45,7 +45,7 @@ def commit(
     *,
     source: Version | None = None,
 ) -> Version:
-    """Store `mind` as the revision after `head`. It descends from `source`, if that is given."""
+    """Store `mind` as the revision after `head`. Its parent is `source`, if that is given."""
     number = soul.revision + 1
     old_blocks = head.mind.memory.blocks if head else CoreMemory()
     new_blocks = blocks.write(tx, soul, old_blocks, blocks.as_owned(mind.memory.blocks, soul))
@@ -54,7 +54,7 @@ def commit(
     document = to_document(mind)
     for block in document["memory"]["blocks"]["blocks"] if soul.space == "soul" else ():
         if not block["shared"]:
-            block["id"] = ""  # It follows from the soul, so a fork's history needs no rewriting.
+            block["id"] = ""  # It is derived from the soul, so a fork need not rewrite history.
 
     if head is None or soul.snapshot <= 0:
         delta = encode([["set", document], diff_numbers((), numbers)])
@@ -87,9 +87,9 @@ def commit(
 
 
 def earlier(tx: Tx, soul: SoulRow, head: Version, revision: int, now: datetime) -> Version:
-    """A revision as a rewind brings it back: with shared blocks as they are now.
+    """Load a revision to rewind to, with the current values of shared blocks.
 
-    It has no timer that is overdue, or that belongs to the soul which this one was forked from.
+    Timers are dropped if they are overdue, or were set before this soul was forked from another.
     """
     target = load.version(tx, soul, revision, type(head.mind.memory.blocks), head)
     memory = target.mind.memory
@@ -102,7 +102,7 @@ def earlier(tx: Tx, soul: SoulRow, head: Version, revision: int, now: datetime) 
 
 
 def mark_lineage(tx: Tx, soul: SoulRow) -> None:
-    """Make the newest revision's ancestors live, with their events, and no others."""
+    """Mark the newest revision's ancestors and their events as live, and all others as undone."""
     sql = "SELECT number, parent, live, first_event, last_event FROM revisions WHERE soul = ?"
     ancestor = soul.revision
     flipped: dict[bool, list[tuple[int, int, int]]] = {False: [], True: []}
@@ -120,7 +120,7 @@ def mark_lineage(tx: Tx, soul: SoulRow) -> None:
 def _store_records(
     tx: Tx, soul: SoulRow, known: Version | None, records: tuple[Memory, ...]
 ) -> tuple[int, ...]:
-    """The number of each record. Those that `known` does not hold are stored."""
+    """Return the number of each record, after storing those that `known` does not have."""
     old, old_numbers = (known.mind.memory.memories, known.numbers) if known else ((), ())
     kept: tuple[int, ...] = ()
     stored: dict[str, tuple[Memory, int]] = {}
@@ -143,7 +143,7 @@ def _store_records(
 
 
 def block_values(document: Mapping[str, Any]) -> dict[str, str]:
-    """The text of each block in a stored document, by label."""
+    """Return the text of each block in a stored document, by label."""
     return {block["label"]: block["value"] for block in document["memory"]["blocks"]["blocks"]}
 
 

@@ -15,7 +15,7 @@ Delta = list[Any]
 
 
 def diff(old: Any, new: Any) -> Delta | None:
-    """What turns `old` into `new`, or None if they are the same."""
+    """Return the delta that turns `old` into `new`, or None if they are the same."""
     if _same(old, new):
         return None
     if isinstance(old, dict) and isinstance(new, dict):
@@ -33,7 +33,7 @@ def diff(old: Any, new: Any) -> Delta | None:
 
 
 def patch(old: Any, delta: Delta | None) -> Any:
-    """Apply a delta, leaving `old` as it is."""
+    """Apply a delta, without changing `old`."""
     match delta:
         case None:
             return old
@@ -51,7 +51,7 @@ def patch(old: Any, delta: Delta | None) -> Any:
 
 
 def diff_numbers(old: tuple[int, ...], new: tuple[int, ...]) -> Delta:
-    """The ranges that build `new`, taking from `old` where they can."""
+    """Return the ranges that build `new`, reusing parts of `old` where possible."""
     ranges: Delta = []
     places: dict[int, int] = {}
     if old and new[: len(old)] == old:
@@ -68,7 +68,7 @@ def diff_numbers(old: tuple[int, ...], new: tuple[int, ...]) -> Delta:
 
 
 def patch_numbers(numbers: list[int], ranges: Delta) -> list[int]:
-    """Apply ranges. The list that is passed in may be used up."""
+    """Apply ranges. The list that is passed in may be changed in place."""
     new: list[int] = []
     if ranges[:1] == [["keep", 0, len(numbers)]]:
         new, ranges = numbers, ranges[1:]
@@ -78,17 +78,17 @@ def patch_numbers(numbers: list[int], ranges: Delta) -> list[int]:
 
 
 def common_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
-    """The lengths of the start and of the end that two sequences share. They do not overlap."""
+    """Return the lengths of two sequences' common prefix and common suffix. They do not overlap."""
     start = _common(old, new)
     return start, _common(old[start:][::-1], new[start:][::-1])
 
 
 def _same(old: Any, new: Any) -> bool:
-    return old == new and (isinstance(old, str) or encode(old) == encode(new))  # As 1 == True.
+    return old == new and (isinstance(old, str) or encode(old) == encode(new))  # 1 == True.
 
 
 def _common(old: Sequence[Any], new: Sequence[Any]) -> int:
-    """The length of the start that two sequences share."""
+    """Return the length of two sequences' common prefix."""
     low, high = 0, min(len(old), len(new))
     while low < high:
         middle = (low + high + 1) // 2

@@ -32,7 +32,7 @@ class Version:
 def head(
     tx: Tx, soul: SoulRow, blocks_type: type[CoreMemory], known: Version | None = None
 ) -> Version:
-    """The newest revision, with shared blocks as they are now. `known` saves reading."""
+    """Load the newest revision, with current shared blocks. `known` is a cached one to reuse."""
     if soul.revision < 0:
         raise no_such_soul(soul.id)
     if known is None or (known.uid, known.revision) != (soul.uid, soul.revision):
@@ -51,7 +51,7 @@ def version(
     blocks_type: type[CoreMemory],
     known: Version | None = None,
 ) -> Version:
-    """Any revision, as it was then. It shares the records that it has in common with `known`."""
+    """Load a revision as it was committed. Records that `known` has are not read again."""
     document, numbers = stored_form(tx, soul, revision)
     found: dict[int, Memory] = {}
     if known is not None and known.uid == soul.uid:
@@ -64,7 +64,7 @@ def version(
 
 
 def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], tuple[int, ...]]:
-    """A revision's document and record numbers: the last snapshot, with the deltas since."""
+    """Rebuild a revision's document and record numbers from the last snapshot and later deltas."""
     check_revision(soul, revision)
     document: dict[str, Any] = {}
     numbers: list[int] = []
@@ -77,7 +77,7 @@ def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], t
 def documents(
     tx: Tx, soul: SoulRow, revisions: Iterable[int]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Several revisions with their documents, oldest first. No delta is read twice."""
+    """Yield several revisions with their documents, oldest first. No delta is read twice."""
     document: dict[str, Any] = {}
     for reached, revision in pairwise([-1, *sorted(revisions)]):
         with _reading(soul, revision):
@@ -87,7 +87,7 @@ def documents(
 
 
 def records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Memory]:
-    """Records by their numbers."""
+    """Load records by their numbers."""
     sql = "SELECT number, body FROM records WHERE soul = ? AND number >= ? AND number < ?"
     return {
         number: Memory.from_dict(decode(body))
@@ -97,7 +97,7 @@ def records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Memory
 
 
 def check_revision(soul: SoulRow, revision: object) -> None:
-    """Refuse a revision that the soul does not have."""
+    """Raise `UsageError` unless the soul has this revision."""
     if type(revision) is not int or not 0 <= revision <= soul.revision:
         raise UsageError(
             f"Soul {soul.id!r} has no revision {revision!r}. Use one from 0 to {soul.revision}."
@@ -105,7 +105,7 @@ def check_revision(soul: SoulRow, revision: object) -> None:
 
 
 def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> list[Any]:
-    """What leads from `reached` to `revision`, starting at the last snapshot if one is between."""
+    """Return the deltas after `reached` up to `revision`, from the last snapshot among them."""
     rows = tx.run(
         "SELECT delta FROM revisions WHERE soul = ? AND number <= ? AND number >= coalesce(("
         "SELECT number FROM revisions WHERE soul = ? AND number > ? AND number <= ? "

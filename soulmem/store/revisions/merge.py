@@ -1,4 +1,4 @@
-"""Joins a turn's edits to blocks with those that others made while it ran."""
+"""Merges a turn's edits to blocks with those that others made while it ran."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,10 +14,10 @@ _Edit = tuple[int, int, list[str]]  # A span of the old lines, and the lines tha
 
 
 def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> CoreMemory:
-    """Both sides' changes to `base`.
+    """Return `base` with the changes of both sides.
 
-    Where they clash in a shared block, this raises `ConflictError`. In a private one the other
-    side is a person, who wins, and our text becomes a proposal.
+    A conflict in a shared block raises `ConflictError`. In a private block the other side is a
+    person, so their text is kept and ours becomes a proposal.
     """
     if theirs == base:
         return ours
@@ -31,7 +31,7 @@ def merge_blocks(base: CoreMemory, ours: CoreMemory, theirs: CoreMemory) -> Core
             if block is None and other.shared:
                 raise ConflictError(
                     f'The shared block "{label}" was changed elsewhere during this turn, and the '
-                    "two edits cannot both be kept. The other one stands: send the message again."
+                    "two edits cannot both be kept. The other was kept: send the message again."
                 )
             if block is None:
                 block = other
@@ -94,7 +94,7 @@ def _without_repeats(ours: list[_Edit], theirs: list[_Edit], base: list[str]) ->
 
 
 def _edits(old: list[str], new: list[str]) -> list[_Edit]:
-    """Each span of `old` that changed, with its new lines."""
+    """Return each span of `old` that changed, with its new lines."""
     # Among lines that repeat, difflib alone may see a deletion where there was only an insertion.
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]

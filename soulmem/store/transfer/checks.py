@@ -1,4 +1,4 @@
-"""Tells a whole export from one that was cut, changed or made by something else."""
+"""Detects an export that was truncated, changed or made by another program."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from soulmem.store.revisions.delta import patch, patch_numbers
 
 
 def checksum(export: Mapping[str, Any]) -> str:
-    """A digest of all but the soul's id. It survives another program's way to write the JSON."""
+    """Return a digest of everything but the soul's id. Reformatting the JSON does not change it."""
     content = {key: value for key, value in export.items() if key not in ("id", "checksum")}
     # JavaScript has one kind of number, so it writes 1.0 as 1.
     plain = json.loads(json.dumps(content, allow_nan=False), parse_int=float)
@@ -23,7 +23,7 @@ def check_export(export: Mapping[str, Any]) -> None:
     """Raise unless the checksum, if there is one, is right, and every revision can be rebuilt."""
     if export.get("checksum", found := checksum(export)) != found:
         raise UsageError(
-            "This export was changed or cut after it was made: its checksum does not fit. Export "
+            "This export was changed or cut after it was made: its checksum is wrong. Export "
             'it again, or if you edited it on purpose, remove its "checksum" field.'
         )
     records, events = len(export["records"]), len(export["events"])

@@ -1,4 +1,4 @@
-"""A whole soul as JSON, for export, import and fork. The form is the same for every database."""
+"""Converts a whole soul to and from JSON, for export, import and fork, on either database."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -45,20 +45,20 @@ _TABLES: dict[str, dict[str, type]] = {
 
 
 def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
-    """All of a soul but the perceptions that are still waiting, with a checksum."""
+    """Return a soul as JSON data with a checksum. Perceptions that are waiting are left out."""
     data = _dump(tx, soul)
     return data | {"checksum": checksum(data)}
 
 
 def restore(tx: Tx, data: Mapping[str, Any], soul_id: str | None) -> SoulRow:
-    """Add what `dump` gave. Data that does not hold together raises, which rolls it all back."""
+    """Add a soul from the result of `dump`. Inconsistent data raises, so nothing is stored."""
     check(data)
     with reading(_WHOLE):
         return _restore(tx, data, data["id"] if soul_id is None else soul_id)
 
 
 def check(data: Mapping[str, Any]) -> None:
-    """Refuse what is not a whole export, as far as that shows without a store."""
+    """Raise `UsageError` if data is not a complete export, as far as that shows without a store."""
     if not isinstance(data, Mapping) or data.get("kind") != KIND:
         raise UsageError(f'This is not an exported soul: it should have "kind": "{KIND}".')
     if not isinstance(found := data.get("format"), int | float):
@@ -128,7 +128,7 @@ def _restore(tx: Tx, data: Mapping[str, Any], soul_id: str) -> SoulRow:
     soul = _create(tx, soul_id)
     uid = clean_text(data["uid"])
     if not tx.run("SELECT 1 FROM souls WHERE uid = ?", uid):
-        soul.update(tx, uid=uid)  # Block ids follow from it, so they survive a move.
+        soul.update(tx, uid=uid)  # Block ids are derived from it, so they stay the same.
     _restore_rows(tx, soul, data)
     _restore_head(tx, soul, data["shared_blocks"])
     return soul
@@ -214,7 +214,7 @@ def _to_cell(value: Any, kind: type) -> Any:
     if kind is datetime:
         return to_micros(utc(value))
     if not isinstance(value, kind) or (isinstance(value, int) and abs(value) >= 2**31):
-        raise TypeError(f"{value!r:.40} stands where a {kind.__name__} should")
+        raise TypeError(f"{value!r:.40} is not a {kind.__name__}")
     if kind in (list, dict):
         return clean_text(encode(value))
     return clean_text(value) if kind is str else int(value)  # type: ignore[call-overload]

@@ -19,7 +19,7 @@ _READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 
 class Postgres:
-    """One open store's use of its process's link to the database."""
+    """One open store. It shares a `Link` with this process's other stores on the same URL."""
 
     readers = 4
     writers = 4
@@ -58,13 +58,13 @@ class Postgres:
         return self._member.take_changes()
 
     def scrub(self) -> None:
-        """The server's own vacuum frees deleted rows."""
+        """Do nothing, because the server's own vacuum frees deleted rows."""
 
     def close(self) -> None:
         self._open.close()
 
     def _inspect(self, tx: Tx) -> int:
-        """The format of the store, found without changing it."""
+        """Check the database without changing it, and return the store's format."""
         [(encoding,)] = tx.run("SHOW server_encoding")
         if encoding != "UTF8":
             raise StoreError(
@@ -91,7 +91,7 @@ class Postgres:
         with self.transaction(write=True) as tx:
             tx.run("SELECT pg_advisory_xact_lock(?)", _MIGRATION_LOCK)
             if not (found := self._inspect(tx)):  # Another process may have done it meanwhile.
-                # IF NOT EXISTS would want a right that the owner of a ready schema can do without.
+                # IF NOT EXISTS needs a privilege that the owner of an existing schema may lack.
                 if not tx.run("SELECT 1 FROM pg_namespace WHERE nspname = ?", SCHEMA):
                     tx.run(f"CREATE SCHEMA {SCHEMA}")
                 tx.run(f"CREATE TABLE {SCHEMA}.soulmem_format AS SELECT 0 AS format")

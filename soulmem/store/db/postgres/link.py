@@ -1,6 +1,6 @@
 """`Link`: a process's connections to one database, which all its stores on that URL share.
 
-So a server that opens each user's soul by URL needs no more connections than one that does not.
+As a result, a server that opens each user's soul by URL needs no extra connections.
 """
 
 import os
@@ -18,7 +18,7 @@ _POOL_SIZE = 8
 
 @dataclass(slots=True)
 class Link:
-    """A pool, and one more connection that listens."""
+    """A connection pool, and one more connection that listens for notifications."""
 
     server: Server
     pool: Pool
@@ -32,7 +32,7 @@ _linking = threading.Lock()
 
 @contextmanager
 def link_to(url: str) -> Iterator[Link]:
-    """The link to a database. It closes when its last store has left."""
+    """Yield the link to a database. It is closed when the last store that uses it closes."""
     key = (os.getpid(), url)  # A forked process must not use its parent's sockets.
     with _linking:
         if key not in _links:

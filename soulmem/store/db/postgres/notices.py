@@ -1,6 +1,6 @@
-"""One connection that stays open: it hears what other processes announce, and shows presence.
+"""A permanent connection that receives notifications, and shows that this process is alive.
 
-Presence is an advisory lock, which the server releases the moment that the connection ends.
+Each open store holds an advisory lock on it, which the server releases when the connection ends.
 """
 
 import secrets
@@ -28,7 +28,7 @@ _PING_SECONDS = 10
 
 
 class Member:
-    """One open store. Its `name` is its process's, a hyphen, and the key of its lock."""
+    """One open store. Its `name` is the process's name, a hyphen, and its advisory lock's key."""
 
     def __init__(self, server: Server) -> None:
         self.key = secrets.randbits(62)
@@ -37,7 +37,7 @@ class Member:
         self._changing = threading.Lock()
 
     def note(self, soul_id: str | None) -> None:
-        """Remember that a soul has changed. None means any."""
+        """Record that a soul has changed. None means that any soul may have."""
         with self._changing:
             if soul_id is None or self._changed is None or len(self._changed) > _MOST_REMEMBERED:
                 self._changed = None
@@ -45,14 +45,14 @@ class Member:
                 self._changed.add(soul_id)
 
     def take_changes(self) -> set[str] | None:
-        """The souls that were noted since the last call. None means any."""
+        """Return the souls that changed since the last call. None means that any may have."""
         with self._changing:
             changed, self._changed = self._changed, set()
         return changed
 
 
 class Notices:
-    """Listens in a thread of its own, as a listener that does not read holds the server up."""
+    """Listens in its own thread, because a listener that stops reading blocks the server."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -61,29 +61,29 @@ class Notices:
         self._connection: Connection | None = None
         self._using = threading.Lock()  # Guards the connection and the members.
         self._stopping = threading.Event()
-        self._bell, self._ear = socket.socketpair()
+        self._waker, self._wakeup = socket.socketpair()
         self._thread = threading.Thread(target=self._run, name="soulmem-notices", daemon=True)
 
     @contextmanager
     def member(self) -> Iterator[Member]:
-        """Be present, and hear of changes, until the block ends."""
+        """Register a store until the block ends. It holds a lock and collects the changed souls."""
         member = Member(self._server)
         with self._using:
             if self._thread.ident is None:
                 self._connection = self._connect()
                 self._thread.start()
             self._members.add(member)
-            self._tell(f"SELECT pg_advisory_lock_shared({member.key})")
+            self._execute(f"SELECT pg_advisory_lock_shared({member.key})")
         try:
             yield member
         finally:
             with self._using:
                 self._members.remove(member)
-                self._tell(f"SELECT pg_advisory_unlock_shared({member.key})")
+                self._execute(f"SELECT pg_advisory_unlock_shared({member.key})")
 
     @contextmanager
     def expect(self, topic: str, callback: Callable[[str], object]) -> Iterator[None]:
-        """Have some thread call back with each text that is sent to this process on a topic."""
+        """Call `callback`, from any thread, with each text sent to this process on a topic."""
         self._expected[topic] = callback
         try:
             yield
@@ -93,24 +93,24 @@ class Notices:
     def close(self) -> None:
         """Stop listening."""
         self._stopping.set()
-        self._bell.close()
+        self._waker.close()
         if self._thread.ident is None:
-            self._ear.close()
+            self._wakeup.close()
         else:
-            self._thread.join(1)  # One that is waiting for a silent server ends by itself.
+            self._thread.join(1)  # If it is waiting for a silent server, it ends on its own later.
 
     def _connect(self) -> Connection:
         connection = self._server.connect(f"LISTEN {CHANGES}; LISTEN {_channel(self._server.name)}")
-        connection.add_notify_handler(lambda notice: self._hear(notice.channel, notice.payload))
+        connection.add_notify_handler(lambda notice: self._receive(notice.channel, notice.payload))
         return connection
 
-    def _tell(self, sql: str) -> None:
+    def _execute(self, sql: str) -> None:
         if self._connection is not None:
-            with suppress(psycopg.Error):  # The thread connects anew, and then sets all straight.
+            with suppress(psycopg.Error):  # The thread reconnects, and takes the locks again.
                 self._connection.execute(sql, prepare=False)
 
     def _run(self) -> None:
-        with self._ear:
+        with self._wakeup:
             while True:
                 with suppress(psycopg.Error, OSError):
                     self._listen(self._connection or self._reconnect())
@@ -126,14 +126,14 @@ class Notices:
         with self._using:
             self._connection = connection
             for member in self._members:
-                self._tell(f"SELECT pg_advisory_lock_shared({member.key})")
-                member.note(None)  # Whatever was announced meanwhile is lost.
+                self._execute(f"SELECT pg_advisory_lock_shared({member.key})")
+                member.note(None)  # The notifications sent in the meantime are lost.
         return connection
 
     def _listen(self, connection: Connection) -> None:
         with selectors.DefaultSelector() as selector:
             selector.register(connection.fileno(), selectors.EVENT_READ)
-            selector.register(self._ear, selectors.EVENT_READ)
+            selector.register(self._wakeup, selectors.EVENT_READ)
             while not self._stopping.is_set():
                 heard = selector.select(_PING_SECONDS)
                 with self._using:
@@ -141,9 +141,9 @@ class Notices:
                         connection.execute("SELECT")
                     connection.pgconn.consume_input()
                     while notice := connection.pgconn.notifies():
-                        self._hear(notice.relname.decode(), notice.extra.decode())
+                        self._receive(notice.relname.decode(), notice.extra.decode())
 
-    def _hear(self, channel: str, payload: str) -> None:
+    def _receive(self, channel: str, payload: str) -> None:
         if channel == CHANGES:
             for member in self._members:
                 member.note(payload)
@@ -154,7 +154,7 @@ class Notices:
 
 
 def is_present(tx: Statements, name: str) -> bool:
-    """Whether the member of that name still holds its lock."""
+    """Return True if the member with that name still holds its lock."""
     key = name.partition("-")[2]
     sql = (
         "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 "
@@ -173,10 +173,10 @@ def disconnect(tx: Statements, name: str) -> None:
 
 
 def send(tx: Statements, messages: Iterable[tuple[str, str, str]]) -> None:
-    """After the commit, send each member's name, topic and text. One who is away misses it."""
+    """Send each (member, topic, text) after the commit. A disconnected member misses its own."""
     for name, topic, text in messages:
         cast(Transaction, tx).notify(_channel(name), f"{topic} {text}")
 
 
 def _channel(name: str) -> str:
-    return f"{CHANGES}_{int(name.partition('-')[0], 16):x}"  # It goes into SQL, so only digits.
+    return f"{CHANGES}_{int(name.partition('-')[0], 16):x}"  # It goes into SQL, so allow only hex.

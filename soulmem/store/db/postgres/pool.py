@@ -1,4 +1,4 @@
-"""Keeps connections between transactions.
+"""A pool that keeps connections between transactions.
 
 psycopg_pool connects in the background, so a caller waits out a timeout without learning why, and
 after an outage waits for the backoff too. Here the caller connects: it gets the server's own
@@ -17,27 +17,27 @@ from soulmem.store.db.postgres.server import QUICK_SECONDS, SLOW_SECONDS, Connec
 
 
 class Pool:
-    """Connects on demand, up to `size` times."""
+    """Opens connections on demand, up to `size` at once."""
 
     def __init__(self, server: Server, size: int) -> None:
         self._server = server
-        self._places = threading.Semaphore(size)
+        self._slots = threading.Semaphore(size)
         self._idle: deque[Connection] = deque()
         self._closed = False
 
     @contextmanager
     def connection(self, opening: str) -> Iterator[Connection]:
-        """A connection that has just run `opening`, which must be harmless to run twice."""
-        with self._places:
+        """Yield a connection that has run the SQL `opening`, which must be safe to run twice."""
+        with self._slots:
             connection = self._reuse(opening) or self._server.connect(opening)
-            connection.patience = SLOW_SECONDS
+            connection.silence_limit = SLOW_SECONDS
             try:
                 yield connection
             finally:
                 self._take_back(connection)
 
     def close(self) -> None:
-        """Close every connection, those in use as they come back."""
+        """Close every connection, including those in use once they are returned."""
         self._closed = True
         self._empty()
 
@@ -47,7 +47,7 @@ class Pool:
         except IndexError:
             return None
         try:
-            connection.patience = QUICK_SECONDS
+            connection.silence_limit = QUICK_SECONDS
             connection.execute(opening, prepare=False)
         except psycopg.Error:
             connection.close()

@@ -1,4 +1,4 @@
-"""Connects to a Postgres server, and puts its failures in words that hold no password."""
+"""Connects to a Postgres server, and turns its failures into errors that hold no password."""
 
 import logging
 import secrets
@@ -17,9 +17,9 @@ T = TypeVar("T")
 
 SCHEMA = "soulmem"
 QUICK_SECONDS = 10
-"""How long the server may take over what needs no work, before it counts as unreachable."""
+"""How long a trivial statement may take before the server counts as unreachable."""
 SLOW_SECONDS = 120
-"""How long it may take over any statement."""
+"""How long any other statement may take."""
 
 # With these, each side notices within about 20 s that the other's machine has gone.
 _CLIENT_DEFAULTS = {
@@ -40,18 +40,18 @@ _SESSION = f"""
     )
 """
 
-# It warns as it unwinds a batch on a lost connection, whose error we raise anyway.
+# psycopg warns when a batch fails on a lost connection. We raise that error anyway.
 logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 class UnavailableError(StoreError):
-    """The database cannot be used just now, and the same call may work later."""
+    """The database is temporarily unavailable. The same call may work later."""
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
-    """A connection that gives up on a server that stays silent for `patience` seconds."""
+    """A connection that fails if the server stays silent for `silence_limit` seconds."""
 
-    patience: float = QUICK_SECONDS
+    silence_limit: float = QUICK_SECONDS
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._bounded(gen), *args, **kwargs)
@@ -63,9 +63,9 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
             while True:
                 if ready := (yield wanted):
                     heard = time.monotonic()
-                elif time.monotonic() - heard > self.patience:
+                elif time.monotonic() - heard > self.silence_limit:
                     self.pgconn.finish()
-                    raise psycopg.OperationalError(f"no answer in {self.patience:g} s")
+                    raise psycopg.OperationalError(f"no answer in {self.silence_limit:g} s")
                 wanted = exchange.send(ready)
         except StopIteration as end:
             result: T = end.value
@@ -73,7 +73,7 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
 
 class Server:
-    """The database that a URL names. `location` is that URL, fit to be shown.
+    """The database that a URL names. `location` is that URL without its password.
 
     `name` is random, and ends the application_name of each connection made here.
     """
@@ -90,7 +90,7 @@ class Server:
         )
 
     def connect(self, opening: str) -> Connection:
-        """A new connection that has run `opening`. It is in autocommit, and has `$1` parameters."""
+        """Open a connection in autocommit mode with `$1` parameters, and run the SQL `opening`."""
         parameters: dict[str, Any] = self.parameters
         connection = Connection.connect(
             autocommit=True, cursor_factory=psycopg.RawCursor, **parameters
@@ -111,11 +111,11 @@ class Server:
         except psycopg.Error as error:
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
             cause = cause.rpartition(" failed: ")[2].removeprefix("FATAL:").strip().rstrip(".")
-            kind = UnavailableError if _may_pass(error) else StoreError
+            kind = UnavailableError if _is_temporary(error) else StoreError
             raise kind(f"{self.location}: {cause}. {_advice(error, cause)}") from error
 
 
-def _may_pass(error: psycopg.Error) -> bool:
+def _is_temporary(error: psycopg.Error) -> bool:
     # Lost connections, deadlocks, lack of resources, shutdowns, and a demoted primary.
     codes = ("08", "40", "53", "55P03", "57", "25P03", "25006")
     if error.sqlstate is None:
@@ -138,14 +138,14 @@ def _advice(error: psycopg.Error, cause: str) -> str:
             return "Nothing was changed. Try again."
         case errors.ProgramLimitExceeded():
             return "Nothing was changed. Use a shorter id or label."
-    # A refusal to connect has no code, only words.
+    # A failure to connect has no error code, so its text has to be matched.
     if cause.startswith("database") and cause.endswith("does not exist"):
         return "Create it with `createdb`, or check its name in the URL."
     if any(word in cause for word in ("password", "role ", "pg_hba")):
         return "Check the user and the password in the URL."
     if "too many" in cause or "connection slots" in cause:
         return "Raise the server's max_connections, or run fewer processes."
-    if _may_pass(error):
+    if _is_temporary(error):
         return "Check that Postgres is running and can be reached from here, then try again."
     return "Nothing was changed."
 

@@ -38,7 +38,7 @@ class Transaction:
     def notify(self, channel: str, payload: str) -> None:
         """Send a notification once this has committed."""
         # Inside the transaction, it would hold a lock of the whole server until the commit was on
-        # disk, and all such commits would take turns.
+        # disk, and all such commits would run one at a time.
         self._ending.append(f"NOTIFY {channel}, {quote(payload, self._connection)}")
 
     def commit(self) -> None:
