@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar, overload
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -18,7 +19,7 @@ from soulmem.core.support.checks import check_count, check_seconds
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import HonchoInsights
 from soulmem.soul.agent import daily_summaries, pass_on_to_honcho, standard_agent
-from soulmem.soul.config import SoulConfig
+from soulmem.soul.config import Instructions, SoulConfig
 from soulmem.soul.job import Job
 from soulmem.soul.jobs.runner import JobReport, JobRunner
 from soulmem.soul.process import Process, ProcessFunction
@@ -32,6 +33,7 @@ from soulmem.store.clock import Clock, SystemClock
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.store import Location, Store, as_open, check_embedder
+from soulmem.store.zones import zone_name
 from soulmem.tools.tool import Tools
 
 _Result = WorkingMemory | Transition
@@ -55,7 +57,14 @@ class Blueprint:
     memory beyond `context_tokens`. With `honcho`, messages are passed on to it after each turn.
     A turn may take `timeout` seconds and `max_hops` transitions with `now=True`. Stored souls refer
     to their blueprint by `stored_as`, which defaults to the name.
+
+    `instructions`, which are text or a function of the turn, go with every request and are never
+    stored. With a `zone`, such as "Europe/Oslo", every process is told the local time.
     """
+
+    # Defaults for a blueprint that was pickled before these settings existed.
+    instructions: Instructions = ""
+    zone: str | None = None
 
     def __init__(
         self,
@@ -70,10 +79,14 @@ class Blueprint:
         timeout: float | None = 600,
         max_hops: int = 10,
         stored_as: str | None = None,
+        instructions: Instructions = "",
+        zone: str | ZoneInfo | None = None,
     ) -> None:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
         if not isinstance(honcho, HonchoInsights | None):
             raise UsageError("honcho must be a HonchoInsights. Write HonchoInsights(client).")
+        if not (isinstance(instructions, str) or callable(instructions)):
+            raise UsageError("instructions must be text, or a function that takes the turn.")
         self.name = start.soul_name
         self.blocks = start.blocks
         self.memories = start.memories
@@ -84,6 +97,8 @@ class Blueprint:
         self.timeout = check_seconds("timeout", timeout, optional=True)
         self.max_hops = check_count("max_hops", max_hops, least=0)
         self.stored_as = stored_as or self.name
+        self.instructions = instructions
+        self.zone = zone_name(zone)
         self._registry = Registry(self.name, _STANDARD_AGENT, _DAILY_SUMMARIES)
         if honcho is not None:
             self.subprocess(pass_on_to_honcho)
@@ -259,6 +274,8 @@ def configure(
         honcho=blueprint.honcho,
         timeout=blueprint.timeout,
         max_hops=blueprint.max_hops,
+        instructions=blueprint.instructions,
+        zone=blueprint.zone,
         registry=blueprint._registry,
         model=blueprint.model if model is None else model,
         clock=clock or SystemClock(),

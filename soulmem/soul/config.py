@@ -1,7 +1,9 @@
 """`SoulConfig`: everything that a soul runs with, apart from its stored data."""
 
 import os
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.memory import Memory
@@ -10,6 +12,9 @@ from soulmem.recall import HonchoInsights
 from soulmem.soul.registry import Registry
 from soulmem.store.clock import Clock
 from soulmem.tools.tool import Tools
+
+Instructions = str | Callable[[Any], str | Awaitable[str]]
+"""Text, or a function that makes it from the `Turn`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +30,8 @@ class SoulConfig:
     honcho: HonchoInsights | None
     timeout: float | None
     max_hops: int
+    instructions: Instructions
+    zone: str | None
     registry: Registry
     """The blueprint's own, so that an open soul sees a function that is registered later."""
     model: Model | str | None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from soulmem.core.block import Block
 from soulmem.core.content import Content
@@ -25,6 +26,7 @@ from soulmem.store.revisions.commit import Cause
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store
+from soulmem.store.zones import zone_name
 
 
 class Soul:
@@ -69,6 +71,16 @@ class Soul:
     def store(self) -> Store:
         """The store that it lives in."""
         return self._soul.store
+
+    @property
+    def zone(self) -> str | None:
+        """The name of its time zone: its own, or else its blueprint's, or None."""
+        return self.mind.zone or self._config.zone
+
+    async def set_zone(self, zone: str | ZoneInfo | None) -> None:
+        """Store this soul's own time zone, such as "Europe/Oslo". None means the blueprint's."""
+        name = zone_name(zone)
+        await self._soul.commit(lambda tx: edits.set_zone(tx, name, self._now()))
 
     # Turns
 

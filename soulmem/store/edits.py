@@ -1,4 +1,4 @@
-"""A person's changes to a soul's blocks. Each commits at once, even while a turn is running."""
+"""A person's changes to a soul. Each commits at once, even while a turn is running."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -12,7 +12,8 @@ from soulmem.store.revisions.merge import merge_text
 from soulmem.store.soul_tx import SoulTx
 
 KINDS = ("edit", "approve", "reject")
-"""The kinds of the revisions that these functions make."""
+"""The kinds of the revisions that change blocks and proposals."""
+ZONE = "zone"
 
 
 def approve(tx: SoulTx, id: str, author: str, now: datetime) -> None:
@@ -58,6 +59,12 @@ def edit(
     cause = Cause("edit", now, clean_text(author), clean_text(reasoning), detail={"label": label})
     _commit(tx, blocks.set(label, merged), cause)
     return tx.head.mind.memory.blocks[label]
+
+
+def set_zone(tx: SoulTx, zone: str | None, now: datetime) -> None:
+    """Set the soul's own time zone. If it has that zone already, no revision is made."""
+    if tx.head.mind.zone != zone:
+        tx.commit(replace(tx.head.mind, zone=zone), Cause(ZONE, now, "user"))
 
 
 def _commit(tx: SoulTx, blocks: CoreMemory, cause: Cause) -> None:

@@ -36,8 +36,9 @@ class StoredStep:
 class Revision:
     """One commit of a soul. It is `live` unless a rewind has undone it.
 
-    `kind` is "created", "blueprint", "turn", "timer", "job", "subprocess", "edit", "approve",
-    "reject", "rewind" or "fork". `process` is the last one that ran. `error` is set if it failed.
+    `kind` is "created", "blueprint", "turn", "timer", "job", "subprocess", "zone", "edit",
+    "approve", "reject", "rewind" or "fork". `process` is the last one that ran. `error` is set if
+    it failed.
     """
 
     number: int

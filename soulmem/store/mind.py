@@ -6,9 +6,17 @@ from datetime import datetime
 from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
-from soulmem.core.frozen import EMPTY, freeze, freeze_mapping, set_fields, thaw, utc
+from soulmem.core.frozen import (
+    EMPTY,
+    freeze,
+    freeze_mapping,
+    set_fields,
+    thaw,
+    unpickle_with_defaults,
+    utc,
+)
 from soulmem.core.memory import Memory
-from soulmem.core.working_memory import WorkingMemory
+from soulmem.core.working_memory import WorkingMemory, pins_of, with_pins
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +39,7 @@ class Mind:
 
     `turns` counts the messages that it has taken in, and `reflected` has that count at each
     subprocess's last run. `declared` holds the blueprint's name and block settings as last applied.
+    `zone` is the soul's own time zone, if one was set.
     """
 
     memory: WorkingMemory
@@ -43,6 +52,9 @@ class Mind:
     turns: int = 0
     reflected: Mapping[str, int] = EMPTY
     declared: Mapping[str, Any] = EMPTY
+    zone: str | None = None
+
+    __setstate__ = unpickle_with_defaults
 
 
 def to_document(mind: Mind) -> dict[str, Any]:
@@ -52,6 +64,8 @@ def to_document(mind: Mind) -> dict[str, Any]:
         for t in mind.timers
     }
     plain = {name: thaw(getattr(mind, name)) for name in _PLAIN}
+    optional = {"zone": mind.zone, "pins": thaw(pins_of(mind.memory))}
+    plain |= {name: value for name, value in optional.items() if value}
     return {"memory": mind.memory[:0].to_dict(), "timers": timers, **plain}
 
 
@@ -59,8 +73,10 @@ def from_document(
     document: Mapping[str, Any], records: list[Memory], blocks_type: type[CoreMemory]
 ) -> Mind:
     """Build a mind from the result of `to_document` and its records."""
+    memory = WorkingMemory.from_dict({**document["memory"], "memories": records}, blocks_type)
     return Mind(
-        WorkingMemory.from_dict({**document["memory"], "memories": records}, blocks_type),
+        with_pins(memory, freeze_mapping(document.get("pins"), "pins")),
+        zone=document.get("zone"),
         timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),
         **{name: freeze(document[name], name) for name in _PLAIN},
     )

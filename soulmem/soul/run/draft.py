@@ -1,13 +1,14 @@
 """`Draft`: the result of a run before it is stored, and `DraftBuilder`, which collects it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from soulmem.core.frozen import clean_text, freeze, utc
+from soulmem.core.frozen import clean_text, freeze
 from soulmem.core.memory import Memory
 from soulmem.core.model import Usage
 from soulmem.core.observe import StepTrace
@@ -54,17 +55,25 @@ class Draft:
 class DraftBuilder:
     """Collects what one run says, logs and asks of its model."""
 
-    def __init__(self, start: WorkingMemory) -> None:
+    def __init__(self, start: WorkingMemory, now: Callable[[], datetime]) -> None:
         self.soul_name = start.soul_name
         self.output: list[str | Action] = []
         self.steps: list[dict[str, Any]] = []
         self._start = start
-        self._entries: list[tuple[datetime, LogEntry]] = []
+        self._entries: list[tuple[int, LogEntry]] = []
+        # A fake clock may stand still, so the order of events is counted and not read from times.
+        self._now, self._count = now, itertools.count()
+        self._places: dict[str, int] = {}
         self._records: dict[str, Memory] = {}
+
+    def stamp(self, record_id: str) -> datetime:
+        """Note that a record is being made now, and return the time for it."""
+        self._places[record_id] = next(self._count)
+        return self._now()
 
     def log(self, entry: LogEntry) -> None:
         """Add a log entry."""
-        self._entries.append((utc(None), entry))
+        self._entries.append((next(self._count), entry))
 
     def said(self, text: str, *, incomplete: bool = False) -> None:
         """Add a message."""
@@ -87,7 +96,9 @@ class DraftBuilder:
         if dropped or memory.memories[: len(start)] != start:
             known = {record.id for record in start}
             new = [record for record in (*dropped, *memory) if record.id not in known]
-        self._records |= {record.id: record for record in new}
+        for record in new:
+            self._records[record.id] = record
+            self._places.setdefault(record.id, next(self._count))
 
     def trace(self, step: StepTrace) -> None:
         """Add a finished step."""
@@ -107,8 +118,9 @@ class DraftBuilder:
 
     def entries(self) -> list[LogEntry]:
         """Return the log entries, thoughts and tool calls in the order that they happened."""
-        timed = [*self._entries, *record_entries(list(self._records.values()), self.soul_name)]
-        return [entry for _, entry in sorted(timed, key=lambda pair: pair[0])]
+        made = record_entries(list(self._records.values()), self.soul_name)
+        placed = [*self._entries, *((self._places[id], entry) for id, entry in made)]
+        return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _as_json(value: object) -> Any:

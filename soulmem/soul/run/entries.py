@@ -1,7 +1,6 @@
 """Builds the log entries for what a soul heard, said, thought and called."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
@@ -50,8 +49,8 @@ def failure_entry(error: str, *, redacted: bool) -> LogEntry:
     return (RedactedEntry if redacted else LogEntry)(events.FAILED, data={"error": error})
 
 
-def record_entries(records: Sequence[Memory], name: str) -> Iterator[tuple[datetime, LogEntry]]:
-    """Yield the time and the entry of each thought and tool call in a soul's new records."""
+def record_entries(records: Sequence[Memory], name: str) -> Iterator[tuple[str, LogEntry]]:
+    """Yield each thought and tool call in a soul's new records, after the id of its record."""
     results: dict[str | None, list[str]] = {}  # An id may be used again once its call is trimmed.
     for record in records:
         if record.role is Role.TOOL:
@@ -59,11 +58,11 @@ def record_entries(records: Sequence[Memory], name: str) -> Iterator[tuple[datet
     for record in records:
         if record.step == "internal_monologue":
             thought = _unframed(record.text, name)
-            yield record.timestamp, LogEntry(events.AGENT_THOUGHT, thought, source=name)
+            yield record.id, LogEntry(events.AGENT_THOUGHT, thought, source=name)
         for call in record.tool_calls:
             result = (results.get(call.id) or [""]).pop(0)
             data = {"arguments": call.arguments, "result": result[:500]}
-            yield record.timestamp, LogEntry(events.TOOL_CALL, call.name, source=name, data=data)
+            yield record.id, LogEntry(events.TOOL_CALL, call.name, source=name, data=data)
 
 
 def _unframed(text: str, soul_name: str) -> str:

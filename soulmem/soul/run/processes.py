@@ -1,15 +1,16 @@
 """`run_processes`: runs a blueprint's functions on one perception, without a store."""
 
 import inspect
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import anyio
 
 from soulmem.core.errors import StepLimitError, UsageError
-from soulmem.core.frozen import freeze_mapping
+from soulmem.core.frozen import clean_text, freeze_mapping
 from soulmem.core.observe import observe_turn
 from soulmem.core.outbox import LogEntry
+from soulmem.core.setting import Setting, current_setting, use_setting
 from soulmem.core.working_memory import (
     WorkingMemory,
     dropped_records,
@@ -23,7 +24,7 @@ from soulmem.soul.process import Process
 from soulmem.soul.run.audit import success_note
 from soulmem.soul.run.draft import Draft, DraftBuilder
 from soulmem.soul.run.entries import find_redaction, heard_entry
-from soulmem.soul.run.turn import Transition, Turn, TurnIO
+from soulmem.soul.run.turn import Transition, Turn, TurnIO, telling_time
 from soulmem.store.mind import Mind
 
 
@@ -37,7 +38,11 @@ async def run_processes(
     """
     run = _Run(config, mind, perception, io, repeat)
     try:
-        with anyio.move_on_after(config.timeout) as scope, observe_turn(run.builder.trace):
+        with (
+            anyio.move_on_after(config.timeout) as scope,
+            observe_turn(run.builder.trace),
+            use_setting(Setting(stamp=run.builder.stamp)),
+        ):
             await run.complete()
         if scope.cancelled_caught:
             raise TurnTimeoutError(
@@ -59,13 +64,17 @@ def mark_done(mind: Mind, perception: Perception) -> Mind:
     return mind
 
 
+async def _result(returned: object) -> object:
+    return await returned if inspect.isawaitable(returned) else returned
+
+
 class _Run:
     """One call of `run_processes`. `_mind` advances as each function returns."""
 
     def __init__(
         self, config: SoulConfig, mind: Mind, perception: Perception, io: TurnIO, repeat: bool
     ) -> None:
-        self.builder = DraftBuilder(mind.memory)
+        self.builder = DraftBuilder(mind.memory, config.clock.now)
         self._config, self._registry = config, config.registry
         self._start, self._perception, self._io, self._repeat = mind, perception, io, repeat
         memory = track_dropped(mind.memory.with_model(config.model))
@@ -168,8 +177,15 @@ class _Run:
         turn.state, turn.invocation_count = state, mind.invocation_count
         turn.process = mind.process or self._registry.current_process(None).name
         turn.previous_process = mind.previous_process
-        returned = process.function(mind.memory, turn)
-        return await returned if inspect.isawaitable(returned) else returned
+        given = self._config.instructions
+        text = given if isinstance(given, str) else await _result(given(turn)) or ""
+        with (
+            use_setting(
+                replace(current_setting(), instructions=clean_text(text, "instructions").strip())
+            ),
+            telling_time(turn) if mind.zone or self._config.zone else nullcontext(),
+        ):
+            return await _result(process.function(mind.memory, turn))
 
     def _transition(self, process: Process, returned: object) -> Transition:
         """Check what a function returned, and express it as a transition."""

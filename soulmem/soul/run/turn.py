@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
 from typing import Any, Generic, overload
 
 from typing_extensions import TypeVar
@@ -11,6 +12,7 @@ from typing_extensions import TypeVar
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, clean_text, new_id, thaw, utc
 from soulmem.core.outbox import LogEntry
+from soulmem.core.setting import current_setting, use_setting
 from soulmem.core.step.stream import Stream
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.config import SoulConfig
@@ -18,8 +20,10 @@ from soulmem.soul.perception import Perception
 from soulmem.soul.process import ProcessFunction
 from soulmem.soul.reply import BREAK, Action, Listener, Piece
 from soulmem.soul.run.draft import DraftBuilder
+from soulmem.soul.run.time_note import time_note
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
+from soulmem.store.zones import zone_named
 
 S = TypeVar("S", default=Any)
 T = TypeVar("T")
@@ -77,6 +81,7 @@ class Turn(Generic[S]):
         self.config, self.perception, self.data = config, perception, thaw(mind.data)
         self._io, self._listener, self._draft = io, io.listener, draft
         self._timers = {timer.key: timer for timer in mind.timers}
+        self._zone, self._earlier = mind.zone or config.zone, mind.memory.memories
         self._message_numbers = itertools.count()
 
     @property
@@ -88,6 +93,11 @@ class Turn(Generic[S]):
     def now(self) -> datetime:
         """The time by the soul's clock, which a test can replace."""
         return self.config.clock.now()
+
+    @property
+    def zone(self) -> tzinfo:
+        """The soul's time zone, or else the blueprint's, or else UTC."""
+        return zone_named(self._zone)
 
     @property
     def pending(self) -> tuple[Perception, ...]:
@@ -221,3 +231,9 @@ class Turn(Generic[S]):
     async def _deliver(self, text: str, message: int | None) -> None:
         if self._listener is not None:
             await self._listener.say(Piece(text, message))
+
+
+def telling_time(turn: Turn) -> AbstractContextManager[None]:
+    """Add the local time, and how long the user was away, to the requests inside the block."""
+    note = time_note(turn.now, turn.zone, turn._earlier)
+    return use_setting(replace(current_setting(), time_note=note))

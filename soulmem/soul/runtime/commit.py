@@ -69,7 +69,9 @@ def _store_success(tx: SoulTx, draft: Draft, cause: Cause) -> None:
     """Keep the whole draft, merged with the edits that others made to blocks while it ran."""
     head, memory = tx.head.mind, draft.mind.memory
     blocks = merge_blocks(draft.start.memory.blocks, memory.blocks, head.memory.blocks)
-    mind = replace(draft.mind, memory=memory.with_blocks(blocks), declared=head.declared)
+    mind = replace(
+        draft.mind, memory=memory.with_blocks(blocks), declared=head.declared, zone=head.zone
+    )
     thoughts = [entry.text for entry in draft.entries if entry.type == events.AGENT_THOUGHT]
     why = "\n".join(thoughts)[:2000] or f'Changed by "{draft.process}".'
     entries = draft.heard + draft.entries
@@ -80,7 +82,10 @@ def _store_failure(tx: SoulTx, draft: Draft, error: str, cause: Cause, redacted:
     """Keep only the speech that was delivered, and the message that it answered."""
     mind = mark_done(tx.head.mind, draft.perception)
     memory = mind.memory if draft.integrated is None else mind.memory.replace(draft.integrated)
-    memory += [Memory(Role.ASSISTANT, text, incomplete=True) for text in draft.delivered]
+    memory += [
+        Memory(Role.ASSISTANT, text, incomplete=True, timestamp=cause.time)
+        for text in draft.delivered
+    ]
     said = [speech_entry(text, memory.soul_name, incomplete=True) for text in draft.delivered]
     entries = [*draft.heard, *said, failure_entry(error, redacted=redacted)]
     cause = replace(cause, entries=entries, detail={**cause.detail, "error": error})

@@ -97,7 +97,9 @@ async def run_subprocess(
     def is_outdated(tx: SoulTx) -> bool:
         if tx.head.uid != start.uid or tx.inbox.pending():  # A new uid means it was deleted.
             return True
-        return any(row.kind not in edits.KINDS for row in tx.history.since(start.revision))
+        return any(
+            row.kind not in (*edits.KINDS, edits.ZONE) for row in tx.history.since(start.revision)
+        )
 
     def commit(tx: SoulTx) -> None:
         if not is_outdated(tx):

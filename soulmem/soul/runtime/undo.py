@@ -52,7 +52,8 @@ def _before(tx: SoulTx, config: SoulConfig, turn: RevisionRow) -> tuple[Version,
     kept: list[int] = []
     for row in tx.history.since(turn.number, live_only=True):
         kept += [row.number] if row.kind in edits.KINDS else row.detail.get("kept", [])
-    return _load(tx, config, turn.parent, kept), kept
+    version = _load(tx, config, turn.parent, kept)
+    return replace(version, mind=replace(version.mind, zone=tx.head.mind.zone)), kept
 
 
 def _load(tx: SoulTx, config: SoulConfig, revision: int, kept_edits: list[int]) -> Version:
