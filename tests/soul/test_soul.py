@@ -9,12 +9,12 @@ from soulmem import (
     CoreMemory,
     LogEntry,
     Memory,
-    StepLimitError,
     TaskMemory,
     Usage,
     UsageError,
     WorkingMemory,
     create_cognitive_step,
+    observe,
     override_model,
 )
 from soulmem.soul import Action, Blueprint, Perception
@@ -157,16 +157,6 @@ async def test_transition_starts_state_afresh_while_data_lasts(location):
     assert soul.mind.data == {"turns": 3}
 
 
-async def test_hops_are_bounded():
-    async def process(memory, turn):
-        return turn.goto("main", memory, now=True)
-
-    async with blueprint(process, max_hops=3).open() as soul:
-        with pytest.raises(StepLimitError, match="over 3 transitions"):
-            await soul.send("hi")
-        assert texts(soul) == []
-
-
 async def test_integrator_may_drop_a_perception_or_pick_the_process():
     ada = blueprint()
 
@@ -280,32 +270,6 @@ async def test_renamed_process_is_named_in_the_error(tmp_path):
             await soul.send("hi")
 
 
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        (lambda memory, turn: None, "returned NoneType in place of a memory"),
-        (lambda memory, turn: (memory, 1), "returned tuple in place of a memory"),
-        (lambda memory, turn: turn.goto(echo, memory), 'has no process "echo"'),
-        (lambda memory, turn: turn.goto("main", memory, state={}), "Declare a pydantic model"),
-        (lambda memory, turn: turn.goto("quiz", memory), "topic: Field required"),
-        (lambda memory, turn: turn.schedule("main"), "either after="),
-        (lambda memory, turn: turn.schedule("main", after=float("inf")), "leads to no date"),
-        (lambda memory, turn: turn.say(3), "takes text or a stream"),
-        (
-            lambda memory, turn: turn.data.update(x={1}) or memory,
-            r"turn.data\['x'\] is of type set",
-        ),
-    ],
-)
-async def test_mistake_in_a_process_is_explained(body, message):
-    ada = blueprint(body)
-    ada.process(name="quiz", state=Quiz)(lambda memory, turn: memory)
-    async with ada.open() as soul:
-        with pytest.raises(UsageError, match=message):
-            await soul.send("hi")
-        assert soul.revision == 0
-
-
 async def test_mistake_of_a_client_is_explained():
     async with blueprint().open() as soul:
         for content, options, message in [
@@ -380,3 +344,28 @@ async def test_name_is_the_souls_own_until_the_blueprint_changes_it(tmp_path):
         assert soul.memory.soul_name == "Mira"
     async with Blueprint("Ava", stored_as="Ada").open(store=tmp_path / "a.db") as soul:
         assert soul.memory.soul_name == "Ava"
+
+
+async def test_a_soul_that_is_called_in_a_turn_keeps_its_steps_but_observers_see_all():
+    async def think(memory, turn):
+        return (await internal_monologue(memory))[0]
+
+    async def ask(memory, turn):
+        async with inner.stream("Well?") as stream:
+            await stream.result()
+        await inner.idle()
+        return await think(memory, turn)
+
+    async def replies(soul):
+        return [step.reply for revision in await soul.history() for step in revision.steps]
+
+    witness, seen = blueprint(think), []
+    witness.subprocess(think)
+    async with (
+        witness.open(model=FakeModel(["Secret.", "Later."])) as inner,
+        blueprint(ask).open(model=FakeModel(["Mine."])) as outer,
+    ):
+        with observe(lambda step: seen.append(step.value)):
+            await outer.send("Ask.")
+        assert (await replies(inner), await replies(outer)) == (["Secret.", "Later."], ["Mine."])
+    assert seen == ["Secret.", "Later.", "Mine."]

@@ -79,6 +79,7 @@ async def test_deleted_soul_is_gone_and_others_stay(location):
         assert (await kim.send("still")).revision == 2
 
 
+@pytest.mark.slow
 async def test_deleted_souls_text_is_gone_from_the_files(tmp_path):
     ada = blueprint(note_and_echo)
     async with ada.open("sam", store=tmp_path / "a.db") as sam:
@@ -92,6 +93,7 @@ async def test_deleted_souls_text_is_gone_from_the_files(tmp_path):
     assert b"zanzib" not in stored
 
 
+@pytest.mark.slow
 async def test_each_record_is_stored_once_whatever_moves_around_it(tmp_path):
     async def process(memory, turn):
         turn.data.setdefault("seen", []).append(turn.perception.text[:40])
@@ -191,3 +193,17 @@ async def test_store_that_lost_a_table_says_to_restore_it(tmp_path):
             other.execute("DROP TABLE souls")
         with pytest.raises(StoreError, match="Restore it from a backup"):
             await store.souls()
+
+
+@pytest.mark.parametrize("kind", ["soul", "saved"])
+async def test_a_name_that_is_a_soul_and_a_saved_memory_is_deleted_only_by_kind(location, kind):
+    async with blueprint().open("sam", store=location) as soul:
+        store = soul.store
+        await store.save("sam", soul.memory)
+        with pytest.raises(UsageError, match="nothing was deleted"):
+            await store.delete("sam")
+        await store.delete("sam", kind=kind)
+        with pytest.raises(UsageError, match="no soul"):
+            await store.delete("sam", kind=kind)
+        left = {"soul": await store.souls() != [], "saved": await store.load("sam") is not None}
+    assert left == {"soul": True, "saved": True} | {kind: False}

@@ -1,32 +1,55 @@
 """A soul on workers is the same `Soul`. The worker runs in this process, so tests can steer it."""
 
-from contextlib import asynccontextmanager
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
 import pytest
+import pytest_asyncio
 
 from soulmem import RateLimitError, SoulmemError, UsageError
 from soulmem.cluster import open_worker
 from soulmem.soul import Action, TurnTimeoutError
 from soulmem.steps import external_dialog
-from soulmem.store import open_store
 from soulmem.store.git.mirror import GitMirror
 from soulmem.testing import FakeModel
 from tests.support.postgres import query
 from tests.support.souls import Gate, blueprint, echo, note_and_echo, texts, until, value
 
-
-@asynccontextmanager
-async def on_workers(ada, url, **options):
-    async with (
-        open_worker(ada, store=url, **options),
-        ada.open("sam", store=url, workers=True) as soul,
-    ):
-        yield soul
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
-async def test_reply_streams_while_the_turn_runs_with_the_workers_model(postgres_url):
+@dataclass
+class Cluster:
+    """One worker for all the tests here, as starting and stopping DBOS takes seconds."""
+
+    url: str
+    git: Path
+    process: Callable = echo
+    model: FakeModel = field(default_factory=FakeModel)
+    ids: Iterator[int] = field(default_factory=itertools.count)
+
+    def __post_init__(self):
+        self.ada = blueprint(lambda memory, turn: self.process(memory, turn))
+
+    def open(self, process=None, soul_id=None):
+        """Open a new soul, or the one named. From now on, turns run `process`."""
+        self.process = process or self.process
+        return self.ada.open(soul_id or f"soul-{next(self.ids)}", store=self.url, workers=True)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def cluster(postgres_server, tmp_path_factory):
+    with postgres_server.database() as url:
+        made = Cluster(url, tmp_path_factory.mktemp("git"))
+        async with open_worker(made.ada, store=url, model=made.model, git=made.git):
+            yield made
+
+
+async def test_reply_streams_while_the_turn_runs_with_the_workers_model(cluster):
     gate, long = Gate(), 'ü "null"\n' * 3000
 
     async def talk(memory, turn):
@@ -36,7 +59,8 @@ async def test_reply_streams_while_the_turn_runs_with_the_workers_model(postgres
         await turn.say(long)
         return memory
 
-    async with on_workers(blueprint(talk), postgres_url, model=FakeModel(["Hello, Sam!"])) as soul:
+    cluster.model.add("Hello, Sam!")
+    async with cluster.open(talk) as soul:
         items = []
         async with soul.stream("hi", id="first") as stream:
             async for item in stream.items():
@@ -51,11 +75,12 @@ async def test_reply_streams_while_the_turn_runs_with_the_workers_model(postgres
         assert texts(soul)[0] == "hi"
 
         async with soul.stream("hi", id="first") as again:
+            assert [item async for item in again.items()] == ["Hello, Sam!", *items[-3:]]
             assert await again.result() == reply
         assert again.text == reply.text
 
 
-async def test_speech_that_is_lost_on_the_way_is_made_up_from_the_commit(postgres_url):
+async def test_speech_that_is_lost_on_the_way_is_made_up_from_the_commit(cluster):
     cut = (
         "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks JOIN pg_database AS d "
         "ON d.oid = database WHERE datname = current_database() AND locktype = 'advisory' "
@@ -65,20 +90,20 @@ async def test_speech_that_is_lost_on_the_way_is_made_up_from_the_commit(postgre
     async def talk(memory, turn):
         await turn.say("one")
         await until(lambda: stream.text)
-        assert query(postgres_url, cut)
+        assert query(cluster.url, cut)
         await turn.say("two")
         turn.emit("nod")
         await anyio.sleep(1)
         await turn.say("three")
         return memory
 
-    async with on_workers(blueprint(talk), postgres_url) as soul, soul.stream("hi") as stream:
+    async with cluster.open(talk) as soul, soul.stream("hi") as stream:
         items = [item async for item in stream.items()]
     assert stream.text == "one\n\ntwo\n\nthree"
     assert [item for item in items if not isinstance(item, str)] == [Action("nod")]
 
 
-async def test_embedded_soul_and_workers_take_turns_on_one_soul(postgres_url):
+async def test_embedded_soul_and_workers_take_turns_on_one_soul(cluster):
     gate = Gate()
 
     async def talk(memory, turn):
@@ -88,10 +113,9 @@ async def test_embedded_soul_and_workers_take_turns_on_one_soul(postgres_url):
             await anyio.sleep(0.5)
         return await echo(memory, turn)
 
-    ada = blueprint(talk)
     async with (
-        on_workers(ada, postgres_url) as soul,
-        ada.open("sam", store=postgres_url) as embedded,
+        cluster.open(talk) as soul,
+        cluster.ada.open(soul.id, store=cluster.url) as embedded,
         anyio.create_task_group() as group,
     ):
         group.start_soon(embedded.send, "here")
@@ -101,7 +125,7 @@ async def test_embedded_soul_and_workers_take_turns_on_one_soul(postgres_url):
         assert texts(soul) == ["here", "re: here", "there", "re: there"]
 
 
-async def test_one_souls_turns_run_in_order_and_different_souls_at_once(postgres_url):
+async def test_one_souls_turns_run_in_order_and_different_souls_at_once(cluster):
     running, seen = [], {}
 
     async def meet(memory, turn):
@@ -113,20 +137,14 @@ async def test_one_souls_turns_run_in_order_and_different_souls_at_once(postgres
         running.remove(name)
         return await echo(memory, turn)
 
-    ada = blueprint(meet)
-
     async def converse(name):
-        async with ada.open(name, store=store, workers=True) as soul:
+        async with cluster.open(meet, name) as soul:
             async with anyio.create_task_group() as group:
                 for n in range(5):
                     group.start_soon(lambda n=n: soul.send(str(n), name=name))
             assert texts(soul) == [text for n in range(5) for text in (str(n), f"re: {n}")]
 
-    async with (
-        open_worker(ada, store=postgres_url),
-        open_store(postgres_url) as store,
-        anyio.create_task_group() as souls,
-    ):
+    async with anyio.create_task_group() as souls:
         for name in "abc":
             souls.start_soon(converse, name)
 
@@ -135,7 +153,7 @@ class HomeworkError(LookupError):
     pass
 
 
-async def test_failed_turn_raises_its_error_at_the_client_and_may_be_sent_again(postgres_url):
+async def test_failed_turn_raises_its_error_at_the_client_and_may_be_sent_again(cluster):
     class Private(Exception):
         pass
 
@@ -146,7 +164,7 @@ async def test_failed_turn_raises_its_error_at_the_client_and_may_be_sent_again(
             raise errors.pop(0)
         return await echo(memory, turn)
 
-    async with on_workers(blueprint(fail), postgres_url) as soul:
+    async with cluster.open(fail) as soul:
         expected = [(RateLimitError, "slow down"), (HomeworkError, "lost")]
         for kind, message in [*expected, (SoulmemError, "Private: hush")]:
             with pytest.raises(kind, match=message):
@@ -156,7 +174,7 @@ async def test_failed_turn_raises_its_error_at_the_client_and_may_be_sent_again(
         assert texts(soul) == ["hi", "re: hi"]
 
 
-async def test_leaving_or_timing_out_calls_the_turn_off(postgres_url):
+async def test_leaving_or_timing_out_calls_the_turn_off(cluster):
     async def ramble(memory, turn):
         if turn.perception.text == "ramble":
             await turn.say("First,")
@@ -164,7 +182,7 @@ async def test_leaving_or_timing_out_calls_the_turn_off(postgres_url):
             await anyio.sleep_forever()
         return await echo(memory, turn)
 
-    async with on_workers(blueprint(ramble), postgres_url) as soul:
+    async with cluster.open(ramble) as soul:
         async with soul.stream("ramble") as stream:
             assert await anext(stream) == "First,"
         with pytest.raises(TurnTimeoutError, match="No reply came within 1 s"):
@@ -174,7 +192,7 @@ async def test_leaving_or_timing_out_calls_the_turn_off(postgres_url):
         assert soul.memory[1].incomplete
 
 
-async def test_two_senders_of_one_id_get_one_turn(postgres_url):
+async def test_two_senders_of_one_id_get_one_turn(cluster):
     gate, runs, replies = Gate(), [], []
 
     async def slow(memory, turn):
@@ -185,11 +203,7 @@ async def test_two_senders_of_one_id_get_one_turn(postgres_url):
     async def send(soul):
         replies.append(await soul.send("hi", id="one"))
 
-    ada = blueprint(slow)
-    async with (
-        on_workers(ada, postgres_url) as soul,
-        ada.open("sam", store=postgres_url, workers=True) as other,
-    ):
+    async with cluster.open(slow) as soul, cluster.open(soul_id=soul.id) as other:
         async with anyio.create_task_group() as group:
             group.start_soon(send, soul)
             await gate.reached.wait()
@@ -200,8 +214,8 @@ async def test_two_senders_of_one_id_get_one_turn(postgres_url):
         assert (runs, replies[0]) == (["one"], replies[1])
 
 
-async def test_undo_edits_and_the_git_mirror_work_as_they_do_embedded(postgres_url, tmp_path):
-    async with on_workers(blueprint(note_and_echo), postgres_url, git=tmp_path) as soul:
+async def test_undo_edits_and_the_git_mirror_work_as_they_do_embedded(cluster):
+    async with cluster.open(note_and_echo) as soul:
         first = await soul.send("tea")
         await soul.send("chess")
         await soul.edit_block("persona", "I am Ava.")
@@ -211,10 +225,12 @@ async def test_undo_edits_and_the_git_mirror_work_as_they_do_embedded(postgres_u
         assert (texts(soul), value(soul, "human")) == (["tea", "re: tea"], "tea")
         with pytest.raises(UsageError, match="no revision 99"):
             await soul.rewind(99)
-        assert (first.revision, "human") in await GitMirror(tmp_path, soul.store, "sam").commits()
+        assert (first.revision, "human") in await GitMirror(
+            cluster.git, soul.store, soul.id
+        ).commits()
 
 
-async def test_deleting_a_soul_ends_its_turn_and_leaves_none_of_its_text(postgres_url):
+async def test_deleting_a_soul_ends_its_turn_and_leaves_none_of_its_text(cluster):
     gate = Gate()
 
     async def confide(memory, turn):
@@ -229,13 +245,9 @@ async def test_deleting_a_soul_ends_its_turn_and_leaves_none_of_its_text(postgre
     def holders():
         names = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname ~ 'soulmem'"
         sql = "SELECT 1 FROM {} AS t WHERE t::text ~ 'xyzzy'"
-        return [t for (t,) in query(postgres_url, names) if query(postgres_url, sql.format(t))]
+        return [t for (t,) in query(cluster.url, names) if query(cluster.url, sql.format(t))]
 
-    ada = blueprint(confide)
-    async with (
-        open_worker(ada, store=postgres_url),
-        ada.open("xyzzy", store=postgres_url, workers=True) as soul,
-    ):
+    async with cluster.open(confide, "xyzzy") as soul:
         await soul.send("xyzzy")
         with pytest.raises(ValueError, match="xyzzy error"):
             await soul.send("xyzzy fails")
@@ -248,15 +260,13 @@ async def test_deleting_a_soul_ends_its_turn_and_leaves_none_of_its_text(postgre
     assert holders() == []
 
 
-async def test_client_may_run_on_trio(postgres_url):
+async def test_client_may_run_on_trio(cluster):
     async def client():
         async with (
-            ada.open(store=postgres_url, workers=True) as soul,
+            cluster.open(echo) as soul,
             soul.stream("hi") as stream,
         ):
             return [text async for text in stream]
 
-    ada = blueprint()
-    async with open_worker(ada, store=postgres_url):
-        said = await anyio.to_thread.run_sync(lambda: anyio.run(client, backend="trio"))
+    said = await anyio.to_thread.run_sync(lambda: anyio.run(client, backend="trio"))
     assert said == ["re: hi"]

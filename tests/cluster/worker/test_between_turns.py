@@ -40,6 +40,7 @@ async def first_events(store, soul_id, type, count):
         return [await anext(events) for _ in range(count)]
 
 
+@pytest.mark.slow
 async def test_timers_and_cron_jobs_fire_once_with_no_client_whichever_workers_live(
     postgres_url, tmp_path
 ):
@@ -123,6 +124,7 @@ async def test_with_no_worker_a_send_waits_then_says_so_and_nothing_runs_later(
         assert texts(soul) == ["hi", "re: hi"]
 
 
+@pytest.mark.slow
 async def test_idle_souls_leave_nothing_in_the_worker_or_in_dbos(postgres_url):
     def minds_in_memory():
         gc.collect()

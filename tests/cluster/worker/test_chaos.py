@@ -4,6 +4,7 @@ from collections import Counter
 
 import anyio
 import anyio.to_thread
+import pytest
 
 from soulmem import StoreError
 from soulmem.soul import StartOver
@@ -12,6 +13,8 @@ from tests.cluster.held import Crew, ada
 from tests.support import postgres
 from tests.support.needs import need
 from tests.support.souls import logged, texts, until
+
+pytestmark = [pytest.mark.slow, pytest.mark.postgres]
 
 SOULS = [f"soul-{n}" for n in range(50)]
 FAULTS = {3: "kill", 6: "pause", 9: "crash"}

@@ -11,6 +11,8 @@ from tests.support import postgres
 from tests.support.needs import need
 from tests.support.souls import texts, until
 
+pytestmark = [pytest.mark.slow, pytest.mark.postgres]
+
 
 @pytest.fixture
 def crew(postgres_url, tmp_path):

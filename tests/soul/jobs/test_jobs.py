@@ -144,6 +144,7 @@ anyio.run(lambda: tutor.run_job("tidy", store=sys.argv[1], concurrency=1))
 """
 
 
+@pytest.mark.slow
 async def test_a_run_whose_process_died_is_taken_over(store, location):
     tutor = blueprint()
     visited = counting(tutor)

@@ -2,20 +2,22 @@ import asyncio
 import random
 import subprocess
 import sys
-from pathlib import Path
 
 import anyio
 import pytest
 
 from soulmem import StoreError
 from tests.support.souls import blueprint, logged, note_and_echo, texts, value
+from tests.support.workers import ROOT
 from tests.support.writer import noter
+
+pytestmark = pytest.mark.slow
 
 
 def writer(location, soul_id, prefix, turns):
     return subprocess.Popen(
         [sys.executable, "-m", "tests.support.writer", str(location), soul_id, prefix, str(turns)],
-        cwd=Path(__file__).parents[2],
+        cwd=ROOT,
         stdout=subprocess.PIPE,
         text=True,
     )

@@ -5,6 +5,7 @@ import anyio
 import pytest
 
 from soulmem import UsageError
+from soulmem.soul.runtime import embedded
 from soulmem.testing import FakeClock
 from tests.support.souls import Gate, blueprint, echo, texts, until
 
@@ -71,7 +72,9 @@ async def test_subprocess_of_a_deleted_soul_leaves_its_namesake_alone(location):
             assert texts(new) == []
 
 
-async def test_open_soul_fires_a_timer_that_a_closed_one_set(location):
+async def test_open_soul_fires_a_timer_that_a_closed_one_set(location, monkeypatch):
+    monkeypatch.setattr(embedded, "_TIMER_POLL_SECONDS", 0.01)
+
     def process(memory, turn):
         turn.schedule("nudge", after=60)
         return memory

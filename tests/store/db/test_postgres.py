@@ -102,6 +102,7 @@ async def test_owner_of_a_ready_schema_needs_no_other_right(postgres_url):
         assert (await soul.send("hi")).text == "re: hi"
 
 
+@pytest.mark.slow
 def test_missing_extra_gives_the_install_command():
     code = (
         "import sys, asyncio; sys.modules['psycopg'] = None; from soulmem.store import open_store;"
@@ -144,6 +145,8 @@ async def test_live_events_cross_connections_whatever_the_souls_id(postgres_url)
                 assert (await anext(events)).text == "hello"
 
 
+@pytest.mark.slow
+@pytest.mark.postgres
 async def test_crash_gives_clear_errors_and_then_all_goes_on_with_nothing_lost():
     need(postgres.installed(), "Postgres")
     with postgres.PostgresServer(**postgres.FAST) as server:

@@ -108,6 +108,7 @@ async def test_a_removed_block_takes_its_file_along(location, mirror):
     assert not (mirror / "sam/plan.md").exists()
 
 
+@pytest.mark.slow
 async def test_a_mirror_begun_late_has_the_same_commits(location, mirror, tmp_path):
     async with blueprint().open("sam", store=location, git=mirror) as soul:
         for number in range(205):  # More than one page.
@@ -281,6 +282,7 @@ asyncio.run(main(*sys.argv[1:]))
 """
 
 
+@pytest.mark.slow
 async def test_processes_that_share_it_and_are_killed_lose_no_change(location, mirror):
     command = [sys.executable, "-c", WRITER, location, mirror]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": Path(__file__).parents[3]}
