@@ -54,7 +54,5 @@ def test_a_subprocess_must_give_way_to_the_next_timer():
         (10, {"often": 10, "seldom": 10, "removed": 0}, None),
     ],
 )
-def test_subprocesses_are_due_by_their_count_of_turns_in_order(
-    turns, reflected, due
-):
+def test_subprocesses_are_due_by_their_count_of_turns_in_order(turns, reflected, due):
     assert work(turns=turns, reflected=reflected) == (due and RunSubprocess(due, None))
