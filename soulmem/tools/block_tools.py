@@ -16,14 +16,15 @@ from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.support.fields import field_name, read_field
 from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.tools.bound import BoundTool, bind_tool, call, split
 from soulmem.tools.signature import signature_of
-from soulmem.tools.tool import Tool, call, function_tool, spec_of, split
+from soulmem.tools.tool import Tool, spec_of
 
 _OPTIONS = [field.name for field in fields(Options)]
 _WRITERS = (CoreMemory.core_memory_append, CoreMemory.core_memory_replace)
 
 
-def block_tools(blocks: CoreMemory, options: Options) -> Iterator[Tool]:
+def block_tools(blocks: CoreMemory, options: Options) -> Iterator[BoundTool]:
     """Yield the tools for these blocks. `options` are for the model call that merges a proposal."""
     classes = reversed(type(blocks).__mro__)
     marked = (n for c in classes for n, v in vars(c).items() if hasattr(v, "is_memory_tool"))
@@ -35,21 +36,21 @@ def block_tools(blocks: CoreMemory, options: Options) -> Iterator[Tool]:
         elif method is not None:
             yield _method_tool(blocks, name)
     if any(block.edits == "approval" for block in blocks.values()):
-        tool = function_tool("edit_memory_block", _Proposer(options).edit_memory_block)
+        tool = bind_tool(Tool(_Proposer(options).edit_memory_block))
         yield _for_blocks(tool, "block", blocks, "approval")
 
 
-def _method_tool(blocks: CoreMemory, name: str) -> Tool:
+def _method_tool(blocks: CoreMemory, name: str) -> BoundTool:
     async def run(memory: WorkingMemory, /, *args: Any, **kwargs: Any) -> tuple[Any, object]:
         returned = await call(getattr(memory.blocks, name), *args, **kwargs)
         edited, result = split(returned, memory.blocks, CoreMemory)
         return memory.with_blocks(edited), result
 
     signature = signature_of(getattr(blocks, name), name)
-    return Tool(spec_of(name, signature), signature, run)
+    return BoundTool(spec_of(name, signature), signature, run)
 
 
-def _for_blocks(tool: Tool, parameter: str, blocks: CoreMemory, edits: str) -> Tool:
+def _for_blocks(tool: BoundTool, parameter: str, blocks: CoreMemory, edits: str) -> BoundTool:
     """List a tool's labels in its schema, so that a constrained model can name no other."""
     labels = [label for label, block in blocks.items() if block.edits == edits]
     schema = thaw(tool.spec.parameters)

@@ -1,4 +1,4 @@
-"""What no tool may do to the blocks, whoever wrote it. It is checked on what the tool returns."""
+"""Checks that the blocks which a tool returns respect each block's policy."""
 
 from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
@@ -17,7 +17,7 @@ def check_edit(before: CoreMemory, after: CoreMemory) -> None:
     for label, block in after.items():
         if label not in before:
             _check_added(block, before)
-        if len(block.value) > block.limit:  # As a stored block may be. It can only shrink.
+        if len(block.value) > block.limit:  # A stored block may be too long, but cannot grow.
             before.get(label, Block(label, limit=block.limit)).with_value(block.value)
     if after.template != before.template:
         raise BlockError("A tool cannot change the blocks' template. Edit their text instead.")
@@ -38,9 +38,9 @@ def _check_kept(old: Block, new: Block | None) -> None:
 
 
 def _check_added(block: Block, before: CoreMemory) -> None:
-    # A store knows a block by its id, so a borrowed id would write to another block.
-    borrowed = block.shared or any(block.id == other.id for other in before.values())
-    if borrowed or block.edits != "direct":
+    # A store finds a block by its id, so a reused id would write to another block.
+    reuses_id = block.shared or any(block.id == other.id for other in before.values())
+    if reuses_id or block.edits != "direct":
         raise BlockError(
             f'A tool cannot add "{block.label}". Add only private blocks with edits="direct" '
             "and a new id."
@@ -55,13 +55,13 @@ def _check_proposals(before: CoreMemory, after: CoreMemory) -> None:
         for p in (*after.settled, *after.proposals)
         if p.id not in known and p.label in open_labels
     ]
-    standing = [
+    not_superseded = [
         old
         for old in before.proposals
         if not any(supersedes(new, old, before.get(old.label)) for new in made)
     ]
     still_pending = [p for p in after.proposals if p.id in known]
-    if still_pending != standing or _verdicts(after) != _verdicts(before):
+    if still_pending != not_superseded or _decided(after) != _decided(before):
         raise BlockError(
             "Only the user can approve, reject or withdraw a proposal. "
             "Leave it pending, or propose something newer."
@@ -75,5 +75,5 @@ def _check_proposals(before: CoreMemory, after: CoreMemory) -> None:
             raise BlockError(f'"{proposal.label}" is read-only and takes no proposals.')
 
 
-def _verdicts(blocks: CoreMemory) -> list[object]:
+def _decided(blocks: CoreMemory) -> list[object]:
     return [p for p in blocks.settled if p.status != "superseded"]

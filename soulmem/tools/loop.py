@@ -1,13 +1,16 @@
 """`use_tools`: ask the model, run the tools that it calls, and ask again until it replies."""
 
-import json
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from soulmem.core.content import ToolCall
-from soulmem.core.errors import ContextOverflowError, Retry, StepLimitError, UsageError
+from soulmem.core.errors import (
+    ContextOverflowError,
+    ProviderError,
+    Retry,
+    StepLimitError,
+    UsageError,
+)
 from soulmem.core.filters import Chain, TextFilter
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Reply, ToolSpec, choose_model, has_native_tools, prepared
@@ -19,14 +22,17 @@ from soulmem.core.support.checks import check_count, check_seconds
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.models.tool_text.json_calls import JsonCallsModel
 from soulmem.tools.block_tools import block_tools as tools_of
+from soulmem.tools.bound import bind_tool
+from soulmem.tools.calls import Approve, CallRunner, asking_gate, without_images
+from soulmem.tools.context import ToolContext
+from soulmem.tools.host import current_host
 from soulmem.tools.monologue import take_thought, thought_records, with_thought
-from soulmem.tools.tool import Tools, function_tools
-from soulmem.tools.toolbox import Failure, Toolbox
+from soulmem.tools.tool import Tools, as_tools
+from soulmem.tools.toolbox import MAX_RESULT_CHARS, TIMEOUT, Toolbox
 
-MakeRoom = Callable[[WorkingMemory], Awaitable[WorkingMemory | None]]
+Shrink = Callable[[WorkingMemory], Awaitable[WorkingMemory | None]]
 
 _BREAK = "\n\n"
-_REPEATED = Failure("You already made this call.", "Use its result, and reply to the user.")
 
 
 async def _use_tools(
@@ -36,6 +42,8 @@ async def _use_tools(
     instructions: str = "",
     *,
     tools: Tools = (),
+    deps: object = None,
+    approve: Approve | None = None,
     block_tools: bool = True,
     max_steps: int = 20,
     monologue: bool = False,
@@ -43,9 +51,9 @@ async def _use_tools(
     must_reply: bool = False,
     allow_repeats: bool = True,
     json_calls: bool = False,
-    tool_timeout: float | None = 60,
-    max_result_chars: int = 8000,
-    on_overflow: MakeRoom | None = None,
+    tool_timeout: float | None = TIMEOUT,
+    max_result_chars: int = MAX_RESULT_CHARS,
+    on_overflow: Shrink | None = None,
     text_filter: MakeFilter | None = None,
 ) -> Progress[str]:
     """Let the model call tools, its blocks' own among them, until it replies.
@@ -54,7 +62,10 @@ async def _use_tools(
 
     Args:
         instructions: A command that is sent last in every request, and never stored.
-        tools: Functions and steps, or a mapping from a tool's name to one.
+        tools: Functions, steps and `Tool`s, or a mapping from a name to one.
+        deps: A value for the tools that take a `ToolContext`. In a soul, the default is its own.
+        approve: Is asked about each call that needs approval, which runs if it returns True.
+            Without it, such a call waits in the soul's `pending_calls()`.
         block_tools: If false, the blocks are shown but their own tools are left out.
         max_steps: After this many model calls and their tools, raise `StepLimitError`.
         monologue: Have each call carry a private thought, which is remembered but not streamed.
@@ -73,42 +84,47 @@ async def _use_tools(
     check_count("max_steps", max_steps)
     check_count("max_result_chars", max_result_chars, least=100)
     check_seconds("tool_timeout", tool_timeout, optional=True)
-    given = function_tools(tools)
+    host, declared = current_host(), as_tools(tools)
+    given = [bind_tool(tool) for tool in declared]
+    if approve is None:
+        host.check_can_wait([tool for tool in declared if tool.confirm is not False])
+    elif not callable(approve):
+        raise UsageError("approve must be a function that takes a call and returns True or False.")
+    gate = host.put_on_hold if approve is None else asking_gate(approve)
+    contexts = [host.context] if deps is None else [ToolContext(deps), host.context]
     model = await prepared(choose_model(run.options.model, memory.model))
     json_calls = json_calls or not has_native_tools(model)
+    calls = CallRunner(host, model, run.name, allow_repeats, max_result_chars)
     loop = _Loop(
-        run,
-        memory,
-        model,
-        instructions,
-        monologue,
-        must_reply,
-        allow_repeats,
-        json_calls,
-        text_filter,
+        run, memory, model, calls, instructions, monologue, must_reply, json_calls, text_filter
     )
     for step in range(1, max_steps + 1):
         own = tools_of(loop.memory.blocks, replace(run.options, model=model)) if block_tools else ()
-        toolbox = Toolbox([*own, *given], tool_timeout, max_result_chars)
-        closing = loop.repeated or (must_reply and step == max_steps)
+        toolbox = Toolbox([*own, *given], contexts, gate, tool_timeout)
+        closing = calls.repeated or (must_reply and step == max_steps)
         forced = toolbox.spec(first_tool) if first_tool and step == 1 and not closing else None
-        asking = loop.ask_until_it_fits(toolbox.specs, forced, closing, on_overflow)
+        asking = loop.ask_until_accepted(toolbox.specs, forced, closing, on_overflow)
         async with aclosing(asking) as progress:
             async for item in progress:
-                if isinstance(item, str):
-                    yield item
-                else:
+                if isinstance(item, Outcome):
                     loop.memory, record = item.memory, item.value
+                else:
+                    yield item
         loop.said += [record.text] if record.text else []
         if not record.tool_calls:
             final = loop.memory.with_memory(record) if record.text else loop.memory
-            yield Outcome(final, _BREAK.join(loop.said))
+            yield Outcome(without_images(final) if calls.has_run else final, _BREAK.join(loop.said))
             return
-        await loop.run_calls(record, toolbox)
+        async with aclosing(calls.run(loop.memory, record, toolbox)) as running:
+            async for event in running:
+                if isinstance(event, Outcome):
+                    loop.memory = event.memory
+                else:
+                    yield event
     raise StepLimitError(
         f"The model was still calling tools after {max_steps} steps. Raise max_steps, pass "
         "must_reply=True, or go on from this error's .memory.",
-        loop.memory,
+        without_images(loop.memory),
     )
 
 
@@ -121,30 +137,27 @@ use_tools = compound_step("use_tools", _use_tools, as_tool=_as_tool)
 
 @dataclass
 class _Loop:
-    """One run of `use_tools`. `memory` only ever gains a call together with its result."""
+    """The requests of one run of `use_tools`. `memory` never holds a call without its result."""
 
     run: Run
     memory: WorkingMemory
     model: Model
+    calls: CallRunner
     instructions: str
     monologue: bool
     must_reply: bool
-    allow_repeats: bool
     json_calls: bool
     text_filter: MakeFilter | None
     said: list[str] = field(default_factory=list)
-    made: set[str] = field(default_factory=set)
-    acted: bool = False
-    repeated: bool = False
 
-    async def ask_until_it_fits(
+    async def ask_until_accepted(
         self,
         specs: tuple[ToolSpec, ...],
         forced: ToolSpec | None,
         closing: bool,
-        make_room: MakeRoom | None,
+        shrink: Shrink | None,
     ) -> Progress[Memory]:
-        """`ask`, and again with a smaller memory after each overflow."""
+        """Call `ask`. Try again with a smaller memory if it overflows, or without tools' images."""
         mark = len(self.run.pieces)
         while True:
             try:
@@ -153,17 +166,20 @@ class _Loop:
                         yield item
                 return
             except ContextOverflowError:
-                if make_room is None or self.run.shown > mark:
+                if shrink is None or self.run.shown > mark:
                     raise
-                if (smaller := await make_room(self.memory)) is None:
+                if (smaller := await shrink(self.memory)) is None:
                     raise
-                del self.run.pieces[mark:]
-                self.memory = smaller
+            except (ProviderError, UsageError):  # Nothing else tells that a model cannot see.
+                if (smaller := without_images(self.memory)) is self.memory or self.run.shown > mark:
+                    raise
+            del self.run.pieces[mark:]
+            self.memory = smaller
 
     def ask(
         self, specs: tuple[ToolSpec, ...], forced: ToolSpec | None, closing: bool
     ) -> Progress[Memory]:
-        """One model call. Its value is the reply's record, and its memory holds the thoughts."""
+        """Make one request. The value is the reply's record, and the memory gains its thoughts."""
         wrapper = JsonCallsModel(self.model, monologue=self.monologue, must_call=forced is not None)
         order = f"Call the tool {forced.name} now." if forced else ""
 
@@ -173,7 +189,8 @@ class _Loop:
                 raise Retry("No tools are left. Answer the user in words.")
             if forced and forced.name not in [call.name for call in calls]:
                 raise Retry(order)
-            if not (reply.text or calls or self.said) and (self.must_reply or not self.acted):
+            may_be_silent = self.calls.has_run and not self.must_reply
+            if not (reply.text or calls or self.said or may_be_silent):
                 raise Retry("It is empty. Answer the user.")
             if self.monologue:
                 taken = [take_thought(call) for call in calls]
@@ -199,34 +216,9 @@ class _Loop:
         paragraph = _Paragraph(_BREAK if self.said else "")
         return Chain(self.text_filter(memory), paragraph) if self.text_filter else paragraph
 
-    async def run_calls(self, record: Memory, toolbox: Toolbox) -> None:
-        """Run a reply's calls in order, each on the memory that the one before left."""
-        own_model, self.acted = self.memory.model, True
-        memory = self.memory.with_model(own_model or self.model)  # For a step that is a tool.
-        ids = {call.id for old in memory for call in old.tool_calls}
-        calls, results = [], []
-        for call in record.tool_calls:
-            key = json.dumps([call.name, call.arguments, call.malformed], sort_keys=True)
-            blocks = memory.blocks
-            result: str | Failure
-            if key in self.made and not self.allow_repeats:
-                self.repeated, result = True, _REPEATED
-            else:
-                memory, result = await toolbox.run(memory, call)
-                memory = memory.with_model(own_model or self.model)
-            # A call such as task_queue_pop() looks the same each time, yet gets somewhere.
-            if call.arguments or memory.blocks == blocks:
-                self.made.add(key)
-            calls.append(_sendable(call, ids))
-            results.append(toolbox.record(calls[-1], result, self.run.name))
-            ids.add(calls[-1].id)
-        self.memory = memory.with_model(own_model).concat(
-            [record.replace(tool_calls=calls), *results]
-        )
-
 
 class _Paragraph:
-    """Sets one reply's text apart from the text before it. Blank text stays out altogether."""
+    """Puts `opening` before a reply's text, and drops leading space. A blank reply gives none."""
 
     def __init__(self, opening: str) -> None:
         self._opening: str | None = opening
@@ -238,9 +230,3 @@ class _Paragraph:
 
     def flush(self) -> str:
         return ""
-
-
-def _sendable(call: ToolCall, used_ids: set[str]) -> ToolCall:
-    """A call that a strict server takes back as history: legal name, JSON arguments, own id."""
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
-    return replace(call, name=name, malformed=None, id="" if call.id in used_ids else call.id)

@@ -16,7 +16,7 @@ THOUGHT_SCHEMA = {
 
 
 def with_thought(spec: ToolSpec) -> ToolSpec:
-    """A tool that asks for the thought first, so that it is written before the arguments."""
+    """Add the thought as a tool's first parameter, so that it is written before the others."""
     schema = spec.parameters
     if THOUGHT in schema["properties"]:
         raise UsageError(f'monologue=True needs the name "{THOUGHT}". Rename it in "{spec.name}".')
@@ -26,15 +26,15 @@ def with_thought(spec: ToolSpec) -> ToolSpec:
 
 
 def take_thought(call: ToolCall) -> tuple[ToolCall, object]:
-    """The call as its tool takes it, and the thought that it carried, if any."""
+    """Return the call without its thought, and the thought or None."""
     arguments = dict(call.arguments)
     thought = arguments.pop(THOUGHT, None)
     return replace(call, arguments=arguments), thought
 
 
 def thought_records(soul_name: str, thoughts: list[object]) -> list[Memory]:
-    """A record for each thought. Calls that are made at once often repeat one."""
+    """Return a record for each distinct thought. Parallel calls often repeat one."""
     texts = dict.fromkeys(str(thought).strip() for thought in thoughts if thought)
-    # Narrated, as the step of this name does it, so that a model does not take it for speech.
+    # internal_monologue frames a thought in the same way, so that it is not taken for speech.
     narrated = (f'{soul_name} thought: "{text}"' for text in texts if text)
     return [Memory(Role.ASSISTANT, text, step="internal_monologue") for text in narrated]

@@ -1,98 +1,118 @@
-"""`Tool`: a function, step or memory method, in the one shape that the loop runs."""
+"""`Tool`: a function with the settings that its signature cannot express."""
 
-import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import Any
-
-import anyio.to_thread
+from typing import Any, Self
 
 from soulmem.core.errors import UsageError
+from soulmem.core.frozen import set_fields
 from soulmem.core.model import ToolSpec
-from soulmem.core.step.cognitive_step import CognitiveStep
-from soulmem.core.working_memory import WorkingMemory
+from soulmem.core.support.checks import check_seconds
+from soulmem.tools.confirm import Confirm
+from soulmem.tools.schema_signature import SchemaSignature
 from soulmem.tools.signature import Signature, signature_of
 
 Function = Callable[..., object]
-Tools = Iterable[Function] | Mapping[str, Function]
 
-DONE = "Done."
+MAX_NAME = 64
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """`run` has a step's shape. A tool that is not `offered` still answers if it is called."""
+    """A function or a step as a tool. Without settings, the bare function does as well.
 
-    spec: ToolSpec
-    signature: Signature
-    run: Callable[..., Awaitable[tuple[WorkingMemory, object]]]
-    offered: bool = True
+    Args:
+        name: The name that the model calls it by. The default is the function's.
+        description: What the model is told about it. The default is the function's docstring.
+        confirm: True if a person must approve each call first. A function decides for each call:
+            it gets the tool's arguments that it names, or all of them as `arguments`.
+        timeout: The seconds that a call may take, in place of `use_tools(tool_timeout=)`.
+    """
+
+    function: Function
+    _: KW_ONLY
+    name: str = ""
+    description: str | None = None
+    confirm: Confirm = False
+    timeout: float | None = None
+    _schema: SchemaSignature | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise UsageError(f"A tool is a function or a step, not {self.function!r:.80}.")
+        if not isinstance(self.confirm, bool) and not callable(self.confirm):
+            raise UsageError(
+                "confirm must be True, False or a function of the tool's arguments, "
+                f"not {self.confirm!r:.80}."
+            )
+        check_seconds("timeout", self.timeout, optional=True)
+        set_fields(self, name=_checked_name(self.name or _name_of(self.function)))
+
+    @classmethod
+    def from_schema(
+        cls,
+        name: str,
+        description: str,
+        schema: Mapping[str, Any],
+        call: Function,
+        *,
+        confirm: Confirm = False,
+        timeout: float | None = None,
+    ) -> Self:
+        """Make a tool from the JSON Schema of its arguments.
+
+        Arguments that fit the schema are passed on as `call(**arguments)`.
+        """
+        signature = SchemaSignature(_checked_name(name), description, schema)
+        return cls(call, name=name, confirm=confirm, timeout=timeout, _schema=signature)
+
+    @property
+    def spec(self) -> ToolSpec:
+        """The name, description and schema that a model is given."""
+        spec = spec_of(self.name, signature_for(self))
+        return spec if self.description is None else replace(spec, description=self.description)
 
 
-def function_tools(tools: Tools) -> list[Tool]:
-    """Tools from functions and steps, or from a mapping that names them."""
+Tools = Iterable[Function | Tool] | Mapping[str, Function | Tool]
+
+
+def as_tools(tools: Tools) -> list[Tool]:
+    """Convert a list of functions, steps and tools, or a mapping from a name to one."""
     if isinstance(tools, Mapping):
-        return [function_tool(name, function) for name, function in tools.items()]
+        return [_named(_checked_name(name), tool) for name, tool in tools.items()]
     if isinstance(tools, str) or not isinstance(tools, Iterable):
         raise UsageError("tools must be a list of functions, or a mapping. Write tools=[my_tool].")
-    return [function_tool(_name_of(function), function) for function in tools]
+    return [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
 
 
-def function_tool(name: str, function: Function) -> Tool:
-    """A tool from a plain function, a function of a step's shape, or a step."""
-    if not callable(function):
-        raise UsageError(f"A tool is a function or a step, not {function!r:.80}.")
-    signature = signature_of(function, name)
-
-    async def run(memory: WorkingMemory, /, *args: Any, **kwargs: Any) -> tuple[Any, object]:
-        if not signature.takes_memory:
-            return memory, await call(function, *args, **kwargs)
-        return split(await call(function, memory, *args, **kwargs), memory, WorkingMemory)
-
-    return Tool(spec_of(name, signature), signature, run)
+def signature_for(tool: Tool) -> Signature:
+    """Return the tool's parameters, from its schema if it was given one."""
+    return tool._schema or signature_of(tool.function, tool.name)
 
 
 def spec_of(name: str, signature: Signature) -> ToolSpec:
-    """A tool as a model sees it."""
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-        raise UsageError(
-            f"{name!r} cannot be a tool's name. Use up to 64 ASCII letters, digits, _ and -, "
-            'as in tools={"my_tool": function}.'
-        )
-    return ToolSpec(name, signature.description, signature.parameters)
+    """Describe a tool to a model."""
+    return ToolSpec(_checked_name(name), signature.description, signature.parameters)
 
 
-async def call(function: Function, /, *args: Any, **kwargs: Any) -> object:
-    """Await an async function, or run a sync one in a thread, which a timeout leaves behind."""
-    bound = partial(function, *args, **kwargs)
-    if inspect.iscoroutinefunction(function) or isinstance(function, CognitiveStep):
-        result = bound()
-    else:
-        result = await anyio.to_thread.run_sync(_unstopped, bound, abandon_on_cancel=True)
-    return await result if inspect.isawaitable(result) else result
+def _named(name: str, tool: Function | Tool) -> Tool:
+    return replace(tool, name=name) if isinstance(tool, Tool) else Tool(tool, name=name)
 
 
-def split(returned: object, given: Any, kind: type) -> tuple[Any, object]:
-    """The new state and the result, from a tool that returned one of them or both."""
-    if isinstance(returned, kind):
-        return returned, DONE
-    if isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[0], kind):
-        return returned[0], returned[1]
-    if returned is None:  # Most likely it made an edit and dropped the new value.
-        raise UsageError(
-            f"The tool returned None. A {kind.__name__} never changes in place, so return the "
-            "new one, alone or in a pair with the result."
-        )
-    return given, returned
+def _checked_name(name: object) -> str:
+    if isinstance(name, str) and len(name) <= MAX_NAME and re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        return name
+    raise UsageError(
+        f"{name!r} cannot be a tool's name. Use up to {MAX_NAME} ASCII letters, digits, _ and -, "
+        'as in Tool(function, name="my_tool").'
+    )
 
 
-def _unstopped(function: Callable[[], object]) -> object:
-    try:
-        return function()
-    except SystemExit as error:  # As argparse and click raise on arguments that they refuse.
-        raise RuntimeError(f"The tool tried to exit with {error.code!r}") from error
+def legal_name(name: str) -> str:
+    """Return a name that providers accept, for one that a model or a server wrote."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:MAX_NAME] or "unnamed"
 
 
 def _name_of(function: object) -> str:

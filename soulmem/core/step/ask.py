@@ -47,7 +47,16 @@ class Outcome(Generic[V]):
     value: V
 
 
-Progress = AsyncGenerator[str | Outcome[V], None]
+@dataclass(frozen=True, slots=True)
+class ToolProgress:
+    """The base of `ToolStarted` and `ToolEnded`, which a step that runs tools yields."""
+
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+
+
+Progress = AsyncGenerator[str | ToolProgress | Outcome[V], None]
 
 
 async def outcome_of(progress: Progress[V]) -> Outcome[V]:

@@ -8,7 +8,7 @@ import anyio
 from pydantic_core import from_json
 
 from soulmem.core.errors import TruncatedError, UsageError
-from soulmem.core.step.ask import Outcome, Progress, Run
+from soulmem.core.step.ask import Outcome, Progress, Run, ToolProgress
 from soulmem.core.working_memory import WorkingMemory
 
 V = TypeVar("V")
@@ -51,11 +51,18 @@ class Stream(Generic[V]):
         return self
 
     async def __anext__(self) -> str:
-        text = await self._read()
-        if text is None:
-            raise StopAsyncIteration
+        while not isinstance(item := await self._read(), str):
+            if item is None:
+                raise StopAsyncIteration
         self._run.shown = len(self._run.pieces)
-        return text
+        return item
+
+    async def items(self, *, tools: bool = False) -> AsyncIterator[str | ToolProgress]:
+        """Yield the text, and with `tools`, a `ToolStarted` and a `ToolEnded` for each call."""
+        while (item := await self._read()) is not None:
+            if tools or isinstance(item, str):
+                self._run.shown = len(self._run.pieces)
+                yield item
 
     def partials(self) -> AsyncIterator[Any]:
         """Yield the typed reply so far as plain data. It is for display, and not validated."""
@@ -77,7 +84,7 @@ class Stream(Generic[V]):
         with anyio.CancelScope(shield=True):
             await self._progress.aclose()
 
-    async def _read(self) -> str | None:
+    async def _read(self) -> str | ToolProgress | None:
         if self._outcome is not None:
             return None
         if self._failure is not None:
@@ -96,6 +103,7 @@ class Stream(Generic[V]):
             self._reading = False
         if isinstance(item, str):
             self._run.pieces.append(item)
+        if not isinstance(item, Outcome):
             return item
         self._outcome = item
         await self.aclose()

@@ -9,7 +9,8 @@ from soulmem.recall import DailySummaries, create_memory_tools, create_query_hon
 from soulmem.soul.turn import Turn
 from soulmem.steps.tokens import tokens_in
 from soulmem.tools.block_tools import block_tools
-from soulmem.tools.tool import Tools, function_tools
+from soulmem.tools.bound import bind_tools
+from soulmem.tools.tool import Tools
 
 _SCHEMA_FRAME = 24  # The tokens that a provider puts around one tool's schema.
 
@@ -30,7 +31,7 @@ def agent_tools(memory: WorkingMemory, turn: Turn, model: Model) -> Tools:
             log, config.honcho, conversation=turn.perception.conversation
         )
     theirs = config.tools
-    taken = {tool.spec.name for tool in function_tools(theirs)}
+    taken = {tool.spec.name for tool in bind_tools(theirs)}
     taken |= set(dir(type(memory.blocks)))  # A @memory_tool goes by its method's name.
     free = {name: tool for name, tool in ours.items() if name not in taken}
     return {**theirs, **free} if isinstance(theirs, Mapping) else [*theirs, *free.values()]
@@ -39,6 +40,6 @@ def agent_tools(memory: WorkingMemory, turn: Turn, model: Model) -> Tools:
 def schema_tokens(tools: Tools, memory: WorkingMemory | None) -> int:
     """Estimate the tokens that tools add to a request, with those of the memory's blocks."""
     own = block_tools(memory.blocks, Options()) if memory is not None else ()
-    specs = [tool.spec for tool in (*own, *function_tools(tools)) if tool.offered]
+    specs = [tool.spec for tool in (*own, *bind_tools(tools)) if tool.offered]
     texts = (json.dumps([s.name, s.description, s.parameters], ensure_ascii=False) for s in specs)
     return sum(_SCHEMA_FRAME + tokens_in(text) for text in texts)

@@ -26,6 +26,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.models.transport.secrets import secret_headers
 from soulmem.steps import choices
 from soulmem.tools.monologue import THOUGHT
+from soulmem.tools.tool import Tool
 
 Json = dict[str, Any]
 
@@ -87,11 +88,12 @@ def our_tools(origin: Origin) -> set[str]:
     """Return the tool names that are soulmem's. A program may take a name for its own tool."""
     given = (origin.arguments or {}).get("tools", ())
     if not isinstance(given, Mapping):
-        given = {getattr(tool, "__name__", ""): tool for tool in given}
+        given = {t.name if isinstance(t, Tool) else getattr(t, "__name__", ""): t for t in given}
     methods = {name: getattr(type(origin.memory.blocks), name, None) for name in OUR_TOOLS}
     ours = set(OUR_TOOLS)
     for name, tool in {**methods, **given}.items():
-        function = tool.__wrapped__ if isinstance(tool, CognitiveStep) else tool
+        function = tool.function if isinstance(tool, Tool) else tool
+        function = function.__wrapped__ if isinstance(function, CognitiveStep) else function
         if inspect.isroutine(function):
             (ours.add if is_standard(function) else ours.discard)(name)
     return ours
