@@ -9,6 +9,7 @@ from soulmem.core import model as models
 from soulmem.core.chat_memory import ChatMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
+from soulmem.models.local import LocalModel
 from soulmem.soul import Blueprint
 
 NAME = "Sol"
@@ -46,13 +47,16 @@ def choose_model(blueprint: Blueprint, name: str | None) -> Model | str:
     return name or ("local" if blueprint.model is None else blueprint.model)
 
 
-def check_model(target: str | None, name: str | None) -> None:
-    """Raise an error now for a wrong model name or a missing extra, instead of in every turn.
+async def prepare_model(blueprint: Blueprint, target: str | None, name: str | None) -> None:
+    """Check the model's name and extra, and load a local model, which may outlast a turn's timeout.
 
     A user's blueprint is not checked without --model, because it may never call a model.
     """
-    if name or target is None:
-        models.choose_model(name or "local")
+    model = choose_model(blueprint, name)
+    if name or target is None or str(model).startswith("local/"):
+        model = models.choose_model(model)
+    if isinstance(model, LocalModel) and not model.is_starter:
+        await model.load()
 
 
 def _import(where: str) -> ModuleType:

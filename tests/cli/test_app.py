@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from soulmem import LocalModel, ModelError
 from soulmem.cli.app import app
 from soulmem.cli.chat.slash import HELP
 
@@ -81,6 +82,19 @@ def test_an_error_inside_the_users_module_keeps_its_traceback(cli):
     Path("bo.py").write_text("import not_installed_here")
     with pytest.raises(ModuleNotFoundError, match="not_installed_here"):
         cli("chat", "bo:bo", input="")
+
+
+@pytest.mark.parametrize("command", ["chat", "serve", "worker"])
+@pytest.mark.parametrize("flags", [["--model", "local/big/one"], ["big:bo"]])
+def test_a_local_model_is_loaded_before_the_store_is_opened(cli, monkeypatch, command, flags):
+    async def load(self):
+        raise ModelError(f"No room for {self.name}.")
+
+    monkeypatch.setattr(LocalModel, "load", load)
+    Path("big.py").write_text(ECHO.replace('"Bo"', '"Bo", model="local/big/one"'))
+    result = cli(command, *flags, input="")
+    assert (result.exit_code, result.stderr) == (1, "Error: No room for big/one.\n")
+    assert not Path("soulmem.db").exists()
 
 
 def test_a_file_that_is_no_store_is_refused_and_left_alone(cli):

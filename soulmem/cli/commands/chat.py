@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
+import anyio
 from anyio.from_thread import start_blocking_portal
 from typer import Exit, Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
+from soulmem.cli.blueprints import choose_model, load_blueprint, prepare_model
 from soulmem.cli.files.persona import check_persona_fits, read_persona
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
@@ -43,7 +44,7 @@ def chat(
     text = read_persona(persona) if persona else None
     if blueprint and text:
         check_persona_fits(loaded, text)
-    check_model(blueprint, model)
+    anyio.run(prepare_model, loaded, blueprint, model)
     session = Session(loaded, soul, name, text, thoughts)
     with (
         observe(session.transcript.show_step),

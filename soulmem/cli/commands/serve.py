@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
+from soulmem.cli.blueprints import choose_model, load_blueprint, prepare_model
 from soulmem.cli.output.terminal import note, show
 from soulmem.store import open_store
 
@@ -51,7 +51,7 @@ async def serve(
     check_address(host, token)
     loaded = load_blueprint(blueprint)
     if not workers:
-        check_model(blueprint, model)
+        await prepare_model(loaded, blueprint, model)
 
     def announce(url: str) -> None:
         show(f"{loaded.name} is at {url}")

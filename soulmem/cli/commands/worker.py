@@ -7,7 +7,7 @@ import anyio
 from typer import Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import check_model, choose_model, load_blueprint
+from soulmem.cli.blueprints import choose_model, load_blueprint, prepare_model
 from soulmem.cli.output.terminal import note
 from soulmem.cluster import open_worker
 
@@ -34,7 +34,7 @@ async def worker(
     Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
     """
     loaded = load_blueprint(blueprint)
-    check_model(blueprint, model)
+    await prepare_model(loaded, blueprint, model)
     async with open_worker(
         loaded,
         store=store,
