@@ -118,21 +118,46 @@ def insert(
     """Store and index events whose ids follow the soul's last. `redactions` are by event id."""
     if not events:
         return
-    rows, indexed = [], []
+    rows, redactions = [], redactions or {}
     for e in events:
         check_id(e.type, "An event's type")
-        redaction = redactions.get(e.id) if redactions else None
+        redaction = redactions.get(e.id)
         cells = encode(e.tags), encode([e.data, redaction] if redaction else e.data)
         when = to_micros(e.time), e.conversation, e.revision
         rows.append((soul.key, e.id, e.type, e.text, e.source, *cells, *when))
-        # The application searches for the raw words, and a model for the words that it saw.
-        text = f"{e.text} {redaction['text']}" if redaction else e.text
-        indexed.append((e.id, e.type, text, e.source, e.conversation))
     sql = f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     tx.run_many(sql, rows)
-    index.add(tx, soul, indexed)
-    tags.add(tx, soul, [(e.id, tag) for e in events for tag in e.tags])
+    _index(tx, soul, events, redactions)
     soul.update(tx, events=events[-1].id)
+
+
+def index_again(tx: Tx, soul: SoulRow) -> None:
+    """Delete a soul's search index, and build it anew from the stored events."""
+    index.clear(tx, soul)
+    redactions = all_redactions(tx, soul)
+    for first in range(1, soul.events + 1, index.BLOCK):
+        _index(tx, soul, between(tx, soul, first, first + index.BLOCK - 1), redactions)
+
+
+def fact_sources(event: Event) -> tuple[int, ...]:
+    """Return the ids of the events that a fact was drawn from. Other events have none."""
+    sources = event.data.get("sources") if event.type in (FACT, TOPIC) else None
+    return tuple(id for id in sources if type(id) is int) if isinstance(sources, tuple) else ()
+
+
+def _index(
+    tx: Tx, soul: SoulRow, events: Sequence[Event], redactions: Mapping[int, Redaction]
+) -> None:
+    documents = []
+    for e in events:
+        # The application searches for the raw words, and a model for the words that it saw.
+        text = f"{e.text} {redactions[e.id]['text']}" if e.id in redactions else e.text
+        about = e.data.get("about") if e.type == FACT else None
+        speaker = about if isinstance(about, str) else e.source
+        documents.append(index.Document(e.id, e.type, text, speaker, e.conversation))
+    index.add(tx, soul, documents)
+    tagged = ((e.id, (*e.tags, *map(tags.citing, fact_sources(e)))) for e in events)
+    tags.add(tx, soul, [(id, tag) for id, names in tagged for tag in names])
 
 
 def all_redactions(tx: Tx, soul: SoulRow) -> dict[int, Redaction]:

@@ -6,7 +6,7 @@ from copy import copy
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Self, TypeVar, Unpack
 
-from soulmem.core.frozen import EMPTY, clean_text, utc
+from soulmem.core.frozen import EMPTY, clean_text, optional_text, utc
 from soulmem.core.outbox import LogEntry
 from soulmem.store import souls
 from soulmem.store.db.database import Tx
@@ -36,6 +36,7 @@ class EventLog:
         self._engine, self._indexer = engine, indexer
         self.soul_id = check_id(soul_id)
         self.clock = engine.clock
+        self.zone: tzinfo = UTC
         self._add_to_turn: Callable[[LogEntry], None] | None = None
         self._for_model = False
 
@@ -62,22 +63,23 @@ class EventLog:
         return await self._engine.write(append, about=self.soul_id)
 
     async def search(
-        self, query: str, *, limit: int = 10, **filters: Unpack[Filters]
+        self, query: str, *, limit: int = 10, asker: str | None = None, **filters: Unpack[Filters]
     ) -> builtins.list[Hit]:
         """Return the events that best match a query, best first.
 
-        Any text is a valid query. An empty one, or "*", gives the newest events.
+        Any text is a valid query. An empty one, or "*", gives the newest events. In a group,
+        `asker` is the name of the person whom "I" and "my" stand for.
         """
         query, selection = clean_text(query, "A query"), self._select(filters)
         most = souls.limit_of(limit)
+        asked = ranking.Search(query, optional_text(asker, "asker"), self.now(), selection, most)
         if query.strip() in ("", "*"):
             return await self._read(lambda tx, soul: ranking.newest(tx, soul, selection, most), [])
         meaning = await self._embed_query(query.strip()[: vectors.LONGEST_TEXT])
 
         def search(tx: Tx, soul: SoulRow) -> builtins.list[Hit]:
             similarities = vectors.similarities(tx, soul, *meaning) if meaning else {}
-            hits = ranking.search(tx, soul, query, similarities, selection, most)
-            return [hit for hit in hits if hit.event.text]  # A redaction may leave no text.
+            return ranking.search(tx, soul, asked, similarities)
 
         return await self._read(search, [])
 
@@ -118,6 +120,19 @@ class EventLog:
     def subscribe(self, **filters: Unpack[Filters]) -> Subscription:
         """Return an async iterator of the events that commit after this call, or `after` an id."""
         return Subscription(self._engine, self.soul_id, self._select(filters))
+
+    def in_zone(self, zone: tzinfo) -> Self:
+        """Return a view of this log whose days end in a time zone, for "yesterday" and for facts.
+
+        `soul.events` and `turn.events` are in the soul's zone already.
+        """
+        view = copy(self)
+        view.zone = check_zone(zone)
+        return view
+
+    def now(self) -> datetime:
+        """Return the clock's time in this log's zone."""
+        return self.clock.now().astimezone(self.zone)
 
     def for_model(self) -> Self:
         """Return a view of this log that is safe to show to a model.

@@ -22,6 +22,7 @@ from soulmem.store.history import BlockChange, Changes, Revision
 from soulmem.store.ids import no_such_soul
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
+from soulmem.store.reindex import index_listed_souls
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
@@ -206,6 +207,7 @@ async def open_store(
     checked = None if embedder is None else CheckedEmbedder(embedder)
     engine = Engine(await in_thread(lambda: _connect(path_or_url)), clock or SystemClock())
     try:
+        await in_thread(lambda: index_listed_souls(engine.database))
         yield Store(engine, EmbeddingIndexer(engine, checked) if checked else None)
     finally:
         await engine.aclose()

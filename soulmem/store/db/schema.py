@@ -139,6 +139,20 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (soul, embedder, id)
     );
     """,
+    """
+    CREATE TABLE vocabulary (  -- described in search/index.py
+        soul BIGINT NOT NULL,
+        term TEXT {bytewise} NOT NULL,
+        occurrences BIGINT NOT NULL,
+        blocks TEXT NOT NULL,
+        PRIMARY KEY (soul, term)
+    ) {clustered};
+
+    CREATE TABLE unindexed (  -- souls that reindex.py indexes again when the store is opened
+        soul BIGINT PRIMARY KEY
+    );
+    INSERT INTO unindexed SELECT key FROM souls WHERE events > 0;
+    """,
 ]
 
 # Every table with a `soul` column. Deleting a soul empties them.
@@ -151,6 +165,8 @@ SOUL_TABLES = (
     "events",
     "event_tags",
     "postings",
+    "vocabulary",
+    "unindexed",
     "vectors",
 )
 

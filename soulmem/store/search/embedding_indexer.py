@@ -1,4 +1,4 @@
-"""`EmbeddingIndexer`: keeps a store's vectors up with its events, off the path of every commit."""
+"""`EmbeddingIndexer`: embeds a store's events in the background, so that no commit waits."""
 
 import math
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from soulmem.store.search import vectors
 from soulmem.store.search.embedders import CheckedEmbedder
 from soulmem.store.search.vectors import Space, Vector
 
-PATIENCE = 5.0  # The seconds that a search waits for a soul's backlog, and for its own vector.
+WAIT_SECONDS = 5.0  # The seconds that a search waits for a soul's backlog, and for its own vector.
 RETRY_SECONDS = 30.0
 
 _PROBE = "The quick brown fox asked what we had for dinner last Tuesday."  # Never change it.
@@ -23,13 +23,13 @@ _BATCH = 32
 _AT_ONCE = 4
 _MOST_CURSORS = 10_000
 
-# A soul's uid, and the id up to which its events have been dealt with.
+# A soul's uid, and the id up to which its events have been embedded or refused.
 _Cursor = tuple[str, int]
 
 
 @dataclass(slots=True)
 class _Run:
-    """One soul's catching up."""
+    """One background task that embeds a soul's new events."""
 
     started: float = field(default_factory=anyio.current_time)
     done: anyio.Event = field(default_factory=anyio.Event)
@@ -52,13 +52,13 @@ class EmbeddingIndexer:
         self._cursors: dict[str, _Cursor] = {}
         self._failure = anyio.Event()
         self._failing = False
-        self._rest_until = -math.inf
+        self._paused_until = -math.inf
         engine.after_write = self.notice
         engine.background.start(self._sweep_after_each_failure)
 
     def notice(self, soul_id: str) -> None:
-        """Start on whatever a soul has gained."""
-        if anyio.current_time() >= self._rest_until:
+        """Start embedding a soul's new events, unless the embedder has just failed."""
+        if anyio.current_time() >= self._paused_until:
             self._start(soul_id)
 
     async def catch_up(self, soul_id: str) -> None:
@@ -70,19 +70,21 @@ class EmbeddingIndexer:
             raise run.error
 
     async def for_search(self, soul_id: str, query: str) -> tuple[Space, Vector] | None:
-        """A query's vector, once the soul's latest events have theirs. None if it cannot be had."""
-        if anyio.current_time() < self._rest_until:
+        """Wait briefly for the soul's new events, then return a query's vector or None."""
+        if anyio.current_time() < self._paused_until:
             return None
         run = self._start(soul_id)
-        with anyio.move_on_after(max(run.started + PATIENCE - anyio.current_time(), PATIENCE / 10)):
+        with anyio.move_on_after(
+            max(run.started + WAIT_SECONDS - anyio.current_time(), WAIT_SECONDS / 10)
+        ):
             await run.done.wait()
         if (run.done.is_set() and run.error) or not (space := self._space):
             return None
         started = anyio.current_time()
         try:
-            with anyio.move_on_after(PATIENCE):
-                return space, self._fitting(space, [await self._embedder.query(query)])[0]
-            raise ModelTimeoutError(f"The embedder gave no vector within {PATIENCE:g} s.")
+            with anyio.move_on_after(WAIT_SECONDS):
+                return space, self._checked_length(space, [await self._embedder.query(query)])[0]
+            raise ModelTimeoutError(f"The embedder gave no vector within {WAIT_SECONDS:g} s.")
         except SoulmemError as error:
             self._failed(error, started)
             return None
@@ -122,7 +124,7 @@ class EmbeddingIndexer:
             return self._space
 
     async def _embed_some(self, soul_id: str, space: Space) -> bool:
-        """Embed a soul's next batch, and say whether there may be more."""
+        """Embed a soul's next batch, and return True if there may be more."""
         known, after = self._cursors.pop(soul_id, ("", 0))
 
         def read(tx: Tx) -> tuple[_Cursor, dict[int, str]]:
@@ -132,7 +134,7 @@ class EmbeddingIndexer:
             return (soul.uid, max(found) if len(found) == _BATCH else soul.events), found
 
         def write(tx: Tx) -> None:
-            # A soul that was deleted meanwhile must not leave its meaning behind.
+            # A soul that was deleted meanwhile must not leave vectors behind.
             if (soul := souls.find(tx, soul_id)) and soul.uid == cursor[0]:
                 vectors.add(tx, soul, space, embedded)
 
@@ -141,14 +143,14 @@ class EmbeddingIndexer:
             async with self._batches:
                 embedded = await self._embed(space, wanted)
             await self._engine.write(write)
-            self._failing, self._rest_until = False, -math.inf
+            self._failing, self._paused_until = False, -math.inf
         self._cursors[soul_id] = cursor
         if len(self._cursors) > _MOST_CURSORS:
             del self._cursors[next(iter(self._cursors))]
         return len(texts) == _BATCH
 
     async def _embed(self, space: Space, texts: dict[int, str]) -> dict[int, Vector]:
-        """Vectors for the texts, apart from any that a working embedder refuses."""
+        """Return the texts' vectors, leaving out any text that a working embedder refuses."""
         for _ in range(1 if len(texts) > 1 else 2):
             try:
                 found = await self._embedder.texts(list(texts.values()))
@@ -156,7 +158,7 @@ class EmbeddingIndexer:
                 refusal = error
                 await self._embedder.texts([_PROBE])  # This raises if the fault is the embedder's.
             else:
-                return dict(zip(texts, self._fitting(space, found), strict=True))
+                return dict(zip(texts, self._checked_length(space, found), strict=True))
         if len(texts) == 1:
             logger.warning("Event %d is found by its words alone for now. %s", *texts, refusal)
             return {}
@@ -164,7 +166,7 @@ class EmbeddingIndexer:
         first = await self._embed(space, dict(items[:half]))
         return first | await self._embed(space, dict(items[half:]))
 
-    def _fitting(self, space: Space, found: list[Vector]) -> list[Vector]:
+    def _checked_length(self, space: Space, found: list[Vector]) -> list[Vector]:
         if odd := {len(vector) for vector in found} - {space.dimensions}:
             self._space = None  # It may be another model now.
             raise InvalidOutputError(
@@ -178,9 +180,11 @@ class EmbeddingIndexer:
             logger.warning("Search goes by words alone until embedding works again. %s", error)
         self._failing = True
         self._failure.set()
-        # So an embedder that is slow to fail takes up a tenth of the time, not every search's.
+        # Pause after a slow failure, so that a hanging embedder does not delay every search.
         cost = anyio.current_time() - started
-        self._rest_until = anyio.current_time() + (min(10 * cost, 60) if cost > PATIENCE / 5 else 0)
+        self._paused_until = anyio.current_time() + (
+            min(10 * cost, 60) if cost > WAIT_SECONDS / 5 else 0
+        )
 
     async def _sweep_after_each_failure(self) -> None:
         while True:

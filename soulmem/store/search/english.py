@@ -1,4 +1,6 @@
-"""What ranking knows of English. None of it is stored, so it can change freely."""
+"""The English words and phrases that queries are read with. Other languages do without them."""
+
+import re
 
 # "May" and "will" are not here, as they are also a month and names.
 STOP_WORDS = """
@@ -34,8 +36,25 @@ grandfather grandpa, favorite favourite fave fav, color colour, photo photograph
 
 MONTHS = "january february march april may june july august september october november december"
 
-# Words that say when something happened.
-TIME_WORDS = """
-yesterday today tonight tomorrow ago last next recently since week weekend month year monday
-tuesday wednesday thursday friday saturday sunday
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
+
+# Words that refer to the conversation itself, and so say little about what to find in it.
+TALK_WORDS = """
+say said tell told talk mention discuss remember remind recall conversation chat ask happen
 """
+
+# The patterns below are matched against a query's words, in lower case and joined by spaces.
+ABOUT_THE_USER = re.compile(r"\b(?:i|me|my|mine|myself)\b")
+ABOUT_THE_SOUL = re.compile(
+    r"\b(?:(?:did|didn't|have|had) you(?! (?:know|hear|remember|forg[eo]t|get|got|see|any))|"
+    r"you(?:'ve| have| had| once)? (?:\w{3,}ed|said|told|gave|wrote|made|sent|taught)|"
+    r"you were \w+ing|"
+    r"your (?:\w+ )?(?:advice|answer|explanation|idea|recommendation|suggestion|tip)s?)\b"
+)
+ABOUT_THE_PAST = re.compile(
+    r"\b(?:did|was|were|had|said|told|talked|mentioned|discussed|asked|happened|remember|recall)\b"
+)
+ABOUT_WHAT_CHANGED = re.compile(
+    r"\b(?:used? to|before|previous|previously|former|formerly|earlier|originally|old|past|ever)\b"
+)

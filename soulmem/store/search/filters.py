@@ -10,7 +10,7 @@ from soulmem.core.frozen import clean_text, utc
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import to_micros
 from soulmem.store.search.sql import among
-from soulmem.store.search.tags import digest
+from soulmem.store.search.tags import citing, digest
 from soulmem.store.souls import SoulRow
 
 _MOST_NAMES = 200
@@ -18,16 +18,16 @@ _LARGEST_ID = 2**62
 
 
 class Filters(TypedDict, total=False):
-    """Which events are meant. All that are given must hold, and None is the same as not given."""
+    """Conditions on events. All that are given must hold, and None counts as not given."""
 
     since: datetime | None
     """At this time or later."""
     until: datetime | None
     """Before this time."""
     types: str | Iterable[str] | None
-    """Of one of these types, or beneath it: "memory" takes in "memory.note"."""
+    """Of one of these types, or of a subtype: "memory" includes "memory.note"."""
     exclude_types: str | Iterable[str] | None
-    """Of none of these types, nor beneath them."""
+    """Of none of these types, nor of their subtypes."""
     sources: str | Iterable[str] | None
     """From one of these sources."""
     tags: str | Iterable[str] | None
@@ -38,6 +38,8 @@ class Filters(TypedDict, total=False):
     """In this conversation."""
     ids: Iterable[int] | None
     """With one of these ids."""
+    drawn_from: Iterable[int] | None
+    """A fact that has one of these ids among its sources."""
     after: int | None
     """With a higher id than this."""
     before: int | None
@@ -46,7 +48,7 @@ class Filters(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Filters that have been checked."""
+    """Filters that have been checked. With `for_model`, events are read with their redactions."""
 
     filters: Mapping[str, Any]
     for_model: bool = False
@@ -63,7 +65,7 @@ class Selection:
         )
 
     def where(self, tx: Tx, soul: SoulRow) -> tuple[str, list[object]]:
-        """A condition on `events` for the soul's live events that pass, and its parameters."""
+        """Return an SQL condition for the soul's live events that pass, and its parameters."""
         parts = [("soul = ? AND live = 1", [soul.key]), *self._conditions(tx, soul)]
         return " AND ".join(sql for sql, _ in parts), [p for _, params in parts for p in params]
 
@@ -78,7 +80,8 @@ class Selection:
                 test, values = among(tx, value)
                 yield f"{name.removesuffix('s')} {test}", [values]
             else:
-                for tags in [value] if name == "tags" else [[tag] for tag in value]:
+                names = list(map(citing, value)) if name == "drawn_from" else value
+                for tags in [[tag] for tag in names] if name == "all_tags" else [names]:
                     test, digests = among(tx, [digest(tag) for tag in tags])
                     tagged = f"SELECT id FROM event_tags WHERE soul = ? AND tag {test}"
                     yield f"id IN ({tagged})", [soul.key, digests]
@@ -94,14 +97,16 @@ _COMPARISONS = {
 
 
 def check_zone(zone: object) -> tzinfo:
-    """A time zone as a caller gave it."""
+    """Return a caller's time zone, or raise `UsageError` if it is not one."""
     if not isinstance(zone, tzinfo):
-        raise UsageError(f'zone must be such as ZoneInfo("Asia/Tokyo"), not {zone!r:.80}.')
+        raise UsageError(
+            f'zone must be a tzinfo, such as ZoneInfo("Asia/Tokyo"), not {zone!r:.80}.'
+        )
     return zone
 
 
 def _event_id(name: str, value: object) -> int:
-    """An event's id as a caller gave it, within what a database can compare."""
+    """Check a caller's event id, and clamp it to what a database can compare."""
     if not isinstance(value, int) or isinstance(value, bool):
         raise UsageError(f"{name} takes an event's id, which is an int, not {value!r:.80}.")
     return max(-1, min(value, _LARGEST_ID))
@@ -116,7 +121,7 @@ def _checked(name: str, value: Any) -> object:
         return clean_text(value, name)
     if not isinstance(value, Iterable):
         raise UsageError(f"{name} must be a list, not {value!r:.80}.")
-    if name == "ids":
+    if name in ("ids", "drawn_from"):
         return [_event_id(name, id) for id in value]
     names = {
         clean_text(n, f"Each of {name}") for n in ([value] if isinstance(value, str) else value)

@@ -1,86 +1,81 @@
-"""The inverted index: for each soul and term, the events that hold it.
+"""Writes the inverted index, which lists for each soul and term the events that hold it.
 
-A soul's ids are cut into blocks, and a row of `postings` holds one term in one block, as a string
+A soul's event ids are cut into blocks. A row of `postings` holds one term in one block, as a string
 with a character for each occurrence: the event's place in the block. So a commit appends only to
-rows of the newest block, however long the history is, and a search reads only its own soul's rows.
+rows of the newest block, however long the log is, and a search reads only its own soul's rows.
+
+When a block is full, its terms are added to `vocabulary`. That table has one row for each term,
+with the term's occurrences and the numbers of its blocks, from which `postings.py` chooses.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
-from zlib import crc32
+from typing import NamedTuple
 
-from soulmem.store.db.database import Row, Tx
-from soulmem.store.search.kinds import Kind, kind_of
-from soulmem.store.search.outline import Outline
-from soulmem.store.search.sql import among
-from soulmem.store.search.terms import name_terms, terms
+from soulmem.store.db.database import Tx
+from soulmem.store.search.outline import code_of, describe
+from soulmem.store.search.terms import name_terms, spellings, term_counts
 from soulmem.store.souls import SoulRow
 
-# No word starts with a space or "@".
-SOURCE = "@"  # Comes before each term of an event's source.
-_KINDS, _LENGTHS, _CONVERSATIONS = " kinds", " lengths", " conversations"  # See `Outline`.
+BLOCK = 512
 
-_BLOCK = 512
+# Two kinds of term are not words, since no word starts with a space or "@".
+OUTLINE = " outline"  # Its rows hold the `Outline`.
+SPEAKER = "@"  # It is followed by the code of a speaker and one term of that speaker's name.
+
 _MOST_REPEATS = 8
-_LARGEST = 50_000  # A number is stored as a character, and must stay below the surrogates.
 
 _APPEND = (
     "INSERT INTO postings (soul, block, term, places) {} ON CONFLICT (soul, block, term) "
     "DO UPDATE SET places = postings.places || excluded.places"
 )
+_ADD_TO_VOCABULARY = (
+    "INSERT INTO vocabulary (soul, term, occurrences, blocks) "
+    "SELECT soul, term, length(places), ' ' || block FROM postings WHERE soul = ? AND block = ? "
+    "ON CONFLICT (soul, term) DO UPDATE SET blocks = vocabulary.blocks || excluded.blocks, "
+    "occurrences = vocabulary.occurrences + excluded.occurrences"
+)
 
 
-def add(tx: Tx, soul: SoulRow, events: Iterable[tuple[int, str, str, str, str]]) -> None:
-    """Index the soul's next events, each given as id, type, text, source and conversation."""
-    blocks: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
-    for id, type, text, source, conversation in events:
-        block, offset = divmod(id - 1, _BLOCK)
-        rows, place, found = blocks[block], chr(offset + 1), terms(text)
-        rows[_KINDS] += kind_of(type, text, source)
-        rows[_LENGTHS] += chr(min(len(found), _LARGEST) + 1)
-        rows[_CONVERSATIONS] += chr(crc32(conversation.encode()) % _LARGEST + 1)
-        for term, count in Counter(found).items():
+class Document(NamedTuple):
+    """An event as it is indexed. The `speaker` is its source, or for a fact, whom it is about."""
+
+    id: int
+    type: str
+    text: str
+    speaker: str
+    conversation: str
+
+
+def add(tx: Tx, soul: SoulRow, documents: Iterable[Document]) -> None:
+    """Index the soul's next events, which must come in the order of their ids."""
+    rows: dict[str, str] = defaultdict(str)
+    for id, type, text, speaker, conversation in documents:
+        block, offset = divmod(id - 1, BLOCK)
+        place, words = chr(offset + 1), spellings(text)
+        rows[OUTLINE] += describe(type, text, words, speaker, conversation)
+        for term, count in term_counts(words).items():
             rows[term] += place if count == 1 else place * min(count, _MOST_REPEATS)
-        for term in name_terms(source) if found else ():
-            rows[SOURCE + term] += place
-    for block, rows in blocks.items():
-        if tx.dialect == "sqlite":
-            sql = _APPEND.format("VALUES (?, ?, ?, ?)")
-            tx.run_many(sql, [(soul.key, block, *row) for row in rows.items()])
-        else:
-            sql = _APPEND.format("SELECT ?, ?, * FROM unnest(?::text[], ?::text[])")
-            tx.run(sql, soul.key, block, list(rows), list(rows.values()))
+        for term in name_terms(speaker) if words else ():
+            rows.setdefault(SPEAKER + code_of(speaker) + term, "")
+        if offset == BLOCK - 1:
+            _append(tx, soul, block, rows)
+            tx.run(_ADD_TO_VOCABULARY, soul.key, block)
+            rows.clear()
+    if rows:
+        _append(tx, soul, block, rows)
 
 
-def outline(tx: Tx, soul: SoulRow) -> Outline:
-    """A soul's outline, in which what a rewind took back is silent."""
-    columns = {_KINDS: [Kind.SILENT.value], _LENGTHS: [chr(1)], _CONVERSATIONS: [chr(0)]}
-    for _, term, text in sorted(map(tuple, _rows(tx, soul, columns))):
-        columns[term].append(text)
-    kinds = bytearray("".join(columns[_KINDS]), "ascii")
-    for (id,) in tx.run("SELECT id FROM events WHERE soul = ? AND live = 0", soul.key):
-        kinds[id] = ord(Kind.SILENT)
-    return Outline(kinds.decode(), "".join(columns[_LENGTHS]), "".join(columns[_CONVERSATIONS]))
+def clear(tx: Tx, soul: SoulRow) -> None:
+    """Delete the soul's whole index."""
+    for table in ("postings", "vocabulary", "event_tags"):
+        tx.run(f"DELETE FROM {table} WHERE soul = ?", soul.key)
 
 
-def postings(
-    tx: Tx, soul: SoulRow, wanted: Iterable[str], prefixes: Iterable[str] = ()
-) -> dict[str, dict[int, int]]:
-    """How often each event holds each term that is wanted or has one of the ASCII `prefixes`."""
-    found: dict[str, dict[int, int]] = {}
-    for block, term, places in _rows(tx, soul, wanted, prefixes):
-        counts, first = found.setdefault(term, {}), block * _BLOCK
-        for place, count in Counter[str](places).items():
-            counts[first + ord(place)] = count
-    return found
-
-
-def _rows(tx: Tx, soul: SoulRow, wanted: Iterable[str], prefixes: Iterable[str] = ()) -> list[Row]:
-    in_blocks, blocks = among(tx, range(soul.events // _BLOCK + 1))
-    in_terms, names = among(tx, wanted)
-    select = f"SELECT block, term, places FROM postings WHERE soul = ? AND block {in_blocks}"
-    parts, params = [f"{select} AND term {in_terms}"], [soul.key, blocks, names]
-    for prefix in prefixes:
-        parts.append(f"{select} AND term > ? AND term < ?")
-        params += [soul.key, blocks, prefix, f"{prefix}~"]
-    return tx.run(" UNION ALL ".join(parts), *params)
+def _append(tx: Tx, soul: SoulRow, block: int, rows: dict[str, str]) -> None:
+    if tx.dialect == "sqlite":
+        sql = _APPEND.format("VALUES (?, ?, ?, ?)")
+        tx.run_many(sql, [(soul.key, block, *row) for row in sorted(rows.items())])
+    else:
+        sql = _APPEND.format("SELECT ?, ?, * FROM unnest(?::text[], ?::text[])")
+        tx.run(sql, soul.key, block, list(rows), list(rows.values()))

@@ -1,4 +1,4 @@
-"""Events listed, counted and summed up."""
+"""Lists and counts a soul's events."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ class Conversation:
 
 
 def select(tx: Tx, soul: SoulRow, selection: Selection, limit: int, newest: bool) -> list[Event]:
-    """The first or the newest `limit` events, in the order of their ids."""
+    """Return the first or the newest `limit` events, in the order of their ids."""
     where, params = selection.where(tx, soul)
     order = _by_id(selection) + (" DESC" if newest else "")
     sql = f"SELECT {events.COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?"
@@ -49,19 +49,19 @@ def select(tx: Tx, soul: SoulRow, selection: Selection, limit: int, newest: bool
 
 
 def ids(tx: Tx, soul: SoulRow, selection: Selection) -> list[int]:
-    """The ids of the events that pass, in any order."""
+    """Return the ids of the events that pass the filters, in any order."""
     where, params = selection.where(tx, soul)
     return [id for (id,) in tx.run(f"SELECT id FROM events WHERE {where}", *params)]
 
 
 def count(tx: Tx, soul: SoulRow, selection: Selection) -> int:
-    """How many events pass."""
+    """Count the events that pass the filters."""
     where, params = selection.where(tx, soul)
     return int(tx.run(f"SELECT count(*) FROM events WHERE {where}", *params)[0][0])
 
 
 def statistics(tx: Tx, soul: SoulRow | None, selection: Selection, zone: tzinfo) -> Statistics:
-    """The events that pass, counted by type, source, and hour and day in a time zone."""
+    """Count the events that pass by type, by source, and by hour and day in a time zone."""
     types, sources, quarters = Counter[str](), Counter[str](), Counter[int]()
     if soul is not None:
         where, params = selection.where(tx, soul)
@@ -93,7 +93,7 @@ def statistics(tx: Tx, soul: SoulRow | None, selection: Selection, zone: tzinfo)
 
 
 def conversations(tx: Tx, soul: SoulRow, limit: int) -> list[Conversation]:
-    """The conversations that were last added to, the latest first."""
+    """Return the conversations that most recently gained an event, the latest first."""
     live = "FROM events WHERE soul = ? AND live = 1"
     names: dict[str, None] = {}
     before = soul.events + 1
@@ -112,5 +112,5 @@ def conversations(tx: Tx, soul: SoulRow, limit: int) -> list[Conversation]:
 
 
 def _by_id(selection: Selection) -> str:
-    # Ordered by the bare id, a planner walks the whole log rather than sort a window of time.
+    # With ORDER BY id, the planner scans the whole log by id and ignores the index on time.
     return "id + 0" if "since" in selection.filters else "id"

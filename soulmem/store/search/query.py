@@ -1,54 +1,100 @@
-"""`Query`: what a text asks for. There is no syntax, so there is no text that is not a query."""
+"""`Query`: what a text asks for. Queries have no syntax, so every text is a valid one."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from soulmem.store.search import dates, english
-from soulmem.store.search.terms import stem, terms, words
+from soulmem.store.search.kinds import Side
+from soulmem.store.search.terms import other_stems, spellings, stem, terms, without_accents, words
+
+PARTLY = 0.25
+"""How much it counts if a word of the query and one of an event only begin alike."""
 
 _STOP_WORDS = frozenset(words(english.STOP_WORDS))
+_TALK_TERMS = frozenset(terms(english.TALK_WORDS))
 _FORMS = {term: forms for forms in map(terms, english.IRREGULAR_FORMS.split(",")) for term in forms}
-_MOST_TERMS = 5000
+_MOST_WORDS = 5000
 _MOST_PREFIXES = 16
+_MOST_IN_OTHER_LANGUAGES = 100
 _SHORTEST_PREFIX = 4
-_PARTLY = 0.25
+_OTHER_STEM = 0.8  # What a stem in another language counts for, if it keeps the whole word.
 
 
 def keywords(text: str) -> set[str]:
-    """The terms that say what a text is about."""
+    """Return the main terms of a text's words, apart from stop words."""
     return {stem(word) for word in words(text) if word not in _STOP_WORDS}
+
+
+def search_terms(text: str) -> set[str]:
+    """Return `keywords`, and the stems in other languages. Two texts match if they share one."""
+    found = [word for word in spellings(text) if word not in _STOP_WORDS]
+    return {*map(stem, found)}.union(*map(other_stems, found[:_MOST_IN_OTHER_LANGUAGES]))
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A word of a query. `forms` has the terms that stand for it, with how much each counts."""
+
+    term: str
+    forms: dict[str, float]
+    is_prefix: bool
+    """Whether it also matches longer terms, as "adopt" does "adoptee"."""
+
+    @property
+    def is_about_talk(self) -> bool:
+        """Whether it is a word such as "mention", which says little about what to find."""
+        return self.term in _TALK_TERMS
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """A query's terms, the dates that it names, and whether it asks when."""
+    """A query's words, the periods that it names, and the side whose events it asks about."""
 
-    terms: list[str]
-    prefixes: list[str]
-    """The terms that also match longer and shorter ones, as "adopt" does "adoptee"."""
-    dates: list[dates.Date]
+    words: list[Word]
+    dates: list[dates.Date | dates.Period]
+    side: Side | None
     asks_when: bool
+    looks_back: bool
+    """Whether it asks what was said or done, rather than telling of it."""
 
     @classmethod
-    def of(cls, text: str) -> "Query":
-        """Read a text. Stop words count only if it has no others, and a vast text only in part."""
-        found = words(text)
-        telling = [word for word in found if word not in _STOP_WORDS] or found
-        wanted = list(dict.fromkeys(map(stem, telling)))
-        del wanted[_MOST_TERMS // 2 : -_MOST_TERMS // 2]
-        prefixes = [t for t in wanted if len(t) >= _SHORTEST_PREFIX and t.isascii() and t.isalpha()]
-        asks_when = found[:1] == ["when"] or found[:2] == ["how", "long"]
-        return cls(wanted, prefixes[:_MOST_PREFIXES], dates.named(found), asks_when)
+    def of(cls, text: str, now: datetime) -> "Query":
+        """Parse a text. `now` is the local time, from which "yesterday" is counted.
 
-    def forms(self, term: str) -> dict[str, float]:
-        """The terms that stand for one of the query's, apart from longer ones, and how fully."""
-        ends = range(_SHORTEST_PREFIX, len(term)) if term in self.prefixes else ()
-        return {term[:end]: _PARTLY for end in ends} | dict.fromkeys(_FORMS.get(term, [term]), 1.0)
+        Stop words count only if the text has nothing else, and a vast text is read only in part.
+        """
+        found = spellings(text)
+        del found[_MOST_WORDS // 2 : -_MOST_WORDS // 2]
+        line = " ".join(found)
+        is_past = bool(english.ABOUT_THE_PAST.search(line))
+        periods, rest = dates.relative(line, now, is_past)
+        named: list[dates.Date | dates.Period] = [*periods, *dates.absolute(rest)]
+        telling = [word for word in rest.split() if word not in _STOP_WORDS]
+        if named:
+            telling = [word for word in telling if stem(word) not in _TALK_TERMS]
+        return cls(
+            _words(telling if telling or named else found),
+            named,
+            _side(line),
+            asks_when=line.startswith(("when ", "how long ")),
+            looks_back=not telling or "?" in text or not _TALK_TERMS.isdisjoint(map(stem, found)),
+        )
 
-    def counts(self, term: str, postings: dict[str, dict[int, int]]) -> dict[int, float]:
-        """How often each event holds a term of the query, in any of its forms."""
-        longer = [t for t in postings if t.startswith(term)] if term in self.prefixes else []
-        counts: dict[int, float] = {}
-        for form, weight in (dict.fromkeys(longer, _PARTLY) | self.forms(term)).items():
-            for id, count in postings.get(form, {}).items():
-                counts[id] = counts.get(id, 0) + weight * count
-        return counts
+
+def _side(line: str) -> Side | None:
+    if english.ABOUT_THE_SOUL.search(line):  # First, for "What did you say about my essay?"
+        return Side.SOUL
+    return Side.USER if english.ABOUT_THE_USER.search(line) else None
+
+
+def _words(found: list[str]) -> list[Word]:
+    result, prefixes = [], 0
+    for place, (term, word) in enumerate({stem(word): word for word in found}.items()):
+        can_begin = len(term) >= _SHORTEST_PREFIX and term.isascii() and term.isalpha()
+        prefixes += (is_prefix := can_begin and prefixes < _MOST_PREFIXES)
+        forms = {term[:end]: PARTLY for end in range(_SHORTEST_PREFIX, len(term)) if is_prefix}
+        for other in other_stems(word) if place < _MOST_IN_OTHER_LANGUAGES else ():
+            # The more a stemmer cuts off, the more unrelated words have the same stem.
+            forms[other] = _OTHER_STEM * min((len(other) - 1) / len(without_accents(word)), 1)
+        result.append(Word(term, forms | dict.fromkeys(_FORMS.get(term, [term]), 1.0), is_prefix))
+    return result

@@ -7,7 +7,7 @@ from soulmem.store.db.values import encode
 
 
 def among(tx: Tx, values: Iterable[int] | Iterable[str]) -> tuple[str, object]:
-    """A test for membership, to follow a column's name, and its one parameter."""
+    """Return SQL that tests the column before it for these values, and its one parameter."""
     if tx.dialect == "sqlite":
         return "IN (SELECT value FROM json_each(?))", encode(list(values))
     return "= ANY(?)", list(values)

@@ -20,7 +20,7 @@ _PAGE = 100
 _LONGEST_BLOCK = 0.5
 
 # A soul's uid, if it is known, and the id of the last event that was looked at.
-_Place = tuple[str | None, int]
+_Position = tuple[str | None, int]
 
 
 class Subscription:
@@ -32,16 +32,16 @@ class Subscription:
     def __init__(self, engine: Engine, soul_id: str, selection: Selection) -> None:
         self._engine, self._soul_id, self._selection = engine, soul_id, selection
         self._ready: deque[Event] = deque()
-        self._place: _Place | None = None
-        self._present: Future[_Place] = Future()
+        self._position: _Position | None = None
+        self._start: Future[_Position] = Future()
         self._ended = False
         if "after" in selection.filters:
-            self._place = None, selection.filters["after"]
+            self._position = None, selection.filters["after"]
         elif not engine.closed:
             # "From now" must mean this call, which cannot await. The read is of one row; the
             # thread keeps a database that hangs from hanging the event loop too.
-            threading.Thread(target=self._find_present, daemon=True).start()
-            wait([self._present], _LONGEST_BLOCK)
+            threading.Thread(target=self._find_start, daemon=True).start()
+            wait([self._start], _LONGEST_BLOCK)
 
     def __aiter__(self) -> Self:
         return self
@@ -60,34 +60,34 @@ class Subscription:
         raise StopAsyncIteration
 
     async def aclose(self) -> None:
-        """Yield nothing more."""
+        """End the iteration."""
         self._ended = True
         self._ready.clear()
 
     def _is_over(self) -> bool:
         return self._ended or self._engine.closed
 
-    def _find_present(self) -> None:
+    def _find_start(self) -> None:
         try:
             with self._engine.database.transaction(write=False) as tx:
                 soul = souls.find(tx, self._soul_id)
-            self._present.set_result((soul.uid, soul.events) if soul else (None, 0))
+            self._start.set_result((soul.uid, soul.events) if soul else (None, 0))
         except Exception as error:
-            self._present.set_exception(error)
+            self._start.set_exception(error)
 
     async def _fetch(self) -> bool:
-        while self._place is None and not self._present.done():
+        while self._position is None and not self._start.done():
             await anyio.sleep(0.01)
-        uid, after = self._place or self._present.result()
+        uid, after = self._position or self._start.result()
 
-        def read(tx: Tx) -> tuple[_Place, list[Event]]:
+        def read(tx: Tx) -> tuple[_Position, list[Event]]:
             if (soul := souls.find(tx, self._soul_id)) is None:
                 return (uid, after), []
-            last = after if uid in (None, soul.uid) else 0  # A soul made anew counts from 1.
+            last = after if uid in (None, soul.uid) else 0  # A recreated soul starts at 1.
             selection = replace(self._selection, filters={**self._selection.filters, "after": last})
             page = listing.select(tx, soul, selection, _PAGE, newest=False)
             return (soul.uid, page[-1].id if len(page) == _PAGE else max(last, soul.events)), page
 
-        self._place, page = await self._engine.read(read)
+        self._position, page = await self._engine.read(read)
         self._ready += page
         return bool(page)

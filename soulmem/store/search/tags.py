@@ -8,8 +8,13 @@ from soulmem.store.souls import SoulRow
 
 
 def digest(text: str) -> int:
-    """A text as a 64-bit integer."""
+    """Return a 64-bit hash of a text."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def citing(id: int) -> str:
+    """Return the hidden tag of the facts that were drawn from an event. No caller's tag has NUL."""
+    return f"\0{id}"
 
 
 def add(tx: Tx, soul: SoulRow, tags: Iterable[tuple[int, str]]) -> None:

@@ -1,7 +1,7 @@
-"""The `vectors` table: events' meanings as unit vectors, apart for each embedder.
+"""The `vectors` table: each event's embedding as a unit vector, separately for each embedder.
 
-An embedder is known by its fingerprint, the vector that it gives for one fixed text. A name would
-not do: functions have none, and a server can change its model under one.
+An embedder is identified by its fingerprint, the vector that it gives for one fixed text. A name
+would not do, since functions have none and a server can change the model behind a name.
 
 A search compares the query with all of one soul's vectors, so it is exact and needs no index.
 """
@@ -38,7 +38,7 @@ class Space:
 
 
 def space(tx: Tx, fingerprint: Vector) -> Space:
-    """The space of the embedder that has this fingerprint, added if it is new."""
+    """Return the space of the embedder with this fingerprint, and add it if it is new."""
     known = tx.run("SELECT key, fingerprint FROM embedders ORDER BY key")
     key = next((key for key, text in known if _same(decode(text), fingerprint)), None)
     if key is None:
@@ -49,7 +49,7 @@ def space(tx: Tx, fingerprint: Vector) -> Space:
 
 
 def souls_behind(tx: Tx, space: Space, after: int, limit: int) -> list[tuple[int, str, bool]]:
-    """A page of souls: each one's key, its id, and whether it has text after its last vector."""
+    """Return a page of souls: each one's key, its id, and whether it has text left to embed."""
     last = "SELECT coalesce(max(id), 0) FROM vectors WHERE soul = souls.key AND embedder = ?"
     later = f"SELECT 1 FROM events WHERE soul = souls.key AND id > ({last}) AND text <> '' LIMIT 1"
     sql = f"SELECT key, id, ({later}) FROM souls WHERE key > ? ORDER BY key LIMIT ?"
@@ -86,7 +86,7 @@ def add(tx: Tx, soul: SoulRow, space: Space, vectors: Mapping[int, Vector]) -> N
 
 
 def similarities(tx: Tx, soul: SoulRow, space: Space, query: Vector) -> dict[int, float]:
-    """The cosine between a query and each of the soul's events that has a vector."""
+    """Return the cosine between a query and each of the soul's events that has a vector."""
     rows = "FROM vectors WHERE soul = ? AND embedder = ?"
     if tx.dialect == "postgres":
         cosine = "(SELECT sum(a::float8 * b) FROM unnest(vector, ?::real[]) AS pairs (a, b))"

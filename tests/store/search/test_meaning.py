@@ -90,7 +90,7 @@ async def test_embedding_resumes_by_itself_after_a_failure(monkeypatch, caplog):
 
 
 async def test_hanging_embedder_holds_up_no_turn_search_or_close(monkeypatch):
-    monkeypatch.setattr(embedding_indexer, "PATIENCE", 0.05)
+    monkeypatch.setattr(embedding_indexer, "WAIT_SECONDS", 0.05)
     spy = Spy()
     with anyio.fail_after(60):
         async with blueprint().open(embedder=spy) as soul:
@@ -111,7 +111,7 @@ async def test_search_uses_the_vectors_there_are_while_others_are_awaited(monkey
         log = store.event_log("sam")
         await note(log, *TEXTS)
         await log.embedded()
-        monkeypatch.setattr(embedding_indexer, "PATIENCE", 0.5)
+        monkeypatch.setattr(embedding_indexer, "WAIT_SECONDS", 0.5)
         await note(log, "slow")
         assert await found(log, "dog") == ["My puppy is ill"]
 

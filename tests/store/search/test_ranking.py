@@ -125,3 +125,35 @@ async def test_soul_moved_to_another_store_ranks_the_same(store):
         (h.event, round(h.score, 9)) for h in there
     ]
     assert len(here) > 2
+
+
+async def test_i_points_at_the_user_and_you_said_at_the_soul(log):
+    await log.append(SAID, "Paris is lovely", source="user", conversation="one")
+    await log.append("conversation.agent.message", "Paris is big", source="Ada", conversation="two")
+    await log.append(SAID, "Paris is far", source="user", conversation="three")
+    await log.append("conversation.agent.message", "Paris is old", source="Ada", conversation="4")
+    assert (await found(log, "What did I tell you about Paris?"))[0] == "Paris is far"
+    for query in "What did you tell me about Paris?", "You said something of my Paris":
+        assert (await found(log, query))[:2] == ["Paris is old", "Paris is big"]
+
+
+async def test_i_points_at_the_asker_in_a_group(log):
+    await talk(log, "Mira: I live in Porto", conversation="one")
+    await talk(log, "Tobias: I live in Graz", conversation="two")
+    assert (await found(log, "Where do I live?", asker="Mira"))[0] == "I live in Porto"
+    assert (await found(log, "Where do I live?", asker="Tobias"))[0] == "I live in Graz"
+
+
+async def test_long_replies_do_not_crowd_out_the_message_that_they_answer(log):
+    essay = "A budget has many parts. " + "One should weigh each of them with care. " * 30
+    await log.append(SAID, "My budget is 400 euros a month", source="user")
+    for _ in range(3):
+        await log.append("conversation.agent.message", essay, source="Ada")
+    assert (await found(log, "budget"))[0] == "My budget is 400 euros a month"
+
+
+async def test_excluded_types_do_not_use_up_the_limit(log):
+    await note(log, "a pot of tea", "a cup of tea")
+    for _ in range(5):
+        await log.append("other", "tea")
+    assert len(await found(log, "tea", limit=2, exclude_types="other")) == 2
