@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, get_args, overload
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -15,11 +15,11 @@ from soulmem.core.errors import UsageError
 from soulmem.core.frozen import utc
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, check_model
-from soulmem.core.support.checks import check_count, check_seconds
+from soulmem.core.support.checks import check_choice, check_count, check_seconds
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import HonchoInsights
 from soulmem.soul.agent import daily_summaries, pass_on_to_honcho, standard_agent
-from soulmem.soul.config import Instructions, SoulConfig
+from soulmem.soul.config import Instructions, OnNewInput, SoulConfig
 from soulmem.soul.job import Job
 from soulmem.soul.jobs.runner import JobReport, JobRunner
 from soulmem.soul.process import Process, ProcessFunction
@@ -60,11 +60,16 @@ class Blueprint:
 
     `instructions`, which are text or a function of the turn, go with every request and are never
     stored. With a `zone`, such as "Europe/Oslo", every process is told the local time.
+
+    `on_new_input` is for messages that arrive during a turn: they "queue" for a turn each, "merge"
+    into one turn, or "interrupt" it. With `show_data`, the model reads each message's `data`.
     """
 
     # Defaults for a blueprint that was pickled before these settings existed.
     instructions: Instructions = ""
     zone: str | None = None
+    on_new_input: OnNewInput = "queue"
+    show_data = False
 
     def __init__(
         self,
@@ -81,6 +86,8 @@ class Blueprint:
         stored_as: str | None = None,
         instructions: Instructions = "",
         zone: str | ZoneInfo | None = None,
+        on_new_input: OnNewInput = "queue",
+        show_data: bool = False,
     ) -> None:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
         if not isinstance(honcho, HonchoInsights | None):
@@ -99,6 +106,8 @@ class Blueprint:
         self.stored_as = stored_as or self.name
         self.instructions = instructions
         self.zone = zone_name(zone)
+        self.on_new_input = check_choice("on_new_input", on_new_input, get_args(OnNewInput))
+        self.show_data = check_choice("show_data", show_data, (True, False))
         self._registry = Registry(self.name, _STANDARD_AGENT, _DAILY_SUMMARIES)
         if honcho is not None:
             self.subprocess(pass_on_to_honcho)
@@ -276,6 +285,8 @@ def configure(
         max_hops=blueprint.max_hops,
         instructions=blueprint.instructions,
         zone=blueprint.zone,
+        on_new_input=blueprint.on_new_input,
+        show_data=blueprint.show_data,
         registry=blueprint._registry,
         model=blueprint.model if model is None else model,
         clock=clock or SystemClock(),

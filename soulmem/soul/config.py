@@ -3,7 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.memory import Memory
@@ -15,6 +15,9 @@ from soulmem.tools.tool import Tools
 
 Instructions = str | Callable[[Any], str | Awaitable[str]]
 """Text, or a function that makes it from the `Turn`."""
+
+OnNewInput = Literal["queue", "merge", "interrupt"]
+"""What happens to a message that arrives while a turn is running."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,8 @@ class SoulConfig:
     max_hops: int
     instructions: Instructions
     zone: str | None
+    on_new_input: OnNewInput
+    show_data: bool
     registry: Registry
     """The blueprint's own, so that an open soul sees a function that is registered later."""
     model: Model | str | None

@@ -8,12 +8,21 @@ from typing import Any, Literal, Self
 
 from soulmem.core.content import Content, TextPart, to_content
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import EMPTY, freeze_mapping, new_id, optional_text, set_fields, thaw, utc
+from soulmem.core.frozen import (
+    EMPTY,
+    freeze_mapping,
+    new_id,
+    optional_text,
+    set_fields,
+    thaw,
+    unpickle_with_defaults,
+    utc,
+)
 from soulmem.core.memory import Memory, Role
 from soulmem.store.ids import check_id
 from soulmem.store.mind import Mind, Timer
 
-Kind = Literal["message", "timer", "job", "subprocess", "rewind", "regenerate"]
+Kind = Literal["message", "heard", "timer", "job", "subprocess", "rewind", "regenerate", "choose"]
 
 OWN_PREFIX = "soulmem:"
 """The prefix of the ids of perceptions that soulmem makes itself, such as a timer's."""
@@ -23,8 +32,9 @@ OWN_PREFIX = "soulmem:"
 class Perception:
     """Text, content parts, or a named `action` with `data`. `name` is who it comes from.
 
-    `kind` is "message" for everything a client sends. For a "timer", "job" or "subprocess",
-    `action` is the timer's key or the function's name.
+    `kind` is "message" for what a client sends, and "heard" for what it passes to `hear`. For a
+    "timer", "job" or "subprocess", `action` is the timer's key or the function's name. An edited
+    message has an id of its own, and `replaces` is the id that it was first sent with.
     """
 
     content: Content = ""
@@ -36,6 +46,9 @@ class Perception:
     conversation: str | None = None
     time: datetime = field(default_factory=lambda: utc(None))
     kind: Kind = "message"
+    replaces: str | None = None
+
+    __setstate__ = unpickle_with_defaults
 
     def __post_init__(self) -> None:
         set_fields(
@@ -47,7 +60,7 @@ class Perception:
             id=check_id(self.id, "A message's id"),
             time=utc(self.time),
         )
-        if self.kind == "message" and self.id.startswith(OWN_PREFIX):
+        if self.kind in ("message", "heard") and self.id.startswith(OWN_PREFIX):
             raise UsageError(f'Ids that start with "{OWN_PREFIX}" are soulmem\'s own. Use another.')
 
     @property
@@ -55,12 +68,15 @@ class Perception:
         """The content's text, without images or audio."""
         return Memory(Role.USER, self.content).text
 
-    def to_memory(self) -> Memory:
-        """Return the perception as a user record. An action is written as `[name data]`."""
+    def to_memory(self, *, show_data: bool = False) -> Memory:
+        """Return the perception as a user record. An action is written as `[name data]`.
+
+        With `show_data`, a message that has data and no action begins with `[data {...}]`.
+        """
         content = to_content(self.content)
-        if self.action is not None:
+        if label := self.action or ("data" if show_data and self.data else None):
             data = f" {json.dumps(self.data, ensure_ascii=False)}" if self.data else ""
-            words = f"[{self.action}{data}]"
+            words = f"[{label}{data}]"
             is_text = isinstance(content, str)
             content = (
                 f"{words} {content}".rstrip()
@@ -73,7 +89,8 @@ class Perception:
         """Return everything but the id as JSON data. Empty fields are left out."""
         content = Memory(Role.USER, self.content).to_message()["content"]
         rest = {
-            name: thaw(getattr(self, name)) for name in ("action", "data", "name", "conversation")
+            name: thaw(getattr(self, name))
+            for name in ("action", "data", "name", "conversation", "replaces")
         }
         data = {"kind": self.kind, "content": content, "time": self.time.isoformat(), **rest}
         return {name: value for name, value in data.items() if value}

@@ -3,10 +3,16 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from soulmem.core.frozen import EMPTY, clean_text, freeze_mapping, set_fields
+from soulmem.core.frozen import (
+    EMPTY,
+    clean_text,
+    freeze_mapping,
+    set_fields,
+    unpickle_with_defaults,
+)
 
 BREAK = "\n\n"
 """The separator between the messages of one turn."""
@@ -31,11 +37,18 @@ class StartOver:
 
 @dataclass(frozen=True, slots=True)
 class TurnReply:
-    """Everything that a soul said and emitted in a turn, and the revision that the turn made."""
+    """Everything that a soul said and emitted in a turn, and the revision that the turn made.
+
+    `id_reused` is True if the message was not taken in, because its id had been used for other
+    content. This is then the reply to that other message.
+    """
 
     revision: int
     messages: tuple[str, ...] = ()
     actions: tuple[Action, ...] = ()
+    id_reused: bool = field(default=False, compare=False)
+
+    __setstate__ = unpickle_with_defaults
 
     @property
     def text(self) -> str:
@@ -53,13 +66,14 @@ class StoredReply:
 
     revision: int
     output: Output
+    id_reused: bool = False
 
     @property
     def reply(self) -> TurnReply:
         """The reply as `Soul.send` returns it."""
         messages = tuple(item for item in self.output if isinstance(item, str))
         actions = tuple(item for item in self.output if isinstance(item, Action))
-        return TurnReply(self.revision, messages, actions)
+        return TurnReply(self.revision, messages, actions, id_reused=self.id_reused)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,40 +7,29 @@ from zoneinfo import ZoneInfo
 
 from soulmem.core.block import Block
 from soulmem.core.content import Content
-from soulmem.core.errors import ConflictError, UsageError
-from soulmem.core.frozen import EMPTY, new_id
+from soulmem.core.errors import ConflictError
+from soulmem.core.frozen import EMPTY
 from soulmem.core.proposal import Proposal
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.soul.config import SoulConfig
-from soulmem.soul.perception import OWN_PREFIX, Kind, Perception
-from soulmem.soul.reply import Listener, TurnReply
-from soulmem.soul.runtime.embedded import Runtime
-from soulmem.soul.runtime.runner import check_outside_turn
+from soulmem.soul.history import SoulHistory
+from soulmem.soul.perception import Perception
+from soulmem.soul.reply import TurnReply
 from soulmem.soul.stream import ReplyStream
 from soulmem.store import edits
-from soulmem.store.background import Background
-from soulmem.store.history import Revision
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
 from soulmem.store.revisions.commit import Cause
-from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store
 from soulmem.store.zones import zone_name
 
 
-class Soul:
+class Soul(SoulHistory):
     """An open soul. Get one with `async with blueprint.open(soul_id) as soul`.
 
     Its properties show the newest revision that this object has seen. Every awaited method
     also loads what other processes have committed.
     """
-
-    def __init__(self, config: SoulConfig, soul: SoulStore, runtime: Runtime) -> None:
-        self._config, self._soul, self._runtime = config, soul, runtime
-        self._now = config.clock.now
-        self._streams = Background()
-        self._closed = False
 
     @property
     def id(self) -> str:
@@ -117,6 +106,24 @@ class Soul:
         """Like `send`, but stream the reply. Use it with `async with`."""
         return self._stream(self._perceive(content, action, data, name, id, conversation), timeout)
 
+    async def hear(
+        self,
+        content: Content | Perception = "",
+        *,
+        action: str | None = None,
+        data: Mapping[str, Any] = EMPTY,
+        name: str | None = None,
+        id: str | None = None,
+        conversation: str | None = None,
+        timeout: float | None = None,
+    ) -> int:
+        """Remember and log a message without answering it, and return the new revision's number.
+
+        It takes the arguments of `send`, waits its turn, and passes through the integrator.
+        """
+        perception = self._perceive(content, action, data, name, id, conversation, kind="heard")
+        return (await self._submit(perception, None, timeout)).revision
+
     async def idle(self) -> None:
         """Wait until no turn, due timer or subprocess is left."""
         self._check_open()
@@ -125,44 +132,6 @@ class Soul:
     async def refresh(self) -> None:
         """Load what other processes have committed."""
         await self._soul.refresh()
-
-    # History
-
-    async def history(
-        self, *, before: int | None = None, limit: int | None = None
-    ) -> list[Revision]:
-        """Return its revisions, oldest first: all, or the last `limit` below revision `before`."""
-        await self.refresh()
-        return await self.store.history(self.id, before=before, limit=limit)
-
-    async def rewind(self, revision: int) -> int:
-        """Restore the whole mind of an earlier revision as a new one, and return its number."""
-        if type(revision) is not int:
-            raise UsageError(
-                f"rewind takes a number, such as reply.revision, not {revision!r:.60}."
-            )
-        return (await self._submit(self._command("rewind", {"revision": revision}))).revision
-
-    async def undo(self) -> int:
-        """Rewind to before the last turn, keeping the approvals and edits made since."""
-        return (await self._submit(self._command("rewind"))).revision
-
-    async def regenerate(self) -> TurnReply:
-        """Undo the last turn and run its perception again, in one commit."""
-        return await self._submit(self._command("regenerate"))
-
-    def stream_regenerate(self) -> ReplyStream:
-        """Like `regenerate`, but stream the reply."""
-        return self._stream(self._command("regenerate"), None)
-
-    async def fork(self, new_id: str, *, revision: int | None = None) -> str:
-        """Copy the soul, as it is or was at a revision, without its timers. Returns the new id."""
-        await self._soul.write(lambda tx: tx.fork(new_id, revision, self._now()))
-        return new_id
-
-    async def export(self) -> dict[str, Any]:
-        """Return the whole soul as JSON data, for `store.import_soul`."""
-        return await self.store.export_soul(self.id)
 
     # Blocks. These commit at once, and a running turn merges its own edits with them.
 
@@ -202,49 +171,6 @@ class Soul:
         except ConflictError:
             await self.refresh()
             raise
-
-    def _perceive(
-        self,
-        content: Content | Perception,
-        action: str | None,
-        data: Mapping[str, Any],
-        name: str | None,
-        id: str | None,
-        conversation: str | None,
-    ) -> Perception:
-        given = {"action": action, "data": data or None, "name": name, "id": id}
-        given |= {"conversation": conversation}
-        fields: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-        sent = content if isinstance(content, Perception) else Perception(content)
-        perception = replace(sent, kind="message", time=self._now(), **fields)
-        if not perception.content and not perception.action:
-            raise UsageError('There is nothing to send. Pass text, content parts or action="...".')
-        return perception
-
-    def _command(self, kind: Kind, data: Mapping[str, Any] = EMPTY) -> Perception:
-        """Make a rewind or regenerate wait in the inbox, so that it cannot race a turn."""
-        id = f"{OWN_PREFIX}{kind}:{new_id()}"
-        return Perception(kind=kind, data=data, id=id, time=self._now())
-
-    def _stream(self, perception: Perception, timeout: float | None) -> ReplyStream:
-        self._check_open()
-        return ReplyStream(self._streams, lambda to: self._submit(perception, to, timeout))
-
-    async def _submit(
-        self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
-    ) -> TurnReply:
-        self._check_open()
-        return await self._runtime.submit(perception, listener, timeout)
-
-    def _check_open(self) -> None:
-        if self._closed:
-            raise UsageError(f"Soul {self.id!r} is closed. Use it inside its `async with` block.")
-        check_outside_turn(self._soul)
-
-    async def _aclose(self) -> None:
-        self._closed = True
-        await self._streams.aclose()
-        await self._runtime.aclose()
 
     def __repr__(self) -> str:
         return f"<Soul {self.id!r} of {self._config.name}, revision {self.revision}>"

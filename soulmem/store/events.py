@@ -166,6 +166,15 @@ def all_redactions(tx: Tx, soul: SoulRow) -> dict[int, Redaction]:
     return {id: redaction for id, cell in rows if (redaction := read_redaction(cell))}
 
 
+def as_entry(tx: Tx, soul: SoulRow, event: Event) -> LogEntry:
+    """Return an entry that logs a stored event again, with its redaction if it has one."""
+    sql = f"SELECT {REDACTED} FROM events WHERE soul = ? AND id = ?"
+    fields: dict[str, Any] = {"source": event.source, "tags": event.tags, "data": event.data}
+    if redaction := read_redaction(tx.run(sql, soul.key, event.id)[0][0]):
+        return RedactedEntry(event.type, event.text, redaction=redaction, **fields)
+    return LogEntry(event.type, event.text, **fields)
+
+
 def between(tx: Tx, soul: SoulRow, first: int, last: int) -> list[Event]:
     """Return the events from id `first` to `last`, including those that a rewind has undone."""
     sql = f"SELECT {COLUMNS} FROM events WHERE soul = ? AND id BETWEEN ? AND ? ORDER BY id"

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from soulmem.core.content import ToolCall
-from soulmem.core.frozen import freeze
+from soulmem.core.frozen import freeze, unpickle_with_defaults
 from soulmem.core.memory import Memory
 from soulmem.core.model import Usage
 from soulmem.store import events
@@ -36,9 +36,9 @@ class StoredStep:
 class Revision:
     """One commit of a soul. It is `live` unless a rewind has undone it.
 
-    `kind` is "created", "blueprint", "turn", "timer", "job", "subprocess", "zone", "edit",
-    "approve", "reject", "rewind" or "fork". `process` is the last one that ran. `error` is set if
-    it failed.
+    `kind` is "created", "blueprint", "turn", "heard", "timer", "job", "subprocess", "zone",
+    "edit", "approve", "reject", "rewind" or "fork". `process` is the last one that ran. `error` is
+    set if it failed. `merged_ids` are the later messages that it answered with `perception_id`.
     """
 
     number: int
@@ -51,6 +51,9 @@ class Revision:
     error: str | None
     steps: tuple[StoredStep, ...]
     events: tuple[Event, ...]
+    merged_ids: tuple[str, ...] = ()
+
+    __setstate__ = unpickle_with_defaults
 
     @property
     def heard(self) -> str:
@@ -115,6 +118,7 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
             detail.get("error"),
             tuple(map(_step, detail.get("steps", ()))),
             tuple(logged.get(number, ())),
+            tuple(detail.get("merged", ())),
         )
         for number, parent, live, kind, time, text, _, _ in rows
     ]

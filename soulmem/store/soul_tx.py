@@ -1,12 +1,13 @@
 """`SoulTx`: one soul inside one transaction. Code outside the store changes souls through it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Unpack
 
 from soulmem.core.core_memory import CoreMemory
+from soulmem.core.memory import Memory
 from soulmem.core.outbox import LogEntry
 from soulmem.store import blocks, events, history
 from soulmem.store.db.database import Statements, Tx
@@ -24,6 +25,11 @@ from soulmem.store.souls import SoulRow, limit_of
 from soulmem.store.transfer import export
 
 _HEARD = (events.USER_MESSAGE, events.USER_ACTION)
+_WORDS = (*_HEARD, events.AGENT_MESSAGE)
+_HAS_WORDS = (
+    "EXISTS (SELECT 1 FROM events AS e WHERE e.soul = r.soul "
+    "AND id BETWEEN first_event AND last_event AND type IN (?, ?, ?))"
+)
 
 
 class SoulTx:
@@ -122,6 +128,12 @@ class RevisionRow:
     kind: str
     detail: dict[str, Any]
 
+    @property
+    def inputs(self) -> list[str]:
+        """The ids of the perceptions that it took in, oldest first. A merge has several."""
+        first = self.detail.get("perception")
+        return [] if first is None else [first, *self.detail.get("merged", ())]
+
 
 @dataclass(frozen=True, slots=True)
 class History:
@@ -138,25 +150,51 @@ class History:
         """Return the later revisions, oldest first."""
         return self._select("number > ? AND live >= ? ORDER BY number", number, int(live_only))
 
-    def last_turn(self) -> RevisionRow | None:
-        """Return the newest live turn in which the soul took in a message or said something."""
+    def conversation_since(self, number: int) -> list[RevisionRow]:
+        """Return the later revisions in which something was said, heard or taken back."""
+        return self._select(f"number > ? AND (kind = 'rewind' OR {_HAS_WORDS})", number, *_WORDS)
+
+    def last_turn(self, *, or_heard: bool = False) -> RevisionRow | None:
+        """Return the newest live turn in which the soul took in a message or said something.
+
+        With `or_heard`, a message that it only heard counts too.
+        """
         rows = self._select(
-            "kind = 'turn' AND live = 1 AND EXISTS (SELECT 1 FROM events AS e WHERE e.soul = "
-            "r.soul AND id BETWEEN first_event AND last_event AND type IN (?, ?, ?)) "
-            "ORDER BY number DESC LIMIT 1",
-            *(*_HEARD, events.AGENT_MESSAGE),
+            f"kind IN ('turn', ?) AND live = 1 AND {_HAS_WORDS} ORDER BY number DESC LIMIT 1",
+            *("heard" if or_heard else "turn", *_WORDS),
         )
         return rows[0] if rows else None
+
+    def live_turns(self) -> Iterator[RevisionRow]:
+        """Yield the live turns, newest first. They are read a page at a time."""
+        page = "number < ? AND kind = 'turn' AND live = 1 ORDER BY number DESC LIMIT 50"
+        below = self._soul.revision + 1
+        while rows := self._select(page, below):
+            yield from rows
+            below = rows[-1].number
 
     def has_heard(self, perception_id: str) -> bool:
         """Return True if a live revision has added this perception to the memory."""
         logged = "SELECT revision FROM events WHERE soul = ? AND type IN (?, ?) AND live = 1"
         rows = self._select(f"number IN ({logged})", self._soul.key, *_HEARD)
-        return any(row.detail.get("perception") == perception_id for row in rows)
+        return any(perception_id in row.inputs for row in rows)
 
     def events_of(self, number: int) -> tuple[Event, ...]:
         """Return the events that a revision logged, even if a rewind has undone it."""
-        return history.revisions(self._tx, self._soul, number + 1, 1)[0].events
+        return self.revision(number).events
+
+    def revision(self, number: int) -> history.Revision:
+        """Return a revision that is known to exist, with its steps and events."""
+        return history.revisions(self._tx, self._soul, number + 1, 1)[0]
+
+    def heard_in(self, number: int) -> list[tuple[Event, LogEntry]]:
+        """Return each message that a revision took in, with an entry that would log it again."""
+        heard = [event for event in self.events_of(number) if event.type in _HEARD]
+        return [(event, events.as_entry(self._tx, self._soul, event)) for event in heard]
+
+    def records_added(self, number: int) -> tuple[Memory, ...]:
+        """Return the records that a revision added to the memory, or changed in it."""
+        return history.changes(self._tx, self._soul, number).added
 
     def block_values(self, number: int) -> dict[str, str]:
         """Return the text of each block at a revision, by label."""

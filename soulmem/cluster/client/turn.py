@@ -116,7 +116,7 @@ class RemoteTurn:
         if entry.status == "pending":
             return None, True, bool(self._fleet.live_workers(tx))
         if entry.status == "done":
-            return stored_reply(tx, entry), False, True
+            return stored_reply(tx, entry, self._perception), False, True
         sender = self._ours(entry)
         return sender.failure(tx.head.mind.memory) if sender else None, False, True
 

@@ -33,6 +33,7 @@ class Attempt:
         self._worker, self._soul, self._claim, self._waiting = worker, soul, claim, waiting
         self._sender = sender = Sender.of(claim.entry)
         self._relay = Relay(worker.transmitter, sender, number) if sender else None
+        self._number = number
         self._scope = anyio.CancelScope()
 
     async def run(self) -> None:
@@ -61,6 +62,10 @@ class Attempt:
             logger.exception("Perception %r of soul %r failed.", id, soul.id)
         if self._relay:
             self._relay.end()
+        if self._worker.config.on_new_input == "merge":
+            # Any of the waiting senders may have its reply. Each then looks in the inbox at once.
+            for sender in filter(None, map(Sender.of, self._waiting[1:])):
+                Relay(self._worker.transmitter, sender, self._number).end()
 
     def _update(self, waiting: list[Entry]) -> None:
         self._waiting = waiting

@@ -45,6 +45,10 @@ class Draft:
     error: BaseException | None = None
     delivered: tuple[str, ...] = ()
     """The speech that a client had received when the run failed."""
+    merged: tuple[Perception, ...] = ()
+    """The later messages that the same turn answers. If it fails, they are still to be run."""
+    in_place_of: int | None = None
+    """The turn that a regenerate or an edit takes back, if this draft succeeds."""
 
     @property
     def usage(self) -> Usage:

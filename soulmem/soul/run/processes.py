@@ -29,14 +29,21 @@ from soulmem.store.mind import Mind
 
 
 async def run_processes(
-    config: SoulConfig, mind: Mind, perception: Perception, io: TurnIO, *, repeat: bool = False
+    config: SoulConfig,
+    mind: Mind,
+    perception: Perception,
+    io: TurnIO,
+    *,
+    repeat: bool = False,
+    merged: tuple[Perception, ...] = (),
 ) -> Draft:
     """Run the integrator and the process for a message, or else a timer, job or subprocess.
 
     This never raises. A failure is the draft's `error`, and so is a cancellation, which the
-    caller must raise again. With `repeat`, the mind already holds the message.
+    caller must raise again. With `repeat`, the mind already holds the message. The `merged`
+    messages are integrated after it, and the process runs once for them all.
     """
-    run = _Run(config, mind, perception, io, repeat)
+    run = _Run(config, mind, perception, io, repeat, merged)
     try:
         with (
             anyio.move_on_after(config.timeout) as scope,
@@ -72,7 +79,13 @@ class _Run:
     """One call of `run_processes`. `_mind` advances as each function returns."""
 
     def __init__(
-        self, config: SoulConfig, mind: Mind, perception: Perception, io: TurnIO, repeat: bool
+        self,
+        config: SoulConfig,
+        mind: Mind,
+        perception: Perception,
+        io: TurnIO,
+        repeat: bool,
+        merged: tuple[Perception, ...],
     ) -> None:
         self.builder = DraftBuilder(mind.memory, config.clock.now)
         self._config, self._registry = config, config.registry
@@ -80,12 +93,13 @@ class _Run:
         memory = track_dropped(mind.memory.with_model(config.model))
         self._mind = replace(mark_done(mind, perception), memory=memory)
         self._turn: Turn = Turn(config, self._mind, perception, io, self.builder)
+        self._turn.perceptions = self._perceptions = (perception, *merged)
         self._integrated: WorkingMemory | None = None
         self._heard: tuple[LogEntry, ...] = ()
         self._process: str | None = None
 
     async def complete(self) -> None:
-        is_message = self._perception.kind == "message"
+        is_message = self._perception.kind in ("message", "heard")
         goes_on = await (self._integrate() if is_message else self._run_background_process())
         for _ in range(self._config.max_hops + 1):
             goes_on = goes_on and await self._run_current_process()
@@ -113,24 +127,40 @@ class _Run:
             self._process,
             error,
             listener.messages() if error and listener else (),
+            self._perceptions[1:],
         )
 
-    # These three return whether the current process is to run next.
+    # The methods that return a bool say whether the current process is to run next.
 
     async def _integrate(self) -> bool:
-        before, perception, redaction = self._mind.memory, self._perception, None
+        before, to_answer = self._mind.memory, []
+        for perception in self._perceptions:
+            if (entry := await self._add_to_memory(perception)) is None:
+                continue
+            if perception is not self._perception:
+                self.builder.log(entry)
+            elif self._repeat:
+                self._integrated = self._mind.memory.replace(before)
+                self._mind = replace(self._mind, memory=self._integrated)
+            else:
+                self._integrated, self._heard = self._mind.memory, (entry,)
+            to_answer += [perception] if perception.kind == "message" else []
+        if to_answer:
+            self._turn.perception = to_answer[-1]
+            self._mind = replace(self._mind, turns=self._mind.turns + len(to_answer))
+        return bool(to_answer)
+
+    async def _add_to_memory(self, perception: Perception) -> LogEntry | None:
+        """Run the integrator. Return the entry to log, or None if it dropped the perception."""
+        before, self._turn.perception = self._mind.memory, perception
         if (integrator := self._registry.integrator) is None:
-            self._follow(Transition(before.with_memory(perception.to_memory()), None, None))
-        elif (returned := await self._call(integrator, self._state_copy())) is None:
-            return False
-        else:
-            self._follow(self._transition(integrator, returned))
-            redaction = find_redaction(perception, before, self._mind.memory)
-        memory = self._mind.memory.replace(before) if self._repeat else self._mind.memory
-        self._mind = replace(self._mind, memory=memory, turns=self._mind.turns + 1)
-        self._integrated = memory
-        self._heard = () if self._repeat else (heard_entry(perception, redaction),)
-        return True
+            record = perception.to_memory(show_data=self._config.show_data)
+            self._follow(Transition(before.with_memory(record), None, None))
+            return heard_entry(perception)
+        if (returned := await self._call(integrator, self._state_copy())) is None:
+            return None
+        self._follow(self._transition(integrator, returned))
+        return heard_entry(perception, find_redaction(perception, before, self._mind.memory))
 
     async def _run_background_process(self) -> bool:
         perception, name = self._perception, self._perception.action or ""

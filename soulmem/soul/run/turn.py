@@ -57,7 +57,9 @@ class Turn(Generic[S]):
     """
 
     perception: Perception
-    """The input that this turn handles."""
+    """The input that this turn handles. Where messages were merged, it is the newest."""
+    perceptions: tuple[Perception, ...]
+    """All the input that this turn handles, oldest first. Only a merge makes it more than one."""
     state: S
     """The process's state. Change it in place, or return `turn.stay(memory, state=...)`."""
     data: dict[str, Any]
@@ -82,6 +84,7 @@ class Turn(Generic[S]):
         self._io, self._listener, self._draft = io, io.listener, draft
         self._timers = {timer.key: timer for timer in mind.timers}
         self._zone, self._earlier = mind.zone or config.zone, mind.memory.memories
+        self.perceptions = (perception,)
         self._message_numbers = itertools.count()
 
     @property
@@ -102,7 +105,8 @@ class Turn(Generic[S]):
     @property
     def pending(self) -> tuple[Perception, ...]:
         """The messages that are waiting behind this one, as of now."""
-        return tuple(self._io.pending())
+        own = {perception.id for perception in self.perceptions}
+        return tuple(waiting for waiting in self._io.pending() if waiting.id not in own)
 
     @property
     def events(self) -> EventLog:

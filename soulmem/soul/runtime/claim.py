@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from soulmem.core.errors import ConflictError, UsageError
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Action, StoredReply
 from soulmem.store import events
+from soulmem.store.background import logger
 from soulmem.store.inbox import Entry
 from soulmem.store.revisions.load import Version
 from soulmem.store.soul_tx import SoulTx
+
+_CONTENT = ("kind", "content", "action", "data", "name", "replaces")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +29,10 @@ def accept(tx: SoulTx, perception: Perception, owner: str | None) -> StoredReply
     """Store a perception, unless its id is waiting. If it was answered, return that reply."""
     entry = tx.inbox.get(perception.id)
     if entry is not None and entry.status == "done":
-        return stored_reply(tx, entry)
+        return stored_reply(tx, entry, perception)
     if entry is None or entry.status == "failed":
-        if perception.kind in ("message", "timer"):
+        perception = _completed(tx, perception)
+        if perception.kind in ("message", "heard", "timer"):
             conversation = tx.join_conversation(perception.time, perception.conversation)
             perception = replace(perception, conversation=conversation)
         tx.inbox.put(perception.id, perception.to_dict(), owner)
@@ -46,11 +51,46 @@ def claim(tx: SoulTx, entry: Entry, ticket: str) -> Claim:
     return Claim(entry, ticket, tx.head, repeat)
 
 
-def stored_reply(tx: SoulTx, entry: Entry) -> StoredReply:
-    """Read the reply to a finished entry back from the log."""
+def stored_reply(tx: SoulTx, entry: Entry, sent: Perception) -> StoredReply:
+    """Read the reply to a finished entry back from the log, for the caller that `sent` its id."""
     output = [
         event.text if event.type == events.AGENT_MESSAGE else Action(event.text, event.data)
         for event in (tx.history.events_of(entry.revision) if entry.revision else ())
         if event.type in (events.AGENT_MESSAGE, events.AGENT_ACTION)
     ]
-    return StoredReply(entry.revision or tx.head.revision, tuple(output))
+    return StoredReply(
+        entry.revision or tx.head.revision, tuple(output), id_reused=_is_reused(tx, entry, sent)
+    )
+
+
+def _is_reused(tx: SoulTx, entry: Entry, sent: Perception) -> bool:
+    """Report an id that was sent again with other content.
+
+    Between two calls of `send` that is a warning, because the first reply is promised to come
+    back. Where `hear` or `edit` is involved, it raises `ConflictError`.
+    """
+    old, new = entry.body, _completed(tx, sent).to_dict()
+    if sent.kind not in ("message", "heard") or all(old.get(f) == new.get(f) for f in _CONTENT):
+        return False
+    problem = (
+        f"Soul {tx.id!r} already has another message with the id {sent.id!r}, so this one was not "
+        "taken in. Give each message an id of its own, and change one with edit()."
+    )
+    if any(body["kind"] == "heard" or "replaces" in body for body in (old, new)):
+        raise ConflictError(problem)
+    logger.warning("%s", problem)
+    return True
+
+
+def _completed(tx: SoulTx, perception: Perception) -> Perception:
+    """Give an edit what it keeps of the message that it replaces, and that message's first id."""
+    if perception.replaces is None:
+        return perception
+    entry = tx.inbox.get(perception.replaces)
+    if entry is None or entry.body["kind"] != "message":
+        raise UsageError(
+            f"Soul {tx.id!r} was sent no message with the id {perception.replaces!r}. "
+            "Pass the id that was given to send()."
+        )
+    first = {"replaces": entry.body.get("replaces", entry.id)}
+    return Perception.from_dict(perception.id, entry.body | perception.to_dict() | first)

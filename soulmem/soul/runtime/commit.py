@@ -7,16 +7,21 @@ from soulmem.core.errors import ConflictError
 from soulmem.core.memory import Memory, Role
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import describe
+from soulmem.soul.perception import Perception
 from soulmem.soul.reply import StoredReply, TurnReply
 from soulmem.soul.run.draft import Draft
 from soulmem.soul.run.entries import failure_entry, speech_entry
 from soulmem.soul.run.processes import mark_done
 from soulmem.soul.runtime import undo
+from soulmem.soul.runtime.alternatives import choose
 from soulmem.soul.runtime.claim import Claim
 from soulmem.store import events
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.merge import merge_blocks
 from soulmem.store.soul_tx import SoulTx
+
+COMMANDS = ("rewind", "choose")
+"""The kinds of perception that run no process. Committing one carries it out."""
 
 
 class LostClaimError(ConflictError):
@@ -25,22 +30,22 @@ class LostClaimError(ConflictError):
 
 def commit_draft(tx: SoulTx, config: SoulConfig, claim: Claim, draft: Draft) -> TurnReply:
     """Store a draft and settle its inbox entry. Raises `LostClaimError` if the claim has ended."""
-    id, before, perception = claim.entry.id, tx.head, draft.perception
+    id, perception = claim.entry.id, draft.perception
     if (entry := tx.inbox.get(id)) is None or entry.owner != claim.ticket:
         raise LostClaimError(f"Another process took over perception {id!r}. Send that id again.")
-    regenerating = perception.id != id
-    if perception.kind == "rewind" and not draft.error:
-        undo.rewind(tx, config, perception.data.get("revision"))
+    if perception.kind in COMMANDS and not draft.error:
+        _run_command(tx, config, perception)
+        revision = tx.head.revision
     elif _leaves_a_revision(draft):
-        if regenerating:
-            undo.rewind(tx, config, None)
-        store_draft(tx, config, draft)
-    original = tx.inbox.get(perception.id) if regenerating and not draft.error else None
-    if original is not None and original.status == "failed":  # Its id now has a reply.
-        tx.inbox.settle(original.id, "done", tx.head.revision)
-    revision = None if tx.head is before else tx.head.revision
+        revision = _store_turn(tx, config, draft, edited=entry.body["kind"] == "message")
+    else:
+        revision = None
     tx.inbox.settle(id, "failed" if draft.error else "done", revision)
-    return StoredReply(tx.head.revision, draft.output).reply
+    for other in (perception, *draft.merged) if revision and not draft.error else ():
+        # A merged message now has its reply, and so does a failed one that was regenerated.
+        if other.id != id and (stored := tx.inbox.get(other.id)) and stored.status != "done":
+            tx.inbox.settle(other.id, "done", revision)
+    return StoredReply(revision or tx.head.revision, draft.output).reply
 
 
 def store_draft(tx: SoulTx, config: SoulConfig, draft: Draft) -> None:
@@ -48,7 +53,13 @@ def store_draft(tx: SoulTx, config: SoulConfig, draft: Draft) -> None:
     perception = draft.perception
     detail: dict[str, Any] = {"process": draft.process, "steps": draft.steps}
     detail |= {} if perception.kind == "subprocess" else {"perception": perception.id}
-    detail |= {"again": True} if draft.repeat else {}
+    merged = () if draft.error else draft.merged
+    optional = {
+        "again": draft.repeat,
+        "merged": [message.id for message in merged],
+        "replaces": (perception, *merged)[-1].replaces,
+    }
+    detail |= {name: value for name, value in optional.items() if value}
     kind = "turn" if perception.kind == "message" else perception.kind
     cause = Cause(kind, config.clock.now(), conversation=perception.conversation, detail=detail)
     if draft.error is None:
@@ -59,7 +70,32 @@ def store_draft(tx: SoulTx, config: SoulConfig, draft: Draft) -> None:
         _store_failure(tx, draft, describe(draft.error), cause, redacted)
 
 
+def _run_command(tx: SoulTx, config: SoulConfig, command: Perception) -> None:
+    undo.check_unmoved(tx, command.data.get("if_revision"))
+    if command.kind == "choose":
+        choose(tx, config, command.data["revision"])
+    else:
+        undo.rewind(tx, config, command.data.get("revision"))
+
+
+def _store_turn(tx: SoulTx, config: SoulConfig, draft: Draft, *, edited: bool) -> int:
+    """Store a draft in the place of any turn that it takes back, and return its revision.
+
+    An edit takes back all that came later. A regenerate keeps what was only heard since.
+    """
+    heard = []
+    if draft.in_place_of is not None:
+        heard = [] if edited else undo.heard_since(tx, draft.in_place_of)
+        undo.take_back(tx, config, tx.history.get(draft.in_place_of))
+    store_draft(tx, config, draft)
+    revision = tx.head.revision
+    undo.hear_again(tx, heard)
+    return revision
+
+
 def _leaves_a_revision(draft: Draft) -> bool:
+    if draft.in_place_of is not None:  # Part of a new reply is no reason to lose a whole one.
+        return draft.error is None
     if draft.perception.kind == "timer":  # It is used up even by a failure, unless it is gone.
         return mark_done(draft.start, draft.perception) is not draft.start
     return draft.error is None or bool(draft.delivered)

@@ -107,6 +107,9 @@ class Queue:
         def update(entries: list[Entry]) -> None:
             self._stored = entries
 
+        if self._config.on_new_input == "merge":
+            async with self._lock:  # The messages that were sent in the same instant are stored.
+                pass
         with following(self._soul, lambda tx: tx.inbox.pending(), update):
             return await run_turn(self._config, self._soul, claimed, listener, pending)
 

@@ -18,9 +18,9 @@ from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.run.draft import Draft
 from soulmem.soul.run.processes import run_processes
 from soulmem.soul.run.turn import TurnIO
-from soulmem.soul.runtime import undo
 from soulmem.soul.runtime.claim import Claim
-from soulmem.soul.runtime.commit import commit_draft, store_draft
+from soulmem.soul.runtime.commit import COMMANDS, commit_draft, store_draft
+from soulmem.soul.runtime.plan import needs_plan, plan
 from soulmem.store import edits
 from soulmem.store.background import logger
 from soulmem.store.db.engine import POLL_SECONDS
@@ -61,9 +61,9 @@ async def run_turn(
                 f"Perception {claim.entry.id!r} was started {MAX_ATTEMPTS} times, and each time "
                 "the process that ran it died. Fix the cause, then send it again."
             )
-        if draft.perception.kind == "regenerate":
-            draft = await soul.read(lambda tx: undo.last_turn_again(tx, config))
-        if draft.perception.kind != "rewind":
+        if needs_plan(config, draft.perception):
+            draft = await soul.read(lambda tx: plan(tx, config, draft))
+        if draft.perception.kind not in COMMANDS:
             draft = await _run(config, soul, draft, listener, pending)
         if draft.error:
             raise draft.error
@@ -176,6 +176,9 @@ async def _run(
     io = TurnIO(soul.id, soul.store.event_log(soul.id), listener, pending)
     token = _running.set((*_running.get(), (anyio.get_current_task().id, soul.head.uid)))
     try:
-        return await run_processes(config, empty.start, empty.perception, io, repeat=empty.repeat)
+        draft = await run_processes(
+            config, empty.start, empty.perception, io, repeat=empty.repeat, merged=empty.merged
+        )
+        return replace(draft, in_place_of=empty.in_place_of)
     finally:
         _running.reset(token)

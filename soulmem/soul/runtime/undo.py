@@ -1,5 +1,6 @@
-"""Rewinds a soul: to any revision, or to before its last turn with a person's edits kept."""
+"""Rewinds a soul: to any revision, or to before a turn with what people did since kept."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,11 +8,11 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, ConflictError, UsageError
 from soulmem.core.outbox import LogEntry
 from soulmem.soul.config import SoulConfig
-from soulmem.soul.perception import Perception
-from soulmem.soul.run.draft import Draft
 from soulmem.soul.runtime.blueprint_sync import apply_blueprint
-from soulmem.store import edits, events
+from soulmem.store import edits
 from soulmem.store.blocks import changed
+from soulmem.store.events import REWOUND
+from soulmem.store.mind import Mind
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.load import Version
 from soulmem.store.revisions.merge import merge_text
@@ -19,41 +20,84 @@ from soulmem.store.soul_tx import RevisionRow, SoulTx
 
 
 def rewind(tx: SoulTx, config: SoulConfig, revision: int | None) -> None:
-    """Commit the mind of an earlier revision as a new one. None means before the last turn."""
+    """Commit the mind of an earlier revision as a new one. None means before the last input."""
     if revision is None:
-        source, kept = _before(tx, config, _last_turn(tx))
-        detail = {"kept": kept}
+        take_back(tx, config, last_turn(tx, or_heard=True))
     else:
-        source, detail = _load(tx, config, revision, []), {}
-    entry = LogEntry(events.REWOUND, source="user", data={"to": source.revision})
+        _commit(tx, config, _load(tx, config, revision, []), {})
+
+
+def take_back(tx: SoulTx, config: SoulConfig, turn: RevisionRow) -> None:
+    """Go back to before a live turn, keeping the edits that people have made since."""
+    go_back(tx, config, turn.parent, _edits_since(tx, turn))
+
+
+def go_back(tx: SoulTx, config: SoulConfig, revision: int, kept: list[int], **detail: int) -> None:
+    """Commit an earlier mind, with the edits of the revisions in `kept` made again."""
+    _commit(tx, config, _keeping(tx, config, revision, kept), {"kept": kept, **detail})
+
+
+def mind_before(tx: SoulTx, config: SoulConfig, turn: RevisionRow) -> Mind:
+    """Return the mind that `take_back` would commit."""
+    return _keeping(tx, config, turn.parent, _edits_since(tx, turn)).mind
+
+
+def last_turn(tx: SoulTx, *, or_heard: bool = False) -> RevisionRow:
+    """Return `History.last_turn`, or raise `UsageError` if there is none."""
+    if turn := tx.history.last_turn(or_heard=or_heard):
+        return turn
+    raise UsageError(f"Soul {tx.id!r} has no turn to take back. Send it a message first.")
+
+
+def check_unmoved(tx: SoulTx, seen: int | None) -> None:
+    """Raise `ConflictError` if anything was said, heard or taken back after revision `seen`."""
+    if seen is None:
+        return
+    if seen > tx.head.revision or any(
+        "carried" not in row.detail for row in tx.history.conversation_since(seen)
+    ):
+        raise ConflictError(
+            f"The conversation is not where it was at revision {seen}: the newest revision is "
+            f"{tx.head.revision}. Nothing was changed. Read it again, then decide."
+        )
+
+
+def edits_among(rows: Iterable[RevisionRow]) -> Iterator[int]:
+    """Yield the revisions of people's edits that these rows are, or that they made again."""
+    for row in rows:
+        yield from [row.number] if row.kind in edits.KINDS else row.detail.get("kept", [])
+
+
+def heard_since(tx: SoulTx, turn: int) -> list[RevisionRow]:
+    """Return the live revisions that `hear` has made since a turn."""
+    return [row for row in tx.history.since(turn, live_only=True) if row.kind == "heard"]
+
+
+def hear_again(tx: SoulTx, heard: Iterable[RevisionRow]) -> None:
+    """Commit the records and the log entry of each heard message again, after going back."""
+    for row in heard:
+        for event, entry in tx.history.heard_in(row.number):
+            mind, detail = tx.head.mind, {"perception": row.inputs[0], "carried": True}
+            records = {r.id: r for r in (*mind.memory, *tx.history.records_added(row.number))}
+            cause = Cause("heard", event.time, "user", "", event.conversation, [entry], detail)
+            tx.commit(replace(mind, memory=mind.memory.replace(records.values())), cause)
+
+
+def _commit(tx: SoulTx, config: SoulConfig, source: Version, detail: Mapping[str, object]) -> None:
+    entry = LogEntry(REWOUND, source="user", data={"to": source.revision})
     why = f"Rewound to revision {source.revision}."
     cause = Cause("rewind", config.clock.now(), "user", why, entries=[entry], detail=detail)
     tx.commit(source.mind, cause, source=source)
 
 
-def last_turn_again(tx: SoulTx, config: SoulConfig) -> Draft:
-    """Return an empty draft with the last turn's perception and the mind from before that turn."""
-    turn = _last_turn(tx)
-    mind = _before(tx, config, turn)[0].mind
-    if (entry := tx.inbox.get(turn.detail["perception"])) is None:
-        raise UsageError("The last turn's input was not kept. Rewind, and send it again.")
-    perception = Perception.from_dict(entry.id, entry.body)
-    return Draft(perception, mind, mind, repeat=turn.detail.get("again", False))
+def _edits_since(tx: SoulTx, turn: RevisionRow) -> list[int]:
+    return list(edits_among(tx.history.since(turn.number, live_only=True)))
 
 
-def _last_turn(tx: SoulTx) -> RevisionRow:
-    if turn := tx.history.last_turn():
-        return turn
-    raise UsageError(f"Soul {tx.id!r} has no turn to take back. Send it a message first.")
-
-
-def _before(tx: SoulTx, config: SoulConfig, turn: RevisionRow) -> tuple[Version, list[int]]:
-    """Return the mind before a turn with a person's later edits, and the revisions of those."""
-    kept: list[int] = []
-    for row in tx.history.since(turn.number, live_only=True):
-        kept += [row.number] if row.kind in edits.KINDS else row.detail.get("kept", [])
-    version = _load(tx, config, turn.parent, kept)
-    return replace(version, mind=replace(version.mind, zone=tx.head.mind.zone)), kept
+def _keeping(tx: SoulTx, config: SoulConfig, revision: int, kept: list[int]) -> Version:
+    """Load an earlier mind with what people have changed since: those edits, and the zone."""
+    version = _load(tx, config, revision, kept)
+    return replace(version, mind=replace(version.mind, zone=tx.head.mind.zone))
 
 
 def _load(tx: SoulTx, config: SoulConfig, revision: int, kept_edits: list[int]) -> Version:
