@@ -1,5 +1,7 @@
 """Client CPU for one model call, as a ratio to one bare HTTP request in the same run.
 
+The Responses and Messages adapters are compared with their official SDKs instead.
+
 Usage: python benchmarks/overhead.py [CLIENT...]. The peers come with the `bench` extra.
 Exits with status 1 if soulmem misses a target.
 """
@@ -13,7 +15,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from overhead_clients import CLIENTS, Bare
+from overhead_clients import CLIENTS, Bare, Soulmem
+from overhead_sdks import SDKS
 
 ROUNDS = 20
 TURN_SECONDS = 0.03
@@ -90,6 +93,19 @@ async def compare(url: str, names: list[str]) -> list[str]:
     return missed
 
 
+async def compare_with_sdks(url: str) -> list[str]:
+    """Print our CPU over each SDK's, and return the jobs in which ours was more."""
+    pairs = {api: {"soulmem": Soulmem(url, api), "sdk": sdk(url)} for api, sdk in SDKS.items()}
+    print(f"\n| Work | Target | {' | '.join(pairs)} |\n{'|---' * (len(pairs) + 2)}|")
+    missed = []
+    for job in (job for job in JOBS if job.peers):
+        best = {api: await race(job, clients) for api, clients in pairs.items()}
+        ratios = {api: seconds["soulmem"] / seconds["sdk"] for api, seconds in best.items()}
+        print(f"| {job.title} | 1.0 | {' | '.join(f'{ratio:.2f}' for ratio in ratios.values())} |")
+        missed += [f"{job.title} ({api})" for api, ratio in ratios.items() if ratio > 1]
+    return missed
+
+
 def main() -> None:
     names = sys.argv[1:] or list(CLIENTS)
     if unknown := set(names) - CLIENTS.keys():
@@ -100,7 +116,9 @@ def main() -> None:
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as echo:
-        missed = asyncio.run(compare(echo.stdout.readline().strip(), names))
+        url = echo.stdout.readline().strip()
+        missed = asyncio.run(compare(url, names))
+        missed += asyncio.run(compare_with_sdks(url)) if "soulmem" in names else []
     if missed:
         sys.exit(f"Over the target: {'; '.join(missed)}")
 

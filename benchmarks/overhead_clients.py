@@ -5,6 +5,7 @@ A method sets a job up and returns the call to be timed, which gives a number th
 """
 
 import json
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -67,13 +68,14 @@ class Bare:
 
 
 class Soulmem:
-    def __init__(self, url):
-        self.url = url
+    def __init__(self, url, api="chat"):
+        self.url, self.api = url, api
 
     def start(self, model, schema=None, messages=0):
-        from soulmem import OpenAIModel, WorkingMemory, create_cognitive_step
+        from soulmem import AnthropicModel, OpenAIModel, WorkingMemory, create_cognitive_step
 
-        model = OpenAIModel(model, base_url=self.url, api_key="none")
+        kind = AnthropicModel if self.api == "messages" else partial(OpenAIModel, api=self.api)
+        model = kind(model, base_url=self.url, api_key="none")
         step = create_cognitive_step(command="Who?", schema=schema)
         return step, WorkingMemory("Bob", conversation(messages), model=model)
 

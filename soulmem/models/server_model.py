@@ -24,7 +24,7 @@ from soulmem.models.transport.secrets import checked_headers, credentials
 from soulmem.models.transport.wire_request import WireRequest
 
 _REDISCOVER_SECONDS = 600  # A local server may be started again with another model.
-_ALWAYS_FITS = 2000  # Characters. No server's context is too small for a request of this size.
+_ALWAYS_FITS = 1000  # Characters. No server's context is too small for a request of this size.
 # The SDKs add these to each request. The first would be false, since the retries are ours.
 _PER_REQUEST = ("x-stainless-retry-count", "x-stainless-read-timeout")
 
@@ -130,8 +130,11 @@ class ServerModel(Model, ABC):
         return self._with_tools(send, request) if request.tools else send(request)
 
     def _needs_discovery(self, request: Request) -> bool:
+        """Return True if what the server is could change how this request must be sent."""
         size = sum(len(record.text) for record in request.messages)
-        return not self._profile.hosted and (bool(request.tools) or size > _ALWAYS_FITS)
+        typed = request.schema is not None and self._format(request).llama_server_ignores_schemas
+        matters = request.tools or typed or size > _ALWAYS_FITS or self._profile.given_window
+        return bool(matters) and not self._profile.hosted
 
     async def _with_tools(self, send: Callable[[Request], Items], request: Request) -> Items:
         """Offer the tools natively. If the server takes none, ask for the calls as JSON."""

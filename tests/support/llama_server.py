@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import socket
+import signal
 import subprocess
 import tempfile
 import time
@@ -11,6 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from tests.support.needs import need
+from tests.support.postgres import free_port
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 2048
@@ -41,26 +42,36 @@ def llama_server():
     """Start the server, and give its base URL."""
     program = need(shutil.which("llama-server"), "llama-server")
     command = [program, "-m", model_file(), "-c", str(CONTEXT), "-np", "1", "-t", "1"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command += ["--host", "127.0.0.1", "--port", str(port), "--jinja", "--offline", "--no-webui"]
-    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as run:
+    with running(command, port, "/health"):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+@contextmanager
+def running(command, port, health_path, env=None):
+    """Run a server for the length of the block, which starts once the server answers."""
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=env, start_new_session=True) as run,
+    ):
         try:
             deadline = time.monotonic() + 120
-            while not _is_ready(port):
+            while not _is_ready(port, health_path):
                 if run.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
-                    raise RuntimeError(f"llama-server did not start:\n{log.read().decode()}")
+                    raise RuntimeError(f"{command[0]} did not start:\n{log.read().decode()}")
                 time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/v1"
+            yield
         finally:
-            run.kill()
+            with suppress(ProcessLookupError):  # Ollama runs its model in a child process.
+                os.killpg(run.pid, signal.SIGKILL)
 
 
-def _is_ready(port):
+def _is_ready(port, path):
     connection = HTTPConnection("127.0.0.1", port, timeout=5)
     try:
-        connection.request("GET", "/health")
+        connection.request("GET", path)
         return connection.getresponse().status == 200
     except OSError:
         return False

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pydantic_core import to_json
 
+from soulmem.core.content import AudioPart, ImagePart
 from soulmem.core.memory import Memory, Role
 from soulmem.models.anthropic.blocks import CallIds, content_blocks, output_schema
 from soulmem.models.anthropic.replies import MessagesReply
@@ -25,6 +27,7 @@ class MessagesRequest(WireRequest):
     path = "/v1/messages"
     forms = ("json_schema", "prompt")
     calls_need_tools = True
+    llama_server_ignores_schemas = True
 
     @property
     def shows_schemas(self) -> bool:
@@ -53,7 +56,7 @@ class MessagesRequest(WireRequest):
             else:
                 fields["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         self._digest = hashlib.sha256(to_json(fields.get("tools")))
-        return fields | self._conversation([r for r in self.records if not _is_blank(r)])
+        return fields | self._conversation(_without_blanks(self.records))
 
     def _conversation(self, records: Sequence[Memory]) -> Json:
         wanted = (
@@ -63,22 +66,46 @@ class MessagesRequest(WireRequest):
         marked = marked_records(records, tools=bool(self.request.tools)) if wanted else set()
         system: list[Json] = []
         messages: list[Json] = []
-        ids = CallIds()
-        for message in map(as_message, alternating(records)):
-            blocks, ends = self._blocks(message, ids)
-            if self.request.tools:  # Only the thinking of a reply with calls is ever sent back.
-                self._digest.update(b"".join(map(to_json, blocks)))
-            for record, end in ends:
-                if record.id in marked and end and "thinking" not in blocks[end - 1]["type"]:
-                    blocks[end - 1] = blocks[end - 1] | {"cache_control": {"type": "ephemeral"}}
-            role = "assistant" if message.role is Role.ASSISTANT else "user"
-            if message.role is Role.SYSTEM:
-                system = blocks
-            elif messages and messages[-1]["role"] == role:  # Results, and any text after them.
-                messages[-1]["content"] += blocks
+        ids, last_role, assistant, has_tools = (
+            CallIds(),
+            "",
+            Role.ASSISTANT,
+            bool(self.request.tools),
+        )
+        for item in alternating(records):
+            role = "assistant" if item.role is assistant else "user"
+            # Most of a long history is plain text, which needs no blocks.
+            if (
+                type(item) is Memory
+                and role != last_role
+                and item.id not in marked
+                and _is_plain(item)
+            ):
+                content: Any = item.content
             else:
-                messages.append({"role": role, "content": blocks})
+                content = self._marked_blocks(as_message(item), ids, marked)
+                if item.role is Role.SYSTEM:
+                    system, role = content, "system"
+            if has_tools:  # Only the thinking of a reply with calls is ever sent back.
+                self._add_to_digest(content)
+            if role == last_role:  # Results, and any text after them.
+                messages[-1]["content"] += content
+            elif role != "system":
+                messages.append({"role": role, "content": content})
+            last_role = role
         return {"messages": messages} | ({"system": system} if system else {})
+
+    def _add_to_digest(self, content: str | list[Json]) -> None:
+        """Digest what the model reads. Cache marks move, and text may or may not be in a block."""
+        for block in [{"text": content}] if isinstance(content, str) else content:
+            self._digest.update(to_json(block.get("text") or block | {"cache_control": None}))
+
+    def _marked_blocks(self, message: Message, ids: CallIds, marked: set[str]) -> list[Json]:
+        blocks, ends = self._blocks(message, ids)
+        for record, end in ends:
+            if record.id in marked and end and "thinking" not in blocks[end - 1]["type"]:
+                blocks[end - 1] = blocks[end - 1] | {"cache_control": {"type": "ephemeral"}}
+        return blocks
 
     def _blocks(
         self, message: Message, ids: CallIds
@@ -131,10 +158,22 @@ class MessagesRequest(WireRequest):
         return blocks + text
 
 
-def _is_blank(record: Memory) -> bool:
+def _is_plain(record: Memory) -> bool:
+    """Return True for a record that is only text, as most of a long history is."""
+    return type(record.content) is str and not (
+        record.name or record.tool_calls or record.tool_call_id
+    )
+
+
+def _without_blanks(records: Sequence[Memory]) -> list[Memory]:
     """The API refuses a text block that holds only white space."""
-    if record.tool_calls or record.role is Role.TOOL:
-        return False
-    if isinstance(record.content, str):
-        return not record.content or record.content.isspace()
-    return not (record.text.strip() if record.role is Role.ASSISTANT else content_blocks(record))
+    return [
+        r for r in records if (type(r.content) is str and r.content.strip()) or _says_something(r)
+    ]
+
+
+def _says_something(record: Memory) -> bool:
+    if record.tool_calls or record.role is Role.TOOL or record.text.strip():
+        return True
+    has_media = any(isinstance(part, ImagePart | AudioPart) for part in record.content)
+    return has_media and record.role is not Role.ASSISTANT

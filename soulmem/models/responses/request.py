@@ -22,6 +22,7 @@ class ResponsesRequest(WireRequest):
     """A request to `/responses`. Nothing is stored at the provider, so it carries reasoning."""
 
     path = "/responses"
+    llama_server_ignores_schemas = True
 
     def reply_builder(self) -> ResponsesReply:
         # llama-server calls a reply "completed" though a limit cut it, so the counts must tell.

@@ -59,9 +59,8 @@ class CallMarkup:
                     return start, False
         return len(text), False
 
-    def calls_in(self, text: str) -> Iterator[tuple[int, str, ToolCall]]:
-        """Yield each call: where its markup starts, the text that spells it out, and the call."""
-        place = 0
+    def calls_in(self, text: str, place: int) -> Iterator[tuple[int, str, ToolCall]]:
+        """Yield each call from `place` on: where speech ends before it, its text, and the call."""
         while place < len(text):
             offset, found = self.find_start(text[place:])
             if not found:

@@ -41,21 +41,21 @@ class WrittenCalls:
         self._take(self._thinking.flush())
         if self._thinking.unclosed:
             return reply
-        rest, calls = self._undecided + "".join(self._held), list[ToolCall]()
         if self._held and reply.incomplete:
             message = "The reply was cut before its tool call was whole. Raise max_tokens."
             raise Failure(message, TruncatedError)
-        for start, written, call in self._markup.calls_in(rest) if self._held else ():
-            if not self._is_quoted(written):
-                rest = rest if calls else rest[:start]
-                calls.append(call)
+        passed = "".join(self._passed)
+        text = passed + self._undecided + "".join(self._held)
+        found = self._markup.calls_in(text, len(passed)) if self._held else ()
+        calls = [(end, call) for end, written, call in found if not self._is_quoted(written)]
         if calls and not reply.tool_calls:
             self._on_found()
-        reasoning = "\n".join(filter(None, [reply.reasoning, self._thinking.reasoning])) or None
-        # A server that parsed the calls itself may have left their markup in the text as well.
-        made = reply.tool_calls or tuple(calls)
         return replace(
-            reply, text="".join(self._passed) + rest, tool_calls=made, reasoning=reasoning
+            reply,
+            text=text[: calls[0][0]] if calls else text,
+            # A server that parsed the calls itself may have left their markup in the text as well.
+            tool_calls=reply.tool_calls or tuple(call for _, call in calls),
+            reasoning="\n".join(filter(None, [reply.reasoning, self._thinking.reasoning])) or None,
         )
 
     def _take(self, text: str) -> str:

@@ -41,7 +41,8 @@ class Discovery:
         elif "supports_tool_calls" in caps:
             profile.parses_calls = bool(caps["supports_tool_calls"])
             profile.calls_as_text = not profile.parses_calls
-        return bool(caps or window)
+        profile.is_llama_server = bool(caps or window)
+        return profile.is_llama_server
 
     async def ollama(self) -> bool:
         """Read what Ollama says of the model, and return whether this is an Ollama."""

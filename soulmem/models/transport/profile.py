@@ -71,6 +71,7 @@ class Profile:
     learned_window: int | None = None
     trained_window: int | None = None
     is_ollama: bool = False
+    is_llama_server: bool = False
     calls_as_text: bool = False
     parses_calls: bool = False
     schema_quirks: WeakKeyDictionary[WireSchema, set[str]] = field(

@@ -71,6 +71,10 @@ def inlined(schema: Mapping[str, Any], *, without: tuple[str, ...] = ()) -> dict
             for key, value in node.items()
             if key not in ("$ref", "$defs") and not (key in without and isinstance(value, str))
         }
+        if "const" in rest and isinstance(
+            rest.get("type"), str
+        ):  # Ollama knows only the older keyword.
+            rest["enum"] = [rest.pop("const")]
         name = str(node.get("$ref", "")).rpartition("/")[2]
         if name in inside:
             return {"type": "object"}

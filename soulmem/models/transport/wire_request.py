@@ -34,6 +34,7 @@ class WireRequest(ABC):
     calls_need_tools: ClassVar[bool] = False
     """Whether past calls can be sent as calls only when tools are offered."""
     stops_ollama_dropping: ClassVar[bool] = False
+    llama_server_ignores_schemas: ClassVar[bool] = False
 
     def __init__(
         self, model: str, profile: Profile, request: Request, stream: bool, quirks: set[str]
@@ -43,6 +44,8 @@ class WireRequest(ABC):
         self.quirks = profile.quirks | quirks
         if self.schema and profile.schema_quirks:
             self.quirks |= profile.schema_quirks.get(self.schema, set())
+        if profile.is_llama_server and self.llama_server_ignores_schemas:
+            self.quirks.add("ignores_schemas")
         self.form = self._choose_form()
         # Signatures go back only to the format, server and model that wrote them.
         self.origin = short_id(f"{profile.url}{self.path} {model}")

@@ -1,5 +1,7 @@
+import asyncio
 import json
 import pickle
+import threading
 from enum import Enum
 
 import anthropic
@@ -286,3 +288,38 @@ async def test_mistakes_name_their_fix(claude, monkeypatch):
     with pytest.raises(soulmem.AuthError, match="API key"):
         await say(memory.with_model(InstructorModel("anthropic/claude")))
     assert not server.bodies
+
+
+async def test_bedrocks_async_client_does_not_block_the_event_loop():
+    loop_ran = threading.Event()
+
+    async def create(**_):  # Like instructor's own, it calls a blocking SDK without awaiting.
+        assert loop_ran.wait(20)
+        return bedrock("end_turn")
+
+    client = instructor.from_litellm(create)
+    client.provider = instructor.Provider.BEDROCK
+    asyncio.get_running_loop().call_soon(loop_ran.set)
+    memory = soulmem.WorkingMemory("Bob", model=InstructorModel(client, model="m"))
+    assert (await say(memory))[1] == "Hello"
+
+
+@pytest.mark.parametrize(
+    ("chosen", "sent"),
+    [
+        ({}, []),
+        ({"safety_settings": {"HATE": "LOW"}}, [{"category": "HATE", "threshold": "LOW"}]),
+        ({"config": {"safety_settings": ["own"]}}, ["own"]),
+    ],
+)
+async def test_geminis_safety_filters_change_only_as_the_user_asks(chosen, sent):
+    seen = {}
+
+    async def create(**arguments):
+        seen.update(arguments)
+        return gemini("STOP")
+
+    client = instructor.from_litellm(create)
+    client.provider = instructor.Provider.GENAI
+    await say(soulmem.WorkingMemory("Bob", model=InstructorModel(client, model="m", **chosen)))
+    assert seen["safety_settings"] == sent  # Only for a list does instructor add no "OFF".

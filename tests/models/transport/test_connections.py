@@ -17,6 +17,7 @@ async def read(memory, step=say):
         return await stream.result()
 
 
+@pytest.mark.slow
 async def test_a_thousand_abandoned_streams_leave_no_connection_open(serve):
     server, memory = serve(STALLS)
     for _ in range(1000):
@@ -66,7 +67,7 @@ SCRIPT = """
 import asyncio, gc, sys, threading, trio
 from soulmem import OpenAIModel, WorkingMemory, create_cognitive_step
 
-assert not {"openai", "instructor", "httpx", "httpx2"} & sys.modules.keys()
+assert not {"anthropic", "openai", "instructor", "httpx", "httpx2"} & sys.modules.keys()
 memory = WorkingMemory("Bob", model=OpenAIModel("m", base_url=sys.argv[1]))
 
 async def main():
@@ -82,6 +83,7 @@ gc.collect()
 """
 
 
+@pytest.mark.slow
 def test_one_model_serves_many_event_loops_and_exits_quietly(serve):
     server, _ = serve(streamed("Hello"))
     command = [sys.executable, "-W", "always::ResourceWarning", "-c", SCRIPT, server.base_url]
