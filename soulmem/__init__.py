@@ -31,9 +31,9 @@ from soulmem.core.proposal import Proposal
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_step
 from soulmem.core.step.stream import Stream
-from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.models import AnthropicModel, FallbackModel, InstructorModel, LocalModel, OpenAIModel
+from soulmem.text import indent_nicely
 from soulmem.tools import use_tools
 
 __all__ = [

@@ -9,10 +9,10 @@ from soulmem.core.memory import Memory
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import CognitiveStep, create_cognitive_step
 from soulmem.core.step.stream import Stream
-from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.choices import describe, labelled, listed, one_of
 from soulmem.steps.wording import command, narration, required
+from soulmem.text import indent_nicely
 
 T = TypeVar("T")
 

@@ -14,10 +14,10 @@ from soulmem.core.step.cognitive_step import CognitiveStep, compound_step
 from soulmem.core.step.perform import perform
 from soulmem.core.step.stream import Stream
 from soulmem.core.support.concurrency import map_concurrently
-from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.choices import describe, listed, one_of
 from soulmem.steps.wording import command, required
+from soulmem.text import indent_nicely
 
 T = TypeVar("T")
 

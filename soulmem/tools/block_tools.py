@@ -14,8 +14,8 @@ from soulmem.core.proposal import Strategy
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.support.fields import field_name, read_field
-from soulmem.core.support.text import indent_nicely
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.text import indent_nicely
 from soulmem.tools.bound import BoundTool, bind_tool, call, split
 from soulmem.tools.signature import signature_of
 from soulmem.tools.tool import Tool, spec_of
