@@ -54,6 +54,7 @@ NEEDS = {
     "local": "soulmem chat",
     "embeddings": "soulmem chat ada --embedder local",
     "honcho": "python -c 'from soulmem.recall import HonchoInsights; HonchoInsights()'",
+    "otel": "python -c 'import soulmem.telemetry; soulmem.telemetry.instrument()'",
     "postgres": "soulmem chat ada --store postgresql:///souls?host=/no/such/folder",
 }
 

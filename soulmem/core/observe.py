@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import Any
 
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory
-from soulmem.core.model import Reply, Request, Usage
+from soulmem.core.model import Model, Reply, Request, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,13 @@ Observer = Callable[[StepTrace], object]
 
 _observers: ContextVar[tuple[Observer, ...]] = ContextVar("soulmem_observers", default=())
 _turn_observer: ContextVar[tuple[Observer, ...]] = ContextVar("soulmem_turn_observer", default=())
+
+# Traces and the ledger wrap the generators of running steps and model calls, through these.
+_Items = AsyncGenerator[Any, None]
+CallWrapper = Callable[[Model, Request, _Items], _Items]
+step_wrappers: list[Callable[[str, _Items], _Items]] = []
+call_wrappers: list[CallWrapper] = []
+turn_call_wrappers: ContextVar[tuple[CallWrapper, ...]] = ContextVar("soulmem_calls", default=())
 
 
 @contextmanager

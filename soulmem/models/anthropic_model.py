@@ -75,6 +75,11 @@ class AnthropicModel(ServerModel):
         profile = Profile(url, hosted=address.is_on(_ANTHROPIC), given_window=context_window)
         super().__init__(name, address, profile, client, max_retries)
 
+    @property
+    def provider(self) -> str | None:
+        """The name of the provider that bills for it, or None for a server that is not known."""
+        return "anthropic" if _is_default(self._address) else None
+
     def _sdk(self) -> tuple[object, type[Exception]]:
         import anthropic
 

@@ -19,6 +19,7 @@ from soulmem.core.errors import (
 from soulmem.core.filters import SplitReasoning
 from soulmem.core.model import Model, Reply, Request, check_model, has_native_tools, prepared
 from soulmem.core.step.prompt import call_as_text
+from soulmem.models.metering import metered
 from soulmem.models.names import shared_model, split_name
 from soulmem.models.server_model import ServerModel
 from soulmem.models.tool_text.json_calls import JsonCallsModel
@@ -109,7 +110,7 @@ async def _ask(given: Model | str, request: Request, stream: bool, *, retry: boo
             request = replace(request, messages=tuple(map(call_as_text, request.messages)))
             model = JsonCallsModel(model) if request.tools else model
         streams = stream and hasattr(model, "stream")
-        items = model.stream(request) if streams else Model.stream(model, request)
+        items = metered(model, model.stream(request) if streams else Model.stream(model, request))
     async with aclosing(items):
         async for item in items:
             yield item

@@ -17,6 +17,7 @@ from soulmem.models.anthropic.replies import MessagesReply
 from soulmem.models.chat.replies import ChatReply
 from soulmem.models.instructor.replies import as_completion
 from soulmem.models.instructor.request import create_arguments
+from soulmem.models.metering import metered, note_response
 from soulmem.models.transport.clients import LoopClients, client_for
 from soulmem.models.transport.failures import Failure, from_sdk
 from soulmem.models.transport.guard import check_allowed
@@ -57,6 +58,19 @@ class InstructorModel(Model):
         source = repr(self._source) if self._named else f"<{self._source.provider.value} client>"
         return f"InstructorModel({source})"
 
+    @property
+    def provider(self) -> str:
+        """The name of the provider that bills for it."""
+        source = self._source
+        return str(source.partition("/")[0] if self._named else source.provider.value)
+
+    @property
+    def name(self) -> str | None:
+        """The model's name at its provider, if that is known."""
+        if self._named:
+            return str(self._source.partition("/")[2])
+        return self._settings.get("model") or getattr(self._source, "default_model", None)
+
     async def complete(self, request: Request) -> Reply:
         """Answer a request, or raise a `ModelError`."""
         return await whole(await self._answer(request, stream=False))
@@ -74,7 +88,7 @@ class InstructorModel(Model):
         client = await client_for(self, self._connect) if self._named else self._source
         # A client that retries by itself is left to do so.
         limit = _RETRIES if self._named and getattr(client.client, "max_retries", 1) == 0 else 0
-        return with_retries(_Exchange(self, client, request, stream), limit)
+        return metered(self, with_retries(_Exchange(self, client, request, stream), limit))
 
     def _connect(self, _: LoopClients) -> Any:
         import instructor
@@ -132,6 +146,7 @@ class _Exchange:
         result = await self._create(hooks=hooks)
         raw = self._responses.pop() if self._responses else getattr(result, "_raw_response", result)
         builder = ChatReply()
+        note_response(builder)
         builder.add(as_completion(raw))
         reply = replace(builder.finish(), provider_data={})
         yield _typed(reply, builder.finish_reason, result, self._schema) if self._schema else reply

@@ -102,6 +102,15 @@ class OpenAIModel(ServerModel):
         cls.__init__(model, name)
         return model
 
+    @property
+    def provider(self) -> str | None:
+        """The name of the provider that bills for it, or None for a server that is not known."""
+        endpoint = self._endpoint
+        if endpoint.is_azure or self._is_azure_client:
+            return "azure"
+        known = endpoint.ambient or endpoint.is_openai or hosted_at(endpoint.url)
+        return self._route.name if known else None
+
     def _sdk(self) -> tuple[object, type[Exception]]:
         import openai
 

@@ -12,6 +12,7 @@ from soulmem.core.errors import ModelError, ProviderError
 from soulmem.core.model import Model, Reply, Request
 from soulmem.core.support.checks import check_count
 from soulmem.models.exchange import HttpExchange
+from soulmem.models.metering import metered
 from soulmem.models.tool_text.json_calls import JsonCalls
 from soulmem.models.transport.address import Address
 from soulmem.models.transport.clients import LoopClients, client_for
@@ -125,7 +126,7 @@ class ServerModel(Model, ABC):
             exchange = HttpExchange(
                 self.name, self._profile, request, stream, self._format, post, explain
             )
-            return with_retries(exchange, limit if retry else 0)
+            return metered(self, with_retries(exchange, limit if retry else 0))
 
         return self._with_tools(send, request) if request.tools else send(request)
 

@@ -12,6 +12,8 @@ from soulmem.core.errors import UsageError
 from soulmem.core.frozen import new_id, reading
 from soulmem.core.model import Model, Reply, Request, check_model, prepared
 from soulmem.models import model_from_name
+from soulmem.models.metering import metered
+from soulmem.models.transport.retries import whole
 from soulmem.models.transport.secrets import redact, secret_headers
 from soulmem.testing.recording.describe import Json, describe
 from soulmem.testing.recording.format_1 import Upgrader
@@ -72,7 +74,7 @@ class RecordedModel(Model):
             return self._replay(request)
         traits = {n: value for n, usual in _TRAITS.items() if (value := getattr(self, n)) != usual}
         try:
-            reply = await self._model.complete(request)
+            reply = await whole(metered(self._model, Model.stream(self._model, request)))
         except tuple(ERRORS.values()) as error:
             self._record(request, error, traits)
             raise

@@ -14,6 +14,7 @@ from soulmem.tools.context import ToolContext, running_call_id
 from soulmem.tools.guard import check_edit
 from soulmem.tools.result import Result, failure, result_of
 from soulmem.tools.signature import Arguments, BadArguments
+from soulmem.tracing import ToolTrace, current_tracer
 
 TIMEOUT = 60
 MAX_RESULT_CHARS = 8000
@@ -81,7 +82,11 @@ class Toolbox:
             return answer
         token = running_call_id.set(call_id)
         try:
-            return await self._invoke(memory, tool, call, arguments)
+            with current_tracer().tool(trace := ToolTrace(tool.spec, call)):
+                memory, result = await self._invoke(memory, tool, call, arguments)
+                trace.result = result.text
+                trace.error = None if result.status == "done" else result.status
+            return memory, result
         finally:
             running_call_id.reset(token)
 

@@ -12,7 +12,14 @@ from soulmem.core.errors import InvalidOutputError, ModelTimeoutError, Retry, Tr
 from soulmem.core.filters import Chain, Clean, SplitReasoning, TextFilter, Unfence
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model, Options, Reply, Request, ToolSpec, Usage, has_native_tools
-from soulmem.core.observe import Observer, StepTrace, current_observers, report
+from soulmem.core.observe import (
+    Observer,
+    StepTrace,
+    call_wrappers,
+    current_observers,
+    report,
+    turn_call_wrappers,
+)
 from soulmem.core.origin import CORRECTION, Origin
 from soulmem.core.setting import current_setting
 from soulmem.core.step.prompt import build_messages
@@ -175,8 +182,11 @@ class _ReplyReader:
 def _receive(model: Model, request: Request, streaming: bool) -> AsyncGenerator[str | Reply, None]:
     streams = streaming and hasattr(model, "stream")
     items = model.stream(request) if streams else Model.stream(model, request)
-    timeout = request.options.timeout
-    return items if timeout is None else _with_timeout(timeout, items)
+    if (timeout := request.options.timeout) is not None:
+        items = _with_timeout(timeout, items)
+    for wrap in (*call_wrappers, *turn_call_wrappers.get()):
+        items = wrap(model, request, items)
+    return items
 
 
 async def _with_timeout(seconds: float, items: AsyncGenerator[V, None]) -> AsyncGenerator[V, None]:

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVa
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, Options
+from soulmem.core.observe import step_wrappers
 from soulmem.core.origin import is_standard
 from soulmem.core.spec import MakeFilter, PostProcess, StepSpec
 from soulmem.core.step.ask import Progress, Run, outcome_of
@@ -91,7 +92,10 @@ class CognitiveStep(Generic[P, V]):
             kwargs = {name: _reusable(value) for name, value in kwargs.items()}
             names = self.__signature__.parameters
             run.arguments = dict(zip(names, (memory, *args), strict=False)) | kwargs
-        return run, self._start(run, memory, *args, **kwargs)
+        progress = self._start(run, memory, *args, **kwargs)
+        for wrap in step_wrappers:
+            progress = wrap(self.name, progress)
+        return run, progress
 
     def __repr__(self) -> str:
         return f"<CognitiveStep {self.name}>"

@@ -24,10 +24,10 @@ class ChatReply(ReplyBuilder):
         self._wanted_back: dict[str, Any] = {}
 
     def read(self, event: dict[str, Any]) -> str:
-        if event.get("error"):
-            raise reported(event["error"] if "choices" in event else event)
         if isinstance(usage := event.get("usage"), dict):
             self._count(usage)
+        if event.get("error"):
+            raise reported(event["error"] if "choices" in event else event)
         if not (choices := event.get("choices")):
             return self.skip(event)
         if len(choices) == 1:

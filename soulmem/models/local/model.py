@@ -34,6 +34,7 @@ class LocalModel(Model):
     `context_window` is None until the model has been loaded.
     """
 
+    provider = "local"
     native_tools = False
     context_window: int | None = None
 

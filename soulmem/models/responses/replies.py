@@ -84,13 +84,13 @@ class ResponsesReply(ReplyBuilder):
 
     def _end(self, response: Json) -> str:
         """Read the finished response, and return any text that no delta has brought."""
+        self._count(response.get("usage"))
         if response.get("error"):
             raise reported(response["error"])
         self.ended = True
         output = [dict(item) for item in response.get("output") or () if item]
         self._items = output if len(output) > len(self._items) else self._items
         self.answered = self.answered or bool(self._items)
-        self._count(response.get("usage"))
         self.note_finish(self._reason(response))
         texts = list(filter(None, map(self._read_item, self._items)))
         calls = sum(item.get("type") == "function_call" for item in self._items)

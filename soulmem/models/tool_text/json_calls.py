@@ -15,6 +15,7 @@ from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Model, Reply, Request, ToolSpec
 from soulmem.core.step.prompt import call_as_text, with_system_text
+from soulmem.models.metering import metered
 from soulmem.models.transport.retries import Items, whole
 from soulmem.models.transport.schemas import EXPLAINED, inlined
 
@@ -97,11 +98,14 @@ class JsonCallsModel(JsonCalls):
         self._model = model
 
     async def complete(self, request: Request) -> Reply:
-        return await whole(self.answer(partial(Model.stream, self._model), request))
+        return await whole(self._ask(partial(Model.stream, self._model), request))
 
     def stream(self, request: Request) -> Items:
         send = getattr(self._model, "stream", None) or partial(Model.stream, self._model)
-        return self.answer(send, request)
+        return self._ask(send, request)
+
+    def _ask(self, send: Callable[[Request], Items], request: Request) -> Items:
+        return self.answer(lambda asked: metered(self._model, send(asked)), request)
 
 
 class _ReplyText:

@@ -8,6 +8,7 @@ import anyio
 
 from soulmem.core.errors import TruncatedError
 from soulmem.core.model import Reply
+from soulmem.models.metering import note_response
 from soulmem.models.transport.events import EventReader
 from soulmem.models.transport.failures import Failure, reported, unreachable
 from soulmem.models.transport.replies import ReplyBuilder
@@ -36,6 +37,7 @@ async def read_response(
     """Yield the pieces of text if `stream` is set, and then the reply. Raise `Failure`."""
     events = EventReader(json_lines=builder.json_lines)
     response = await send()
+    note_response(builder)
     chunks, ended = response.aiter_bytes(), False
     dropped: Failure | None = None
     try:
