@@ -29,12 +29,12 @@ class Postgres:
             link = stack.enter_context(link_to(url))
             self.server, self.notices, self._pool = link.server, link.notices, link.pool
             self.location = self.server.location
+            with self.server.errors():
+                self._member = stack.enter_context(self.notices.member())
             with self.transaction(write=False) as tx:
                 found = self._inspect(tx)
             if found < len(schema.MIGRATIONS):
                 self._migrate()
-            with self.server.errors():
-                self._member = stack.enter_context(self.notices.member())
             self._open = stack.pop_all()
 
     @contextmanager

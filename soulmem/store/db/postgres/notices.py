@@ -72,6 +72,8 @@ class Notices:
             if self._thread.ident is None:
                 self._connection = self._connect()
                 self._thread.start()
+            if self._connection is not None and not self._members:
+                self._server.check_session(self._connection)
             self._members.add(member)
             self._execute(f"SELECT pg_advisory_lock_shared({member.key})")
         try:

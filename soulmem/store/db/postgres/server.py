@@ -4,7 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import psycopg
@@ -103,6 +103,18 @@ class Server:
             raise
         return connection
 
+    def check_session(self, connection: Connection) -> None:
+        """Raise `StoreError` if a pooler gives this connection's session to other clients."""
+        session = _session_of(connection)
+        if session == connection.info.backend_pid:  # A pooler makes up the id that it announces.
+            return
+        with closing(self.connect("SELECT")) as other:
+            if _session_of(other) == session or _session_of(connection) != session:
+                raise StoreError(
+                    f"{self.location} is a pooler in transaction mode, which breaks the locks and "
+                    "notifications that a store needs. Connect directly, or use session mode."
+                )
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         """Turn the driver's errors into `StoreError`."""
@@ -113,6 +125,11 @@ class Server:
             cause = cause.rpartition(" failed: ")[2].removeprefix("FATAL:").strip().rstrip(".")
             kind = UnavailableError if _is_temporary(error) else StoreError
             raise kind(f"{self.location}: {cause}. {_advice(error, cause)}") from error
+
+
+def _session_of(connection: Connection) -> int:
+    ((pid,),) = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchall()
+    return int(pid)
 
 
 def _is_temporary(error: psycopg.Error) -> bool:
