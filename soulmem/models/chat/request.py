@@ -122,8 +122,8 @@ class ChatRequest(WireRequest):
     @property
     def _limit_field(self) -> str:
         # OpenAI's reasoning models refuse the old name, and some servers ignore the new one.
-        new = "no_max_tokens" in self.quirks or (
-            self.profile.is_openai and "no_max_completion_tokens" not in self.quirks
+        new = "refuses_max_tokens" in self.quirks or (
+            self.profile.is_openai and "refuses_max_completion_tokens" not in self.quirks
         )
         return "max_completion_tokens" if new else "max_tokens"
 

@@ -35,9 +35,9 @@ _COMPLAINTS = {
     "needs_responses": r"v1/responses|(use|only supported (in|with|by)) the responses api",
     "no_tools": r"not support tools|tools?\W+(use|calling|choice).{0,40}(requires|not supported)"
     r"|tools param requires|no endpoints found that support tool",
-    "no_stream_options": r"stream_options|include_usage",
+    "refuses_stream_options": r"stream_options|include_usage",
     "no_cache_marks": r"prompt_cache_breakpoint|cache_control",
-    "no_include": r"encrypted content is not supported|\binclude\b.{0,40}(unsupported|not supp)",
+    "refuses_include": r"encrypted content is not supported|\binclude\b.{0,40}(un|not )supported",
     "no_names": r"messages.{0,24}\bname\b|'name'.{0,40}(unsupported|not supported|not permitted)",
     "short_ids": r"call.id.{0,80}(length of 9|too long|must be a-z)",
     "needs_reasoning": r"reasoning_content.{0,40}(passed back|missing)|missing.{0,3}reasoning_con",
@@ -55,7 +55,7 @@ _COMPLAINTS = {
 class Profile:
     """The settings of a model, and what its server has shown about itself.
 
-    `quirks` holds the keys of `_COMPLAINTS`, "no_FIELD" for each request field that was refused,
+    `quirks` holds the keys of `_COMPLAINTS`, "refuses_FIELD" for each field to leave out,
     "cache_control" if the server takes Anthropic's cache marks in chat messages, and
     "ignores_schemas". `hosted` is False for a server that its user may be running.
     """
@@ -117,7 +117,7 @@ class Profile:
         self.calls_as_text = not (self.hosted or self.parses_calls)
 
     def _remember(self, quirk: str) -> None:
-        if quirk not in self.quirks and (option := quirk.removeprefix("no_")) in _SAMPLING:
+        if quirk not in self.quirks and (option := quirk.removeprefix("refuses_")) in _SAMPLING:
             message = "The model at %s refuses the option %s, so it is left out."
             logging.getLogger("soulmem").warning(message, self.url, option)
         self.quirks.add(quirk)
@@ -132,4 +132,4 @@ def _quirk_in(words: str, fields: Iterable[str]) -> str | None:
     # A limit that is merely too high is an error of its value, and the field is not to blame.
     limits = () if "value" in words else ("max_tokens", "max_completion_tokens")
     named = [name for name in (*_SAMPLING, *limits) if name in fields and name in words]
-    return f"no_{named[-1]}" if named else None
+    return f"refuses_{named[-1]}" if named else None

@@ -67,7 +67,7 @@ class WireRequest(ABC):
             # An object such as `text` may hold both a setting of the user's and our schema.
             both = name in ("text", "output_config") and isinstance(value, Mapping)
             fields[name] = {**fields.get(name, {}), **value} if both else value
-        return {name: value for name, value in fields.items() if f"no_{name}" not in self.quirks}
+        return {k: v for k, v in fields.items() if f"refuses_{k}" not in self.quirks}
 
     def body(self) -> bytes:
         """Return the request as JSON."""

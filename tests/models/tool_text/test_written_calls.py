@@ -162,7 +162,8 @@ async def test_a_server_with_no_tools_is_asked_for_json_and_shown_each_tool_once
     server, memory = serve(answer, pages=pages, structured=structured)
     assert (await talk(memory), cities) == ("Sunny.", ["Oslo"])
     assert len(server.bodies) == 2 + (learned_from == "error")
-    assert str(server.bodies[-1]["messages"]).count('"city": {') == 1
+    for body in server.bodies[-2:]:
+        assert str(body["messages"]).count('"city": {') == 1
 
 
 async def test_a_step_with_no_tools_may_speak_of_markup(serve):
