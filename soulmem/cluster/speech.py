@@ -6,6 +6,7 @@ parts. They are not stored, and a part may be lost. The committed reply then fil
 
 import json
 from collections import deque
+from dataclasses import asdict
 from typing import Any
 
 import anyio
@@ -15,9 +16,11 @@ from soulmem.cluster.fleet import Fleet
 from soulmem.cluster.sender import Sender
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import thaw
+from soulmem.core.step.ask import ToolProgress
 from soulmem.soul.reply import Action, Listener, Piece, StoredReply
 from soulmem.store.db.engine import Signal
 from soulmem.store.db.postgres import notices
+from soulmem.tools.progress import ToolEnded, ToolStarted
 
 _GATHER_SECONDS = 0.01
 
@@ -71,6 +74,9 @@ class Relay(Listener):
 
     def emit(self, action: Action) -> None:
         self._write({"name": action.name, "data": thaw(action.data)})
+
+    def report(self, progress: ToolProgress) -> None:
+        self._write({"tool": asdict(progress)})
 
     def end(self) -> None:
         """Tell the client that the attempt is over, so that it reads the outcome from the inbox."""
@@ -149,6 +155,10 @@ class Receiver:
         if "text" in item:
             self._said.append(item["text"])
             await listener.say(Piece(**item))
+        elif "tool" in item:
+            listener.report(
+                (ToolEnded if "status" in item["tool"] else ToolStarted)(**item["tool"])
+            )
         else:
             self._emitted.append(action := Action(**item))
             listener.emit(action)

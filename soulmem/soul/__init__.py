@@ -10,12 +10,14 @@ from soulmem.soul.reply import Action, StartOver, TurnReply
 from soulmem.soul.run.turn import Transition, Turn
 from soulmem.soul.soul import Soul
 from soulmem.soul.stream import ReplyStream
+from soulmem.store.mind import PendingCall
 
 __all__ = [
     "Action",
     "Blueprint",
     "Job",
     "JobReport",
+    "PendingCall",
     "Perception",
     "ReplyStream",
     "Soul",

@@ -3,12 +3,14 @@
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar, get_args, overload
+from typing import Any, Generic, get_args, overload
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
+from typing_extensions import TypeVar
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
@@ -20,6 +22,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import HonchoInsights
 from soulmem.soul.agent import daily_summaries, pass_on_to_honcho, standard_agent
 from soulmem.soul.config import Instructions, OnNewInput, SoulConfig
+from soulmem.soul.deps import check_deps, deps_for_each_turn, deps_for_open_soul
 from soulmem.soul.job import Job
 from soulmem.soul.jobs.runner import JobReport, JobRunner
 from soulmem.soul.process import Process, ProcessFunction
@@ -44,13 +47,14 @@ F = TypeVar("F", bound=Callable[[WorkingMemory, Turn[Any]], _Returned])
 G = TypeVar("G", bound=Callable[[WorkingMemory, Turn[Any]], _Integrated])
 R = TypeVar("R", bound=_Returned)
 S = TypeVar("S", bound=BaseModel)
+D = TypeVar("D", default=Any)
 E = TypeVar("E", Process, Job)
 
 _STANDARD_AGENT = Process("standard_agent", standard_agent)
 _DAILY_SUMMARIES = Job("daily_summaries", daily_summaries, "5 0 * * *")
 
 
-class Blueprint:
+class Blueprint(Generic[D]):
     """What all souls of one kind start with, and the functions that they run.
 
     With no process, its souls run the standard agent, which is given `tools` and compacts its
@@ -63,6 +67,8 @@ class Blueprint:
 
     `on_new_input` is for messages that arrive during a turn: they "queue" for a turn each, "merge"
     into one turn, or "interrupt" it. With `show_data`, the model reads each message's `data`.
+
+    `deps` is a function of the soul's id, whose result processes and tools read as `turn.deps`.
     """
 
     # Defaults for a blueprint that was pickled before these settings existed.
@@ -70,6 +76,7 @@ class Blueprint:
     zone: str | None = None
     on_new_input: OnNewInput = "queue"
     show_data = False
+    deps: Callable[[str], Awaitable[D] | D] | None = None
 
     def __init__(
         self,
@@ -88,12 +95,15 @@ class Blueprint:
         zone: str | ZoneInfo | None = None,
         on_new_input: OnNewInput = "queue",
         show_data: bool = False,
+        deps: Callable[[str], Awaitable[D]] | Callable[[str], D] | None = None,
     ) -> None:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
         if not isinstance(honcho, HonchoInsights | None):
             raise UsageError("honcho must be a HonchoInsights. Write HonchoInsights(client).")
         if not (isinstance(instructions, str) or callable(instructions)):
             raise UsageError("instructions must be text, or a function that takes the turn.")
+        check_deps(deps)
+        self.deps = deps
         self.name = start.soul_name
         self.blocks = start.blocks
         self.memories = start.memories
@@ -182,18 +192,20 @@ class Blueprint:
         workers: bool = False,
         embedder: EmbedderLike | None = None,
         clock: Clock | None = None,
+        deps: D | None = None,
     ) -> AsyncIterator[Soul]:
         """Open a soul, creating it if it is new. `store` is a path, a URL or an open store.
 
         With no store, the soul lives in memory. Its timers and subprocesses run while it is open.
         `git` is a folder that mirrors its blocks. With `workers`, `soulmem worker` runs its turns.
-        With an `embedder`, search also matches by meaning.
+        With an `embedder`, search also matches by meaning. `deps` replaces the blueprint's.
         """
         check_model(model)
         check_embedder(store, embedder)
         async with AsyncExitStack() as stack:
             store = await stack.enter_async_context(as_open(store, clock, embedder))
             config = configure(self, model, clock or store.clock, git)
+            config = replace(config, deps=deps_for_open_soul(config.deps, deps, workers=workers))
             make_runtime = _on_workers(self, store) if workers else Embedded
             opened = await open_soul(config, store, soul_id)
             runtime = make_runtime(config, opened)
@@ -287,6 +299,7 @@ def configure(
         zone=blueprint.zone,
         on_new_input=blueprint.on_new_input,
         show_data=blueprint.show_data,
+        deps=deps_for_each_turn(blueprint.deps),
         registry=blueprint._registry,
         model=blueprint.model if model is None else model,
         clock=clock or SystemClock(),

@@ -9,6 +9,7 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.memory import Memory
 from soulmem.core.model import Model
 from soulmem.recall import HonchoInsights
+from soulmem.soul.deps import GetDeps
 from soulmem.soul.registry import Registry
 from soulmem.store.clock import Clock
 from soulmem.tools.tool import Tools
@@ -37,6 +38,7 @@ class SoulConfig:
     zone: str | None
     on_new_input: OnNewInput
     show_data: bool
+    deps: GetDeps
     registry: Registry
     """The blueprint's own, so that an open soul sees a function that is registered later."""
     model: Model | str | None

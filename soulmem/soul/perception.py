@@ -22,7 +22,10 @@ from soulmem.core.memory import Memory, Role
 from soulmem.store.ids import check_id
 from soulmem.store.mind import Mind, Timer
 
-Kind = Literal["message", "heard", "timer", "job", "subprocess", "rewind", "regenerate", "choose"]
+Kind = Literal[
+    "message", "heard", "timer", "job", "subprocess", "decision", "call",
+    "rewind", "regenerate", "choose",
+]  # fmt: skip
 
 OWN_PREFIX = "soulmem:"
 """The prefix of the ids of perceptions that soulmem makes itself, such as a timer's."""
@@ -35,6 +38,9 @@ class Perception:
     `kind` is "message" for what a client sends, and "heard" for what it passes to `hear`. For a
     "timer", "job" or "subprocess", `action` is the timer's key or the function's name. An edited
     message has an id of its own, and `replaces` is the id that it was first sent with.
+
+    A "decision" is a person's on a tool call: `action` is "approve" or "reject", and `data` has the
+    call's `name` and `arguments`. While the approved tool runs, it sees the kind "call".
     """
 
     content: Content = ""

@@ -13,6 +13,7 @@ from soulmem.core.frozen import (
     set_fields,
     unpickle_with_defaults,
 )
+from soulmem.core.step.ask import ToolProgress
 
 BREAK = "\n\n"
 """The separator between the messages of one turn."""
@@ -97,6 +98,9 @@ class Listener(ABC):
     @abstractmethod
     def emit(self, action: Action) -> None:
         """Deliver an action, in order with the speech."""
+
+    def report(self, progress: ToolProgress) -> None:  # noqa: B027
+        """Deliver the start or the end of a tool call, in order with the speech. It is optional."""
 
     def start_over(self) -> None:
         """Discard what was delivered, because the turn has restarted."""

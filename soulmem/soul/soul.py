@@ -9,8 +9,8 @@ from soulmem.core.block import Block
 from soulmem.core.content import Content
 from soulmem.core.errors import ConflictError
 from soulmem.core.frozen import EMPTY
-from soulmem.core.proposal import Proposal
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.soul.approvals import SoulApprovals
 from soulmem.soul.history import SoulHistory
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import TurnReply
@@ -24,7 +24,7 @@ from soulmem.store.store import Store
 from soulmem.store.zones import zone_name
 
 
-class Soul(SoulHistory):
+class Soul(SoulHistory, SoulApprovals):
     """An open soul. Get one with `async with blueprint.open(soul_id) as soul`.
 
     Its properties show the newest revision that this object has seen. Every awaited method
@@ -133,20 +133,7 @@ class Soul(SoulHistory):
         """Load what other processes have committed."""
         await self._soul.refresh()
 
-    # Blocks. These commit at once, and a running turn merges its own edits with them.
-
-    async def proposals(self) -> tuple[Proposal, ...]:
-        """Return the proposals that are waiting for approval, oldest first."""
-        await self.refresh()
-        return self.mind.memory.blocks.proposals
-
-    async def approve(self, id: str, *, author: str = "user") -> None:
-        """Apply a proposal. Raises `ConflictError` if it is settled or no longer fits the block."""
-        await self._soul.commit(lambda tx: edits.approve(tx, id, author, self._now()))
-
-    async def reject(self, id: str, reason: str = "", *, author: str = "user") -> None:
-        """Reject a proposal. The model is told the reason."""
-        await self._soul.commit(lambda tx: edits.reject(tx, id, reason, author, self._now()))
+    # Blocks. An edit commits at once, and a running turn merges its own edits with it.
 
     async def edit_block(
         self,

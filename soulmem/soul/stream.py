@@ -2,16 +2,18 @@
 
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Self
+from typing import Literal, Self, overload
 
 import anyio
 
 from soulmem.core.errors import UsageError
+from soulmem.core.step.ask import ToolProgress
 from soulmem.soul.reply import Action, Listener, Piece, StartOver, TurnReply
 from soulmem.store.background import Background, Task
 from soulmem.store.db.engine import Signal
 
-Item = str | Action | StartOver
+Item = str | Action | StartOver | ToolProgress
+_Queued = tuple[Piece, anyio.Event] | Action | StartOver | ToolProgress
 
 
 class _StreamListener(Listener):
@@ -21,7 +23,7 @@ class _StreamListener(Listener):
         super().__init__()
         self.offered = Signal()
         self.restarts = 0
-        self._items: deque[tuple[Piece, anyio.Event] | Action | StartOver] = deque()
+        self._items: deque[_Queued] = deque()
 
     async def say(self, piece: Piece) -> None:
         offer = (piece, anyio.Event())
@@ -34,6 +36,9 @@ class _StreamListener(Listener):
 
     def emit(self, action: Action) -> None:
         self._offer(action)
+
+    def report(self, progress: ToolProgress) -> None:
+        self._offer(progress)
 
     def start_over(self) -> None:
         self._offer(StartOver())
@@ -50,7 +55,7 @@ class _StreamListener(Listener):
         item[1].set()
         return item[0].text
 
-    def _offer(self, item: tuple[Piece, anyio.Event] | Action | StartOver) -> None:
+    def _offer(self, item: _Queued) -> None:
         self._items.append(item)
         self.offered.set()
 
@@ -96,9 +101,18 @@ class ReplyStream:
             pass
         return item
 
-    def items(self) -> AsyncIterator[Item]:
-        """Iterate over the text and the actions in order, and with workers any `StartOver`."""
-        return _Items(self._next)
+    @overload
+    def items(
+        self, *, tools: Literal[False] = False
+    ) -> AsyncIterator[str | Action | StartOver]: ...
+    @overload
+    def items(self, *, tools: bool) -> AsyncIterator[Item]: ...
+    def items(self, *, tools: bool = False) -> AsyncIterator[Item]:
+        """Iterate over the text and the actions in order, and with workers any `StartOver`.
+
+        With `tools`, there is also a `ToolStarted` and a `ToolEnded` for each tool call.
+        """
+        return _Items(self._next, tools)
 
     async def result(self) -> TurnReply:
         """Read the rest, and return the reply once its turn has committed."""
@@ -133,11 +147,13 @@ class ReplyStream:
 
 
 class _Items:
-    def __init__(self, next_item: Callable[[], Awaitable[Item]]) -> None:
-        self._next_item = next_item
+    def __init__(self, next_item: Callable[[], Awaitable[Item]], tools: bool) -> None:
+        self._next_item, self._tools = next_item, tools
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Item:
-        return await self._next_item()
+        while isinstance(item := await self._next_item(), ToolProgress) and not self._tools:
+            pass
+        return item

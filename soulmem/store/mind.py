@@ -34,12 +34,31 @@ class Timer:
 
 
 @dataclass(frozen=True, slots=True)
+class PendingCall:
+    """A tool call that needs a person's approval. `time` is when the soul asked for it."""
+
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    time: datetime
+
+    def __post_init__(self) -> None:
+        set_fields(self, arguments=freeze_mapping(self.arguments, "arguments"), time=utc(self.time))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the call as JSON data."""
+        fields = {"id": self.id, "name": self.name, "arguments": thaw(self.arguments)}
+        return fields | {"time": self.time.isoformat()}
+
+
+@dataclass(frozen=True, slots=True)
 class Mind:
     """A soul at one revision. `process` is None until the first process has run.
 
     `turns` counts the messages that it has taken in, and `reflected` has that count at each
     subprocess's last run. `declared` holds the blueprint's name and block settings as last applied.
-    `zone` is the soul's own time zone, if one was set.
+    `zone` is the soul's own time zone, if one was set. `calls` are the tool calls that wait for
+    approval, and the approved ones whose outcome is unknown.
     """
 
     memory: WorkingMemory
@@ -53,6 +72,7 @@ class Mind:
     reflected: Mapping[str, int] = EMPTY
     declared: Mapping[str, Any] = EMPTY
     zone: str | None = None
+    calls: tuple[PendingCall, ...] = ()
 
     __setstate__ = unpickle_with_defaults
 
@@ -65,6 +85,7 @@ def to_document(mind: Mind) -> dict[str, Any]:
     }
     plain = {name: thaw(getattr(mind, name)) for name in _PLAIN}
     optional = {"zone": mind.zone, "pins": thaw(pins_of(mind.memory))}
+    optional["calls"] = [call.to_dict() for call in mind.calls]
     plain |= {name: value for name, value in optional.items() if value}
     return {"memory": mind.memory[:0].to_dict(), "timers": timers, **plain}
 
@@ -77,6 +98,7 @@ def from_document(
     return Mind(
         with_pins(memory, freeze_mapping(document.get("pins"), "pins")),
         zone=document.get("zone"),
+        calls=tuple(PendingCall(**call) for call in document.get("calls", ())),
         timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),
         **{name: freeze(document[name], name) for name in _PLAIN},
     )

@@ -10,6 +10,7 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.memory import Memory
 from soulmem.core.outbox import LogEntry
 from soulmem.store import blocks, events, history
+from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Statements, Tx
 from soulmem.store.db.engine import Tickets
 from soulmem.store.db.values import decode, from_micros, to_micros
@@ -50,6 +51,7 @@ class SoulTx:
         self._blocks_type, self._cached = blocks_type, cached
         self.id, self.key = soul.id, soul.key
         self.inbox = Inbox(tx, soul)
+        self.calls = CallLedger(tx, soul)
         self.history = History(tx, soul)
         self.log = LogTx(tx, soul)
         self.connection: Statements = tx

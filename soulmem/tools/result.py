@@ -30,13 +30,16 @@ class Result:
             text = text[: max_chars - len(note)] + note
         if self.suggestion:
             text = json.dumps({"error": text, "suggestion": self.suggestion}, ensure_ascii=False)
+        metadata = {"error": True} if self.suggestion else None
+        if self.status == "waiting":
+            metadata = {"waiting": True}
         return Memory(
             Role.TOOL,
             text,
             name=call.name,
             tool_call_id=call.id,
             step=step,
-            metadata={"error": True} if self.suggestion else None,
+            metadata=metadata,
             incomplete=is_cut and not self.suggestion,
         )
 

@@ -21,11 +21,14 @@ from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import Perception, timer_of
 from soulmem.soul.process import Process
+from soulmem.soul.reply import Action
 from soulmem.soul.run.audit import success_note
 from soulmem.soul.run.draft import Draft, DraftBuilder
 from soulmem.soul.run.entries import find_redaction, heard_entry
+from soulmem.soul.run.tools import TurnHost, with_waiting
 from soulmem.soul.run.turn import Transition, Turn, TurnIO, telling_time
 from soulmem.store.mind import Mind
+from soulmem.tools.host import hosting
 
 
 async def run_processes(
@@ -36,12 +39,14 @@ async def run_processes(
     *,
     repeat: bool = False,
     merged: tuple[Perception, ...] = (),
+    only: Process | None = None,
 ) -> Draft:
     """Run the integrator and the process for a message, or else a timer, job or subprocess.
 
     This never raises. A failure is the draft's `error`, and so is a cancellation, which the
     caller must raise again. With `repeat`, the mind already holds the message. The `merged`
-    messages are integrated after it, and the process runs once for them all.
+    messages are integrated after it, and the process runs once for them all. With `only`, that
+    function is run in the place of the blueprint's.
     """
     run = _Run(config, mind, perception, io, repeat, merged)
     try:
@@ -49,8 +54,9 @@ async def run_processes(
             anyio.move_on_after(config.timeout) as scope,
             observe_turn(run.builder.trace),
             use_setting(Setting(stamp=run.builder.stamp)),
+            hosting(run.host),
         ):
-            await run.complete()
+            await run.complete(only)
         if scope.cancelled_caught:
             raise TurnTimeoutError(
                 f"The turn did not end within {config.timeout:g} s. "
@@ -94,13 +100,19 @@ class _Run:
         self._mind = replace(mark_done(mind, perception), memory=memory)
         self._turn: Turn = Turn(config, self._mind, perception, io, self.builder)
         self._turn.perceptions = self._perceptions = (perception, *merged)
+        self.host = TurnHost(self._turn, io, mind.calls)
         self._integrated: WorkingMemory | None = None
         self._heard: tuple[LogEntry, ...] = ()
         self._process: str | None = None
 
-    async def complete(self) -> None:
-        is_message = self._perception.kind in ("message", "heard")
-        goes_on = await (self._integrate() if is_message else self._run_background_process())
+    async def complete(self, only: Process | None) -> None:
+        self._turn.deps = await self._config.deps(self._io.soul_id)
+        if self._perception.kind in ("message", "heard"):
+            goes_on = await self._integrate()
+        elif self._perception.kind == "decision":
+            goes_on = await self._deliver_opening()
+        else:
+            goes_on = await self._run_background_process(only)
         for _ in range(self._config.max_hops + 1):
             goes_on = goes_on and await self._run_current_process()
         if goes_on:
@@ -110,7 +122,8 @@ class _Run:
                 self._mind.memory,
             )
         data = freeze_mapping(self._turn.data, "turn.data")
-        self._mind = replace(self._mind, data=data, timers=self._turn.timers)
+        calls = with_waiting(self._mind.calls, self._mind.memory.outbox, self._turn.now)
+        self._mind = replace(self._mind, data=data, timers=self._turn.timers, calls=calls)
 
     def draft(self, error: BaseException | None) -> Draft:
         memory, listener = self._mind.memory, self._io.listener
@@ -162,9 +175,19 @@ class _Run:
         self._follow(self._transition(integrator, returned))
         return heard_entry(perception, find_redaction(perception, before, self._mind.memory))
 
-    async def _run_background_process(self) -> bool:
+    async def _deliver_opening(self) -> bool:
+        for item in self._io.opening:
+            if isinstance(item, Action):
+                self._turn.emit(item.name, item.data)
+            else:
+                await self._turn.say(item)
+        return True
+
+    async def _run_background_process(self, only: Process | None) -> bool:
         perception, name = self._perception, self._perception.action or ""
-        if perception.kind == "subprocess":
+        if only is not None:
+            process = only
+        elif perception.kind == "subprocess":
             process = self._registry.subprocesses[name]
         elif perception.kind == "job":
             process = Process(name, self._registry.find_job(name).function)

@@ -1,12 +1,14 @@
 """`Turn`: what a process can read and do, apart from its memory."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Generic, overload
 
+import anyio.from_thread
 from typing_extensions import TypeVar
 
 from soulmem.core.errors import UsageError
@@ -18,16 +20,23 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import ProcessFunction
-from soulmem.soul.reply import BREAK, Action, Listener, Piece
+from soulmem.soul.reply import BREAK, Action, Listener, Output, Piece
 from soulmem.soul.run.draft import DraftBuilder
 from soulmem.soul.run.time_note import time_note
+from soulmem.store.confirmed_calls import CallRun
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 from soulmem.store.zones import zone_named
+from soulmem.tools.context import ToolContext
 
 S = TypeVar("S", default=Any)
+D = TypeVar("D", default=Any)
 T = TypeVar("T")
 V = TypeVar("V")
+
+
+async def _never_run(call_id: str) -> None:
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +47,11 @@ class TurnIO:
     events: EventLog | None = None
     listener: Listener | None = None
     pending: Callable[[], Sequence[Perception]] = tuple
+    soul_uid: str = ""
+    find_run: Callable[[str], Awaitable[CallRun | None]] = _never_run
+    """Looks a call up among those that were approved and started."""
+    opening: Output = ()
+    """What an approved call said and emitted, for the turn that follows it to deliver first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +64,11 @@ class Transition:
     now: bool = False
 
 
-class Turn(Generic[S]):
+class Turn(ToolContext[D], Generic[S, D]):
     """The handling of one perception. What is done through it is kept only if the turn commits.
 
-    It is not part of the memory, so do not use it in a fork that may be discarded.
+    It is not part of the memory, so do not use it in a fork that may be discarded. Its type
+    parameters are those of `state` and `deps`. A tool gets it through a parameter of this type.
     """
 
     perception: Perception
@@ -86,6 +101,7 @@ class Turn(Generic[S]):
         self._zone, self._earlier = mind.zone or config.zone, mind.memory.memories
         self.perceptions = (perception,)
         self._message_numbers = itertools.count()
+        self._thread = threading.get_ident()
 
     @property
     def soul_id(self) -> str:
@@ -160,8 +176,12 @@ class Turn(Generic[S]):
         """Send the client something other than speech, such as `emit("mood", {"face": "glad"})`."""
         emitted = Action(action, data)
         self._draft.emitted(emitted)
-        if self._listener is not None:
+        if self._listener is None:
+            return
+        if threading.get_ident() == self._thread:
             self._listener.emit(emitted)
+        else:  # A sync tool runs in a thread, and a listener belongs to the event loop.
+            anyio.from_thread.run_sync(self._listener.emit, emitted)
 
     def log(
         self,

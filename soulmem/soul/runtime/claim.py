@@ -32,7 +32,7 @@ def accept(tx: SoulTx, perception: Perception, owner: str | None) -> StoredReply
         return stored_reply(tx, entry, perception)
     if entry is None or entry.status == "failed":
         perception = _completed(tx, perception)
-        if perception.kind in ("message", "heard", "timer"):
+        if perception.kind in ("message", "heard", "timer", "decision"):
             conversation = tx.join_conversation(perception.time, perception.conversation)
             perception = replace(perception, conversation=conversation)
         tx.inbox.put(perception.id, perception.to_dict(), owner)

@@ -16,6 +16,7 @@ from soulmem.soul.runtime import undo
 from soulmem.soul.runtime.alternatives import choose
 from soulmem.soul.runtime.claim import Claim
 from soulmem.store import events
+from soulmem.store.inbox import Entry
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.merge import merge_blocks
 from soulmem.store.soul_tx import SoulTx
@@ -28,11 +29,18 @@ class LostClaimError(ConflictError):
     """A turn cannot commit, because another caller has claimed its perception."""
 
 
+def check_claim(tx: SoulTx, claim: Claim) -> Entry:
+    """Return the claimed entry, or raise `LostClaimError` if the claim has ended."""
+    id = claim.entry.id
+    if (entry := tx.inbox.get(id)) is None or entry.owner != claim.ticket:
+        raise LostClaimError(f"Another process took over perception {id!r}. Send that id again.")
+    return entry
+
+
 def commit_draft(tx: SoulTx, config: SoulConfig, claim: Claim, draft: Draft) -> TurnReply:
     """Store a draft and settle its inbox entry. Raises `LostClaimError` if the claim has ended."""
     id, perception = claim.entry.id, draft.perception
-    if (entry := tx.inbox.get(id)) is None or entry.owner != claim.ticket:
-        raise LostClaimError(f"Another process took over perception {id!r}. Send that id again.")
+    entry = check_claim(tx, claim)
     if perception.kind in COMMANDS and not draft.error:
         _run_command(tx, config, perception)
         revision = tx.head.revision
@@ -60,7 +68,7 @@ def store_draft(tx: SoulTx, config: SoulConfig, draft: Draft) -> None:
         "replaces": (perception, *merged)[-1].replaces,
     }
     detail |= {name: value for name, value in optional.items() if value}
-    kind = "turn" if perception.kind == "message" else perception.kind
+    kind = "turn" if perception.kind in ("message", "decision") else perception.kind
     cause = Cause(kind, config.clock.now(), conversation=perception.conversation, detail=detail)
     if draft.error is None:
         _store_success(tx, draft, cause)

@@ -14,10 +14,12 @@ import anyio
 from soulmem.core.errors import ConflictError, SoulmemError, StoreError, UsageError
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.perception import Perception
+from soulmem.soul.process import Process
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.run.draft import Draft
 from soulmem.soul.run.processes import run_processes
 from soulmem.soul.run.turn import TurnIO
+from soulmem.soul.runtime.approved_call import carry_out
 from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.commit import COMMANDS, commit_draft, store_draft
 from soulmem.soul.runtime.plan import needs_plan, plan
@@ -60,6 +62,10 @@ async def run_turn(
             raise SoulmemError(
                 f"Perception {claim.entry.id!r} was started {MAX_ATTEMPTS} times, and each time "
                 "the process that ran it died. Fix the cause, then send it again."
+            )
+        if draft.perception.kind == "decision":
+            draft = await carry_out(
+                config, soul, claim, listener, lambda d, f: _run(config, soul, d, None, pending, f)
             )
         if needs_plan(config, draft.perception):
             draft = await soul.read(lambda tx: plan(tx, config, draft))
@@ -171,13 +177,28 @@ async def _run(
     empty: Draft,
     listener: Listener | None = None,
     pending: Callable[[], Sequence[Perception]] = tuple,
+    only: Process | None = None,
 ) -> Draft:
     """Run the perception of a draft that has not been run yet."""
-    io = TurnIO(soul.id, soul.store.event_log(soul.id), listener, pending)
+    io = TurnIO(
+        soul.id,
+        soul.store.event_log(soul.id),
+        listener,
+        pending,
+        soul_uid=soul.head.uid,
+        find_run=lambda id: soul.read(lambda tx: tx.calls.get(id)),
+        opening=empty.output,
+    )
     token = _running.set((*_running.get(), (anyio.get_current_task().id, soul.head.uid)))
     try:
         draft = await run_processes(
-            config, empty.start, empty.perception, io, repeat=empty.repeat, merged=empty.merged
+            config,
+            empty.start,
+            empty.perception,
+            io,
+            repeat=empty.repeat,
+            merged=empty.merged,
+            only=only,
         )
         return replace(draft, in_place_of=empty.in_place_of)
     finally:

@@ -148,6 +148,14 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (soul, term)
     ) {clustered};
 
+    CREATE TABLE confirmed_calls (  -- described in confirmed_calls.py
+        soul BIGINT NOT NULL,
+        id TEXT NOT NULL,
+        status TEXT NOT NULL,
+        decision TEXT NOT NULL,
+        PRIMARY KEY (soul, id)
+    );
+
     CREATE TABLE unindexed (  -- souls that reindex.py indexes again when the store is opened
         soul BIGINT PRIMARY KEY
     );
@@ -166,6 +174,7 @@ SOUL_TABLES = (
     "event_tags",
     "postings",
     "vocabulary",
+    "confirmed_calls",
     "unindexed",
     "vectors",
 )

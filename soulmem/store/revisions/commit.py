@@ -10,6 +10,7 @@ from soulmem.core.frozen import new_id
 from soulmem.core.memory import Memory
 from soulmem.core.outbox import LogEntry
 from soulmem.store import blocks, events
+from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import encode, to_micros
 from soulmem.store.mind import Mind, to_document
@@ -50,6 +51,8 @@ def commit(
     old_blocks = head.mind.memory.blocks if head else CoreMemory()
     new_blocks = blocks.write(tx, soul, old_blocks, blocks.as_owned(mind.memory.blocks, soul))
     mind = replace(mind, memory=mind.memory.with_blocks(new_blocks).with_model(None))
+    if mind.calls:  # However this mind came back, a call that has run does not wait again.
+        mind = replace(mind, calls=CallLedger(tx, soul).unfinished(mind.calls))
     numbers = _store_records(tx, soul, source or head, mind.memory.memories)
     document = to_document(mind)
     for block in document["memory"]["blocks"]["blocks"] if soul.space == "soul" else ():
@@ -89,16 +92,17 @@ def commit(
 def earlier(tx: Tx, soul: SoulRow, head: Version, revision: int, now: datetime) -> Version:
     """Load a revision to rewind to, with the current values of shared blocks.
 
-    Timers are dropped if they are overdue, or were set before this soul was forked from another.
+    Overdue timers are dropped. So are timers and calls from before this soul was forked.
     """
     target = load.version(tx, soul, revision, type(head.mind.memory.blocks), head)
     memory = target.mind.memory
     memory = memory.with_blocks(blocks.with_shared(tx, soul, memory.blocks))
     timers = tuple(replace(timer, id=new_id()) for timer in target.mind.timers if timer.due > now)
     forked = "SELECT 1 FROM revisions WHERE soul = ? AND number > ? AND kind = 'fork' LIMIT 1"
-    if timers and tx.run(forked, soul.key, revision):
-        timers = ()
-    return replace(target, mind=replace(target.mind, memory=memory, timers=timers))
+    calls = target.mind.calls
+    if (timers or calls) and tx.run(forked, soul.key, revision):
+        timers, calls = (), ()
+    return replace(target, mind=replace(target.mind, memory=memory, timers=timers, calls=calls))
 
 
 def mark_lineage(tx: Tx, soul: SoulRow) -> None:

@@ -12,6 +12,7 @@ from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.store import blocks, events, history, souls
+from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import decode, encode, from_micros, to_micros
 from soulmem.store.events import Event, Redaction
@@ -47,6 +48,8 @@ _TABLES: dict[str, dict[str, type]] = {
 def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
     """Return a soul as JSON data with a checksum. Perceptions that are waiting are left out."""
     data = _dump(tx, soul)
+    if calls := CallLedger(tx, soul).dump():
+        data["confirmed_calls"] = calls
     return data | {"checksum": checksum(data)}
 
 
@@ -54,7 +57,9 @@ def restore(tx: Tx, data: Mapping[str, Any], soul_id: str | None) -> SoulRow:
     """Add a soul from the result of `dump`. Inconsistent data raises, so nothing is stored."""
     check(data)
     with reading(_WHOLE):
-        return _restore(tx, data, data["id"] if soul_id is None else soul_id)
+        soul = _restore(tx, data, data["id"] if soul_id is None else soul_id)
+        CallLedger(tx, soul).restore(data.get("confirmed_calls", ()))
+    return soul
 
 
 def check(data: Mapping[str, Any]) -> None:
@@ -75,14 +80,14 @@ def check(data: Mapping[str, Any]) -> None:
 
 
 def fork(tx: Tx, source: SoulRow, soul_id: str, revision: int | None, now: datetime) -> None:
-    """Copy a soul, and put the copy at a revision with no timers."""
+    """Copy a soul, and put the copy at a revision with no timers and no waiting calls."""
     revision = source.revision if revision is None else revision
     load.check_revision(source, revision)
     soul = _restore(tx, _dump(tx, source), soul_id)
     head = load.head(tx, soul, CoreMemory)
     target = earlier(tx, soul, head, revision, now)
     cause = Cause("fork", now, "user", f"Forked from revision {revision}.")
-    commit(tx, soul, head, replace(target.mind, timers=()), cause, source=target)
+    commit(tx, soul, head, replace(target.mind, timers=(), calls=()), cause, source=target)
 
 
 def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> None:

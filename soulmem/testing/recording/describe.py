@@ -41,7 +41,7 @@ OUR_TOOLS = {
 # How to compare a record, by the step that made it. Any other record must be equal.
 RULES = {
     **dict.fromkeys(["internal_monologue", "decision", "mental_query", "brainstorm"], "quotes"),
-    **dict.fromkeys(["extract", "recall_relevant"], "quotes"),
+    **dict.fromkeys(["extract", "decision_on_call", "recall_relevant"], "quotes"),
     **dict.fromkeys(["summarize", "user_notes", "conversation_notes", "compact"], "position"),
     **dict.fromkeys(["external_dialog", "use_tools"], "speech"),
     CORRECTION: "position",
@@ -164,7 +164,8 @@ def _message(record: Memory, ours: Collection[str]) -> Json:
     rule = RULES.get(record.step or "")
     if record.role is Role.TOOL:
         failed = record.step == "use_tools" and record.metadata.get("error")
-        rule = "position" if record.name in ours else "failure" if failed else None
+        is_ours = record.name in ours or record.metadata.get("waiting")
+        rule = "position" if is_ours else "failure" if failed else None
     rule = rule or ("start" if record.incomplete else None)
     content = record.to_message()["content"]
     message = {
