@@ -10,7 +10,10 @@ from soulmem.core.model import ToolSpec
 
 @dataclass(slots=True)
 class TurnTrace:
-    """A run of a soul. `name` is a job's or a subprocess's. `revision` is set once it commits."""
+    """A run of a soul. `name` is a job's or a subprocess's.
+
+    `revision` is set once it commits, and `error` if it fails without raising.
+    """
 
     soul_name: str
     soul_id: str
@@ -18,6 +21,7 @@ class TurnTrace:
     name: str | None
     conversation: str | None
     revision: int | None = None
+    error: Exception | None = None
 
 
 @dataclass(slots=True)

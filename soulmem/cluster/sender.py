@@ -23,6 +23,8 @@ class Sender:
     """Set when it cancels the turn: the attempt that it followed, and how many pieces it read."""
     error: list[str] | None = None
     """Set when the turn fails: the error's message, followed by its class and base classes."""
+    trace: dict[str, str] | None = None
+    """The client's place in its trace, which the turn's spans join."""
 
     @classmethod
     def of(cls, entry: Entry | None) -> Self | None:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from soulmem.core.errors import InvalidOutputError
 from soulmem.core.frozen import clean_text
-from soulmem.core.model import Model, Reply, Usage
+from soulmem.core.model import Model, Reply, Request, Usage
 
 Items = AsyncGenerator[str | Reply, None]
 
@@ -33,6 +33,7 @@ class Call:
         """One for each time that the request was sent to a provider."""
         self.reported: Usage | None = None
         """The usage in the model's reply. It is None until the model begins to answer."""
+        self.rewritten: Request | None = None
         self.started = time.perf_counter()
         self.ended: float | None = None
 
@@ -53,6 +54,11 @@ class Call:
         """Return the innermost calls that spent something, so that a wrapper is not counted too."""
         inner = [paid for call in self.inner for paid in call.paid()]
         return inner or ([self] if self.usage.calls else [])
+
+    def as_sent(self, request: Request) -> Request:
+        """Return the call's request as it left the step, after any `note_rewrite`."""
+        same = [call for call in self.inner if call.model is self.model]  # Measured twice.
+        return same[0].as_sent(request) if same else self.rewritten or request
 
     def last_asked(self) -> Model:
         """Return the innermost model that was asked last. If any answered, it is that one."""
@@ -101,6 +107,12 @@ def note_response(response: Response) -> None:
     """Count a provider's response, even if it turns out to be cut, refused or unreadable."""
     if (call := _current.get()) is not None:
         call.responses.append(response)
+
+
+def note_rewrite(wrapper: Model, request: Request) -> None:
+    """Record what a wrapper passes on, if the step itself put it around the user's model."""
+    if (call := _current.get()) is not None and call.model is wrapper:
+        call.rewritten = request
 
 
 def identify(model: Model) -> tuple[str, str]:

@@ -6,6 +6,8 @@ from soulmem.store.clock import Clock
 from soulmem.store.events import SAID, Event
 from soulmem.store.git.mirror import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
+from soulmem.store.ledger.calls import ModelCall
+from soulmem.store.ledger.prices import Cost
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 from soulmem.store.search.embedders import Embedder, EmbedderLike
@@ -22,6 +24,7 @@ __all__ = [
     "Changes",
     "Clock",
     "Conversation",
+    "Cost",
     "Embedder",
     "EmbedderLike",
     "Event",
@@ -31,6 +34,7 @@ __all__ = [
     "Hit",
     "LocalEmbedder",
     "Mind",
+    "ModelCall",
     "OpenAIEmbedder",
     "Revision",
     "SoulInfo",

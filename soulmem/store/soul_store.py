@@ -1,7 +1,7 @@
 """`SoulStore`: runs transactions on one soul, and caches its newest revision."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
@@ -13,6 +13,8 @@ from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Signal
 from soulmem.store.git.mirror import GitMirror
 from soulmem.store.ids import check_id, no_such_soul
+from soulmem.store.ledger import calls as ledger
+from soulmem.store.ledger.calls import ModelCall
 from soulmem.store.revisions.load import Version
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store, engine_of
@@ -85,6 +87,10 @@ class SoulStore:
             return (soul := self._wrap(tx, row)), work(soul)
 
         return await self._transact(run, write=write, notify=notify)
+
+    async def add_calls(self, uid: str, calls: Mapping[int, ModelCall]) -> None:
+        """Enter calls in the ledger, even if the soul with that uid has been deleted."""
+        await self._engine.write(lambda tx: ledger.add(tx, ledger.key_of(tx, uid), calls))
 
     async def refresh(self) -> None:
         """Update `head` with what other processes have committed."""

@@ -1,6 +1,6 @@
 """`SoulTx`: one soul inside one transaction. Code outside the store changes souls through it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,7 +16,10 @@ from soulmem.store.db.engine import Tickets
 from soulmem.store.db.values import decode, from_micros, to_micros
 from soulmem.store.events import Event
 from soulmem.store.inbox import Inbox
+from soulmem.store.ledger import calls as ledger
+from soulmem.store.ledger.calls import ModelCall
 from soulmem.store.mind import Mind
+from soulmem.store.requests import write as requests
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, block_values, commit, earlier
 from soulmem.store.revisions.load import Version
@@ -115,6 +118,14 @@ class SoulTx:
     def fork(self, new_id: str, revision: int | None, now: datetime) -> None:
         """Copy the soul under a new id, at a revision or at its newest."""
         export.fork(self._tx, self._soul, new_id, revision, now)
+
+    def add_requests(self, revision: int, sent: Sequence[Sequence[Memory]], start: Version) -> None:
+        """Store the messages of each request that a new revision sent. `start` was the head."""
+        requests.add(self._tx, self._soul, revision, sent, start, self.head)
+
+    def add_calls(self, uid: str, calls: Mapping[int, ModelCall]) -> None:
+        """Enter calls in the ledger. If `uid` is not this soul's, theirs has been deleted."""
+        ledger.add(self._tx, self.key if uid == self._soul.uid else None, calls)
 
     def is_valid(self, ticket: str | None) -> bool:
         """Return True if a ticket is not revoked and the process that issued it is alive."""

@@ -9,6 +9,7 @@ from soulmem.store.db.database import Tx
 from soulmem.store.db.schema import SOUL_TABLES
 from soulmem.store.db.values import from_micros, to_micros
 from soulmem.store.ids import check_id, no_such_soul
+from soulmem.store.ledger.calls import disown
 
 CONVERSATION_GAP = timedelta(minutes=30)
 
@@ -111,7 +112,8 @@ def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:
 
 
 def delete(tx: Tx, soul: SoulRow) -> None:
-    """Delete all of a soul's rows. Shared blocks are kept."""
+    """Delete all of a soul's rows. Shared blocks are kept, and so is what it spent."""
+    disown(tx, soul.key)
     for table in SOUL_TABLES:
         tx.run(f"DELETE FROM {table} WHERE soul = ?", soul.key)
     tx.run("DELETE FROM souls WHERE key = ?", soul.key)

@@ -11,6 +11,7 @@ from soulmem.core.block import Block
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import BlockError, UsageError
 from soulmem.core.frozen import clean_text
+from soulmem.core.memory import Memory
 from soulmem.core.support.checks import check_choice
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.store import blocks, history, souls
@@ -20,9 +21,11 @@ from soulmem.store.db.engine import Engine, in_thread
 from soulmem.store.db.sqlite import SQLite
 from soulmem.store.history import BlockChange, Changes, Revision
 from soulmem.store.ids import no_such_soul
+from soulmem.store.ledger.reports import LedgerReports
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
 from soulmem.store.reindex import index_listed_souls
+from soulmem.store.requests.read import request
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
@@ -35,7 +38,7 @@ T = TypeVar("T")
 Location = str | os.PathLike[str] | None
 
 
-class Store:
+class Store(LedgerReports):
     """An open store. Get one from `open_store`; many souls and tasks can share it."""
 
     def __init__(self, engine: Engine, indexer: EmbeddingIndexer | None) -> None:
@@ -132,6 +135,10 @@ class Store:
     async def changes(self, soul_id: str, revision: int) -> Changes:
         """Return the records and blocks that one revision changed."""
         return await self._read(soul_id, lambda tx, soul: history.changes(tx, soul, revision))
+
+    async def request(self, soul_id: str, revision: int, number: int = 0) -> tuple[Memory, ...]:
+        """Return the messages of a request that a revision sent. They count from 0, as sent."""
+        return await self._read(soul_id, lambda tx, soul: request(tx, soul, revision, number))
 
     async def block_history(
         self,

@@ -38,6 +38,8 @@ class Spans(Tracer):
             finally:
                 if turn.revision is not None:
                     span.set_attribute("soulmem.revision", turn.revision)
+                if turn.error is not None:
+                    self._fail(span, type(turn.error).__name__, str(turn.error))
 
     @contextmanager
     def tool(self, tool: ToolTrace) -> Iterator[None]:
@@ -90,7 +92,7 @@ class Spans(Tracer):
                 span.set_attributes(attributes.of_model(answered))
                 span.set_attributes(attributes.of_response(call, reply))
                 if self._records_content(span):
-                    span.set_attributes(content.of_call(request, reply))
+                    span.set_attributes(content.of_call(call.as_sent(request), reply))
 
     @contextmanager
     def _span(

@@ -21,6 +21,7 @@ from soulmem.store.ids import no_such_soul
 from soulmem.store.inbox import Entry
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
+from soulmem.tracing import current_tracer
 
 POLL_SECONDS = 1
 """How often a waiting client reads the inbox, in case it missed a worker's notification."""
@@ -56,7 +57,8 @@ class RemoteTurn:
 
     async def __aenter__(self) -> Self:
         ticket = self._soul.tickets.issue()
-        self._sender = Sender(ticket, streams=self._listener is not None)
+        trace = current_tracer().carrier()
+        self._sender = Sender(ticket, streams=self._listener is not None, trace=trace)
         self._stack.callback(self._soul.tickets.revoke, ticket)
         topic, receive = ticket.partition("/")[2], _on_this_loop(self._receiver.receive)
         self._stack.enter_context(self._fleet.database.notices.expect(topic, receive))

@@ -14,6 +14,7 @@ from soulmem.store.background import logger
 from soulmem.store.db.postgres.server import UnavailableError
 from soulmem.store.inbox import Entry
 from soulmem.store.soul_store import SoulStore
+from soulmem.tracing import current_tracer
 
 
 class Attempt:
@@ -42,6 +43,7 @@ class Attempt:
         try:
             with (
                 self._scope,
+                current_tracer().join(self._sender.trace if self._sender else None),
                 self._worker.stopped.calls(self._cancel),
                 following(soul, lambda tx: tx.inbox.pending(), self._update, self._cancel),
             ):

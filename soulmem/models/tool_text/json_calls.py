@@ -15,7 +15,7 @@ from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Model, Reply, Request, ToolSpec
 from soulmem.core.step.prompt import call_as_text, with_system_text
-from soulmem.models.metering import metered
+from soulmem.models.metering import metered, note_rewrite
 from soulmem.models.transport.retries import Items, whole
 from soulmem.models.transport.schemas import EXPLAINED, inlined
 
@@ -105,7 +105,11 @@ class JsonCallsModel(JsonCalls):
         return self._ask(send, request)
 
     def _ask(self, send: Callable[[Request], Items], request: Request) -> Items:
-        return self.answer(lambda asked: metered(self._model, send(asked)), request)
+        def send_metered(asked: Request) -> Items:
+            note_rewrite(self, asked)
+            return metered(self._model, send(asked))
+
+        return self.answer(send_metered, request)
 
 
 class _ReplyText:

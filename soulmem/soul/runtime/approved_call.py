@@ -25,6 +25,7 @@ from soulmem.soul.run.turn import Turn
 from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.commit import check_claim, store_draft
 from soulmem.soul.runtime.decisions import find_open_call
+from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.store import events
 from soulmem.store.confirmed_calls import CallRun
 from soulmem.store.soul_store import SoulStore
@@ -40,6 +41,7 @@ from soulmem.tools.toolbox import MAX_RESULT_CHARS, Toolbox
 async def carry_out(
     config: SoulConfig,
     soul: SoulStore,
+    meter: TurnMeter,
     claim: Claim,
     listener: Listener | None,
     run: Callable[[Draft, Process], Awaitable[Draft]],
@@ -56,7 +58,7 @@ async def carry_out(
         empty = Draft(work.perception, soul.head.mind, soul.head.mind)
         draft = await run(empty, Process(work.call.name, work.run_tool))
         if work.has_started:
-            await soul.commit(lambda tx: work.store_run(tx, draft))
+            await meter.commit(lambda tx: work.store_run(tx, draft))
         if draft.error:
             raise draft.error
         output = draft.output

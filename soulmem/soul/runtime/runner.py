@@ -22,6 +22,7 @@ from soulmem.soul.run.turn import TurnIO
 from soulmem.soul.runtime.approved_call import carry_out
 from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.commit import COMMANDS, commit_draft, store_draft
+from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.soul.runtime.plan import needs_plan, plan
 from soulmem.store import edits
 from soulmem.store.background import logger
@@ -57,37 +58,43 @@ async def run_turn(
     """
     mind = claim.head.mind
     draft = Draft(Perception.from_dict(claim.entry.id, claim.entry.body), mind, mind, claim.repeat)
-    try:
-        if claim.entry.attempts >= MAX_ATTEMPTS:
-            raise SoulmemError(
-                f"Perception {claim.entry.id!r} was started {MAX_ATTEMPTS} times, and each time "
-                "the process that ran it died. Fix the cause, then send it again."
-            )
-        if draft.perception.kind == "decision":
-            draft = await carry_out(
-                config, soul, claim, listener, lambda d, f: _run(config, soul, d, None, pending, f)
-            )
-        if needs_plan(config, draft.perception):
-            draft = await soul.read(lambda tx: plan(tx, config, draft))
-        if draft.perception.kind not in COMMANDS:
-            draft = await _run(config, soul, draft, listener, pending)
-        if draft.error:
-            raise draft.error
-        return await soul.commit(lambda tx: commit_draft(tx, config, claim, draft))
-    except retryable:
-        raise
-    except BaseException as error:
-        failed = replace(draft, error=error, delivered=listener.messages() if listener else ())
+    async with TurnMeter(config, soul, draft.perception).running() as meter:
+        try:
+            if claim.entry.attempts >= MAX_ATTEMPTS:
+                raise SoulmemError(
+                    f"Perception {claim.entry.id!r} was started {MAX_ATTEMPTS} times, and each "
+                    "time the process that ran it died. Fix the cause, then send it again."
+                )
+            if draft.perception.kind == "decision":
+                draft = await carry_out(
+                    config,
+                    soul,
+                    meter,
+                    claim,
+                    listener,
+                    lambda d, f: _run(config, soul, d, None, pending, f),
+                )
+            if needs_plan(config, draft.perception):
+                draft = await soul.read(lambda tx: plan(tx, config, draft))
+            if draft.perception.kind not in COMMANDS:
+                draft = await _run(config, soul, draft, listener, pending)
+            if draft.error:
+                raise draft.error
+            return await meter.commit(lambda tx: commit_draft(tx, config, claim, draft))
+        except retryable:
+            raise
+        except BaseException as error:
+            failed = replace(draft, error=error, delivered=listener.messages() if listener else ())
 
-        def commit_failure(tx: SoulTx, error: BaseException = error) -> None:
-            commit_draft(tx, config, claim, failed)
-            on_failure(tx, error)
+            def commit_failure(tx: SoulTx, error: BaseException = error) -> None:
+                commit_draft(tx, config, claim, failed)
+                on_failure(tx, error)
 
-        if isinstance(error, Exception) or failed.delivered:
-            # The first error helps the caller more than an error about recording it would.
-            with suppress(StoreError, ConflictError):
-                await soul.commit(commit_failure)
-        raise
+            if isinstance(error, Exception) or failed.delivered:
+                # The first error helps the caller more than an error about recording it would.
+                with suppress(StoreError, ConflictError):
+                    await meter.commit(commit_failure)
+            raise
 
 
 async def run_subprocess(
@@ -111,19 +118,20 @@ async def run_subprocess(
         if not is_outdated(tx):
             store_draft(tx, config, draft)
 
-    try:
-        with scope, following(soul, is_outdated, lambda yes: scope.cancel() if yes else None):
-            draft = await _run(config, soul, draft)
-            if draft.error:
-                raise draft.error
-        if not scope.cancel_called:
-            await soul.commit(commit)
-    except StoreError:
-        raise
-    except Exception as error:
-        logger.exception("Subprocess %r of soul %r failed.", name, soul.id)
-        draft = replace(draft, error=error)
-        await soul.commit(commit)
+    async with TurnMeter(config, soul, perception).running() as meter:
+        try:
+            with scope, following(soul, is_outdated, lambda yes: scope.cancel() if yes else None):
+                draft = await _run(config, soul, draft)
+                if draft.error:
+                    raise draft.error
+            if not scope.cancel_called:
+                await meter.commit(commit)
+        except StoreError:
+            raise
+        except Exception as error:
+            logger.exception("Subprocess %r of soul %r failed.", name, soul.id)
+            draft, meter.trace.error = replace(draft, error=error), error
+            await meter.commit(commit)
 
 
 def check_outside_turn(soul: SoulStore) -> None:

@@ -160,10 +160,47 @@ MIGRATIONS: list[str] = [
         soul BIGINT PRIMARY KEY
     );
     INSERT INTO unindexed SELECT key FROM souls WHERE events > 0;
+
+    CREATE TABLE calls (  -- the ledger, which outlives a soul
+        time BIGINT NOT NULL,
+        id BIGINT NOT NULL,  -- random
+        soul BIGINT,  -- null once the soul is deleted
+        blueprint TEXT NOT NULL,
+        perception TEXT,
+        revision BIGINT,
+        request INTEGER,
+        step TEXT NOT NULL,
+        provider TEXT NOT NULL,
+        model TEXT NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        calls INTEGER NOT NULL,
+        cached_tokens INTEGER NOT NULL,
+        cache_write_tokens INTEGER NOT NULL,
+        micros BIGINT NOT NULL,
+        PRIMARY KEY (time, id)
+    ) {clustered};
+    CREATE INDEX calls_by_soul ON calls (soul, time);
+
+    CREATE TABLE requests (  -- this and the next are described in requests/__init__.py
+        soul BIGINT NOT NULL,
+        revision BIGINT NOT NULL,
+        body TEXT NOT NULL,
+        PRIMARY KEY (soul, revision)
+    );
+
+    CREATE TABLE request_parts (
+        soul BIGINT NOT NULL,
+        number BIGINT NOT NULL,
+        digest BIGINT NOT NULL,
+        body TEXT NOT NULL,
+        PRIMARY KEY (soul, number)
+    );
+    CREATE INDEX request_parts_by_digest ON request_parts (soul, digest);
     """,
 ]
 
-# Every table with a `soul` column. Deleting a soul empties them.
+# Every table with a `soul` column, apart from `calls`. Deleting a soul empties them.
 SOUL_TABLES = (
     "records",
     "revisions",
@@ -177,6 +214,8 @@ SOUL_TABLES = (
     "confirmed_calls",
     "unindexed",
     "vectors",
+    "requests",
+    "request_parts",
 )
 
 

@@ -56,7 +56,7 @@ def version(
     found: dict[int, Memory] = {}
     if known is not None and known.uid == soul.uid:
         found = dict(zip(known.numbers, known.mind.memory, strict=True))
-    with _reading(soul, revision):
+    with reading_revision(soul, revision):
         found |= records(tx, soul, {number for number in numbers if number not in found})
         mind = from_document(document, [found[number] for number in numbers], blocks_type)
     owned = mind.memory.with_blocks(blocks.as_owned(mind.memory.blocks, soul))
@@ -68,7 +68,7 @@ def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], t
     check_revision(soul, revision)
     document: dict[str, Any] = {}
     numbers: list[int] = []
-    with _reading(soul, revision):
+    with reading_revision(soul, revision):
         for change, ranges in _deltas(tx, soul, -1, revision):
             document, numbers = patch(document, change), patch_numbers(numbers, ranges)
     return document, tuple(numbers)
@@ -80,7 +80,7 @@ def documents(
     """Yield several revisions with their documents, oldest first. No delta is read twice."""
     document: dict[str, Any] = {}
     for reached, revision in pairwise([-1, *sorted(revisions)]):
-        with _reading(soul, revision):
+        with reading_revision(soul, revision):
             for change, _ in _deltas(tx, soul, reached, revision):
                 document = patch(document, change)
         yield revision, document
@@ -116,7 +116,8 @@ def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> list[Any]:
 
 
 @contextmanager
-def _reading(soul: SoulRow, revision: int) -> Iterator[None]:
+def reading_revision(soul: SoulRow, revision: int) -> Iterator[None]:
+    """Report stored data of the wrong shape as a `StoreError` that names the revision."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError) as error:

@@ -8,6 +8,7 @@ from typing import Any
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
 from soulmem.store.mind import from_document
+from soulmem.store.requests.read import check_requests
 from soulmem.store.revisions.delta import patch, patch_numbers
 
 
@@ -40,6 +41,7 @@ def check_export(export: Mapping[str, Any]) -> None:
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"revision {number} cannot be read ({cause!s:.200})") from error
+    check_requests(export)
 
 
 def _check_references(number: int, revision: Mapping[str, Any], records: int, events: int) -> None:

@@ -18,6 +18,7 @@ from soulmem.store.db.values import decode, encode, from_micros, to_micros
 from soulmem.store.events import Event, Redaction
 from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind
+from soulmem.store.requests import parts
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit, earlier, mark_lineage
 from soulmem.store.souls import SoulRow
@@ -42,7 +43,9 @@ _TABLES: dict[str, dict[str, type]] = {
         "detail": dict,
     },
     "block_changes": {"revision": int, "label": str, "author": str, "reasoning": str},
+    "requests": {"revision": int, "body": list},
 }
+_OPTIONAL = ("requests",)  # Earlier releases did not write these.
 
 
 def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
@@ -125,6 +128,7 @@ def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
             {"id": e.id, "body": e.body, "status": e.status, "revision": e.revision}
             for e in Inbox(tx, soul).settled()
         ],
+        "request_parts": parts.read_all(tx, soul),
         **{table: _dump_table(tx, soul, table) for table in _TABLES},
     }
 
@@ -155,10 +159,10 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
         id: _load_redaction(e["redaction"]) for id, e in logged.items() if "redaction" in e
     }
     events.insert(tx, soul, [_load_event(id, event) for id, event in logged.items()], redactions)
+    parts.insert(tx, soul, [_to_cell(part, list) for part in data.get("request_parts", ())], 1)
     for table, columns in _TABLES.items():
-        rows = [
-            [_to_cell(row[name], kind) for name, kind in columns.items()] for row in data[table]
-        ]
+        given = data.get(table, ()) if table in _OPTIONAL else data[table]
+        rows = [[_to_cell(row[name], kind) for name, kind in columns.items()] for row in given]
         names, marks = ", ".join(columns), ", ?" * len(columns)
         live = (", live", ", 1") if table == "revisions" else ("", "")
         sql = f"INSERT INTO {table} (soul, {names}{live[0]}) VALUES (?{marks}{live[1]})"
