@@ -42,6 +42,7 @@ def built():
         soulmem.StepSpec("Greet", schema=specimen.Quiz),
         soulmem.StepTrace("quiz", record, request, reply, 3, usage, 0.5, None),
         soul.Job("daily", soul.daily_summaries, "@daily"),
+        soul.PendingCall("call-1", "refund", {"order": 17}, specimen.START),
         soul.Perception("Hi", action="wave", data={"n": 1}, id="p-1", time=specimen.START),
         soul.StartOver(),
         soul.TurnReply(3, ("Hello", "Bye"), (action,)),
