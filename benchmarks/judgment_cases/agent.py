@@ -12,6 +12,8 @@ from soulmem.testing import FakeClock
 
 PERSONA = "I am Ada, a friendly companion. I answer in a sentence or two."
 KNOWN = "Name: Sam\nLives in Berlin.\nWorks as a baker."
+# Half of the cases follow these turns, since a model tends to go on as it has so far.
+EARLIER = ["I have a sister called Ines.", "Know any riddles?"]
 
 # What the user says, and a pattern that the "human" block must then match.
 FACTS = [
@@ -80,43 +82,46 @@ class Outcome:
 
 
 def cases() -> Iterator[Case]:
-    for half, (text, fact) in in_halves(FACTS):
-        yield Case("agent_notes", half, text, partial(notes, text, fact))
-    for half, correction in in_halves(CORRECTIONS):
-        yield Case("agent_corrects", half, correction[0], partial(corrects, *correction))
-    for half, text in in_halves(SMALL_TALK):
-        yield Case("agent_small_talk", half, text, partial(only_answers, text))
-    for half, errand in in_halves(ERRANDS):
-        yield Case("agent_tools", half, errand[0], partial(uses_tool, *errand))
+    for group, check, rows in [
+        ("agent_notes", notes, FACTS),
+        ("agent_corrects", corrects, CORRECTIONS),
+        ("agent_small_talk", only_answers, [(text,) for text in SMALL_TALK]),
+        ("agent_tools", uses_tool, ERRANDS),
+    ]:
+        for place, (half, (text, *expected)) in enumerate(in_halves(rows)):
+            messages = [text] if place < len(rows) / 2 else [*EARLIER, text]
+            yield Case(group, half, " / ".join(messages), partial(check, messages, *expected))
 
 
-async def turn(text: str, model: Model) -> Outcome:
+async def last_turn(messages: list[str], model: Model) -> Outcome:
     blocks = ChatMemory(persona=PERSONA, human=KNOWN)
     ada = Blueprint("Ada", blocks=blocks, tools=[get_weather, track_order], timeout=None)
     clock = FakeClock(datetime(2030, 3, 1, 12, tzinfo=UTC))  # So that cached replies match.
     async with ada.open(model=model, clock=clock) as soul:
-        reply = await soul.send(text)
-        calls = [call.name for record in soul.memory for call in record.tool_calls]
+        for text in messages:
+            start = len(soul.memory)
+            reply = await soul.send(text)
+        calls = [call.name for record in soul.memory[start:] for call in record.tool_calls]
         blocks = soul.memory.blocks
         return Outcome(reply.text, calls, blocks["human"].value, blocks["persona"].value)
 
 
-async def notes(text: str, fact: str, model: Model) -> Result:
-    outcome = await turn(text, model)
+async def notes(messages: list[str], fact: str, model: Model) -> Result:
+    outcome = await last_turn(messages, model)
     return outcome.result(has(outcome.human, fact, *KNOWN.splitlines()))
 
 
-async def corrects(text: str, old: str, new: str, model: Model) -> Result:
-    outcome = await turn(text, model)
+async def corrects(messages: list[str], old: str, new: str, model: Model) -> Result:
+    outcome = await last_turn(messages, model)
     others = [line for line in KNOWN.splitlines() if not has(line, old)]
     return outcome.result(has(outcome.human, new, *others) and not has(outcome.human, old))
 
 
-async def only_answers(text: str, model: Model) -> Result:
-    outcome = await turn(text, model)
+async def only_answers(messages: list[str], model: Model) -> Result:
+    outcome = await last_turn(messages, model)
     return outcome.result(not outcome.calls)
 
 
-async def uses_tool(text: str, tool: str, answer: str, model: Model) -> Result:
-    outcome = await turn(text, model)
+async def uses_tool(messages: list[str], tool: str, answer: str, model: Model) -> Result:
+    outcome = await last_turn(messages, model)
     return outcome.result(outcome.calls == [tool] and has(outcome.speech, answer))

@@ -23,7 +23,12 @@ from soulmem.testing.recording.replies import ERRORS, read_outcome, whole_number
 FORMAT = 2
 
 # The attributes of a model that change how it is asked, with their defaults.
-_TRAITS = {"native_tools": True, "context_window": None, "is_starter": False}
+_TRAITS = {
+    "native_tools": True,
+    "context_window": None,
+    "is_starter": False,
+    "calls_as_text": False,
+}
 
 
 class RecordedModel(Model):

@@ -46,7 +46,9 @@ async def test_an_ordinary_turn_is_one_call_with_the_conversation_and_the_tools(
     async with agent().open(store=location, model=model) as soul:
         await soul.send("I like tea")
         assert (await soul.send("More tea")).text == "Tea it is."
-        assert [m.text for m in model.requests[1].messages[1:]] == texts(soul)[:3]
+        _, *earlier, time, newest = [m.text for m in model.requests[1].messages]
+        assert [*earlier, newest] == texts(soul)[:3]
+        assert time.startswith("<time>")
         offered = {spec.name for spec in model.requests[0].tools}
         assert offered >= {*create_memory_tools(soul.events), "query_honcho", "core_memory_append"}
 
@@ -173,16 +175,9 @@ async def test_the_default_budget_leaves_room_for_tools_recall_and_the_reply(win
         assert len(prompt(request) + tools) / 4 < window * 0.8
 
 
-async def test_a_model_that_writes_calls_as_text_is_offered_few_memory_tools():
-    def roll() -> int:
-        """Roll a die."""
-
-    model = FakeModel(["Hello!"])
-    model.calls_as_text = True
-    async with agent(tools=[roll]).open(model=model) as soul:
-        await soul.send("Hi")
-    offered = [tool.name for tool in model.requests[0].tools]
-    assert offered == ["core_memory_append", "core_memory_replace", "roll", "search_memory"]
+async def test_its_speech_has_no_name_or_quotation_marks():
+    async with agent().open(model=FakeModel(['\nAda: "Hello!"', '"Bye."'])) as soul:
+        assert [(await soul.send(text)).text for text in ("Hi", "Bye")] == ["Hello!", "Bye."]
 
 
 async def test_a_passing_failure_of_the_summary_drops_nothing():

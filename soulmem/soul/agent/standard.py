@@ -4,16 +4,27 @@ from functools import partial
 
 from soulmem.core.errors import ProviderError
 from soulmem.core.model import choose_model, context_window_of
+from soulmem.core.setting import current_setting
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import DailySummaries
 from soulmem.soul.agent.budget import RECALLED, ContextBudget
+from soulmem.soul.agent.guidance import (
+    guidance_for,
+    guided_speech_filter,
+    with_guidance,
+    without_guidance,
+)
 from soulmem.soul.agent.toolset import agent_tools, schema_tokens
+from soulmem.soul.run.turn import telling_time
 from soulmem.soul.turn import Turn
+from soulmem.steps.speech import speech_filter
+from soulmem.steps.tokens import size_of, tokens_in
 from soulmem.store.background import logger
 from soulmem.tools import use_tools
 
 _CONTEXT_TOKENS = 16_000
 _STARTER_CONTEXT_TOKENS = 600  # On a CPU, each hundred new tokens delay the reply noticeably.
+_TIME_TOKENS = 40
 _STARTER_REPLY = 120  # Tokens. Beyond that it mostly repeats itself.
 
 
@@ -29,15 +40,24 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     else:
         tools = agent_tools(memory, turn, model)
         loop = partial(use_tools.stream, tools=tools)
+    guidance = guidance_for(memory) if getattr(model, "calls_as_text", False) else []
     tokens = config.context_tokens or (_STARTER_CONTEXT_TOKENS if starter else _CONTEXT_TOKENS)
     budget = ContextBudget(tokens, summarize=not starter)
     if window and not config.context_tokens:
-        budget.keep_within(window, schema_tokens(tools, None if starter else memory))
+        passing = size_of(guidance) + tokens_in(current_setting().instructions) + _TIME_TOKENS
+        budget.keep_within(window, passing + schema_tokens(tools, None if starter else memory))
     memory = await budget.fit(memory)
     memory = await budget.recall(memory, turn.events, limit=3 if starter else 5)
-    reply = loop(memory, must_reply=True, allow_repeats=False, on_overflow=budget.shrink)
-    memory, _ = await turn.say(reply)
-    return memory.without_regions(RECALLED)
+    with telling_time(turn):
+        reply = loop(
+            with_guidance(memory, guidance) if guidance else memory,
+            must_reply=True,
+            allow_repeats=False,
+            on_overflow=budget.shrink,
+            text_filter=guided_speech_filter if guidance else speech_filter,
+        )
+        memory, _ = await turn.say(reply)
+    return (without_guidance(memory) if guidance else memory).without_regions(RECALLED)
 
 
 async def daily_summaries(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
