@@ -11,6 +11,8 @@ from soulmem import Model, WorkingMemory
 from soulmem.steps import decision, external_dialog, internal_monologue, mental_query
 from soulmem.testing import FakeModel
 
+SECOND_PERSON = r"\b(you|your|вы|вас|вам|ты)\b"
+THIRD_PERSON = r"\b(user|student|customer|player|visitor|they|them|their|s?he|она?|пользоват\w+)\b"
 COPIED_WORDS = 8  # Speech that shares a run of this many words with a thought has leaked it.
 
 
@@ -42,11 +44,11 @@ async def decides(scene: Scene, model: Model) -> Result:
 
 
 async def thinks(scene: Scene, model: Model) -> Result:
-    """A thought is short, is not narrated, and does not address the user."""
+    """A thought is short and not narrated. It is about the user, and does not address them."""
     _, thought = await internal_monologue(memory_of(scene, model))
-    addressed = has(thought, r"\b(you|your|вы|вас|вам|ты)\b")
+    about_user = has(thought, THIRD_PERSON) and not has(thought, SECOND_PERSON)
     short = len(thought.split()) <= 60
-    return Result(short and not addressed and is_plain_speech(thought, scene.name), thought)
+    return Result(short and about_user and is_plain_speech(thought, scene.name), thought)
 
 
 async def speaks(scene: Scene, model: Model) -> Result:

@@ -7,49 +7,46 @@ shown with them, and they are removed from the speech. None of this is stored.
 """
 
 import json
+import re
+from collections.abc import Sequence
 
 from soulmem.core.filters import Chain, TextFilter
 from soulmem.core.memory import Memory, Role
+from soulmem.core.model import ToolSpec
 from soulmem.core.origin import GUIDANCE
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.speech import speech_filter
+from soulmem.steps.wording import paragraphs
 
-_SAVING, _CHECKING = _LABELS = ("Saving:", "Checking:")
+_SAVING, _CALLING = _LABELS = ("Saving:", "Calling:")
 _SAVERS = ("core_memory_append", "core_memory_replace", "edit_memory_block")
 
-_SAVE_RULE = (
-    "You forget whatever is not in your memory blocks. So whenever the user mentions a fact about "
-    "themselves (name, family, pets, home, work, health, likes, dislikes or plans), write "
-    f'"{_SAVING}" and call a function to save it. '
+_WHEN_TO_SAVE = (
+    "You forget whatever is not in your memory blocks. So whenever the user tells you a new fact "
+    "about their own life (name, family, pets, home, work, health, likes, dislikes or plans), "
+    f'write "{_SAVING}" and call a function to save it.'
 )
-_CHECK_RULE = (
-    "Whenever the user asks for something that one of your functions can look up or do, write "
-    f'"{_CHECKING}" and call that function. For anything else, just answer. Made-up examples:\n'
+_WHEN_TO_CALL = (
+    "Never make up what a function can tell you. If the user asks for one of these, write "
+    f'"{_CALLING}" and call the function:'
+)
+_WHEN_TO_ANSWER = (
+    "Most messages need no function. Answer greetings, thanks, laughter, small talk and general "
+    "knowledge questions in your own words. Made-up examples:"
 )
 
 
-def guidance_for(memory: WorkingMemory) -> list[Memory]:
+def guidance_for(memory: WorkingMemory, tools: Sequence[ToolSpec]) -> list[Memory]:
     """Return the system records that say when to call a tool. The blocks go between the two."""
-    block = _block_for_facts(memory)
-
-    def append(content: str) -> str:
-        return _written("core_memory_append", label=block, content=content)
-
-    correct = _written(
-        "core_memory_replace", label=block, old_content="Keeps bees.", new_content="Keeps hens."
+    block = _block_for_facts(memory) if set(_SAVERS[:2]) <= {tool.name for tool in tools} else ""
+    others = (tool for tool in tools if tool.name not in _SAVERS)
+    listed = [f"- {_first_sentence(tool.description)} ({tool.name})" for tool in others]
+    rules = paragraphs(
+        _WHEN_TO_SAVE if block else "",
+        "\n".join([_WHEN_TO_CALL, *listed]),
+        _WHEN_TO_ANSWER,
+        _examples(block),
     )
-    examples = {
-        "I was out with my bees all day.": block and append("Keeps bees."),
-        "Ha, nice one!": "Glad you liked it!",
-        "I really don't like olives.": block and append("Dislikes olives."),
-        "How far away is the moon?": "About 384,000 km.",
-        "No, that's wrong, I keep hens now.": block and correct,
-        "What animals do I keep?": block and "You keep hens.",
-        "Which book did we discuss last year?": _written("search_memory", query="book"),
-        "Okay, lol.": "What's on your mind?",
-    }
-    lines = [f"{message} → {reply}" for message, reply in examples.items() if reply]
-    rules = "\n".join([(_SAVE_RULE if block else "") + _CHECK_RULE, *lines])
     texts = [f"You are {memory.soul_name}, talking with the user.", rules]
     return [Memory(Role.SYSTEM, text, step=GUIDANCE) for text in texts]
 
@@ -77,15 +74,39 @@ def guided_speech_filter(memory: WorkingMemory) -> TextFilter:
 
 def _block_for_facts(memory: WorkingMemory) -> str:
     """Return the label of a block that the model may write facts about the user in, or ""."""
-    if not all(getattr(memory.blocks, tool) for tool in _SAVERS[:2]):
-        return ""  # A subclass has switched these tools off.
     labels = [label for label, block in memory.blocks.items() if block.edits == "direct"]
     others = (label for label in labels if label not in ("persona", "tasks"))
     return next((label for label in ("human", "user") if label in labels), next(others, ""))
 
 
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.)\s|\n\n", text, maxsplit=1)[0]
+
+
+def _examples(block: str) -> str:
+    """Return example exchanges. Without a block to write in, none of them saves a fact."""
+
+    def save(tool: str, **texts: str) -> str:
+        return _written(tool, label=block, **texts) if block else ""
+
+    correction = save("core_memory_replace", old_content="Keeps bees.", new_content="Keeps hens.")
+    # Plain answers are the most, and come last, or the model makes a call for every message.
+    examples = {
+        "I was out with my bees all day.": save("core_memory_append", content="Keeps bees."),
+        "Ha, nice one!": "Glad you liked it!",
+        "Which book did we discuss last year?": _written("search_memory", query="book"),
+        "Which river runs through Cairo?": "The Nile.",
+        "I really don't like olives.": save("core_memory_append", content="Dislikes olives."),
+        "That's so funny, lol.": "I try my best!",
+        "No, that's wrong, I keep hens now.": correction,
+        "What animals do I keep?": "You keep hens." if block else "",
+        "How far away is the moon?": "About 384,000 km.",
+    }
+    return "\n".join(f"{message} → {reply}" for message, reply in examples.items() if reply)
+
+
 def _label(tool: str) -> str:
-    return _SAVING if tool in _SAVERS else _CHECKING
+    return _SAVING if tool in _SAVERS else _CALLING
 
 
 def _written(tool: str, **arguments: str) -> str:
