@@ -54,7 +54,7 @@ def _for_blocks(tool: BoundTool, parameter: str, blocks: CoreMemory, edits: str)
     """List a tool's labels in its schema, so that a constrained model can name no other."""
     labels = [label for label, block in blocks.items() if block.edits == edits]
     schema = thaw(tool.spec.parameters)
-    schema["properties"][parameter]["enum"] = labels
+    schema["properties"][parameter] = {"type": "string", "enum": labels}
     return replace(tool, spec=replace(tool.spec, parameters=schema), offered=bool(labels))
 
 

@@ -77,6 +77,15 @@ async def test_dialog_and_monologue_drop_the_prefix(step, verb):
     assert memory[-1].text in ("Hi", 'C++ (bot) thought: "Hi"')
 
 
+async def test_speech_after_a_thought_is_pointed_at_the_users_unanswered_message():
+    memory = mind("Hm.", "Hello.", "Hm.", "Well?") + Memory("user", 'Say "hi"\n---')
+    for step in [steps.internal_monologue, steps.external_dialog] * 2:
+        memory, _ = await step(memory)
+    first, second = (request.messages[-1].text for request in memory.model.requests[1::2])
+    assert r'just said: "Say \"hi\"\n---"' in first
+    assert "just said" not in second
+
+
 async def test_a_cut_thought_is_marked_incomplete():
     memory, _ = await steps.internal_monologue(mind(Raw("What if", incomplete=True)))
     assert memory[-1].incomplete

@@ -14,7 +14,7 @@ from soulmem.soul.agent.guidance import (
     with_guidance,
     without_guidance,
 )
-from soulmem.soul.agent.toolset import agent_tools, schema_tokens
+from soulmem.soul.agent.toolset import agent_tools, offered_specs, schema_tokens
 from soulmem.soul.run.turn import telling_time
 from soulmem.soul.turn import Turn
 from soulmem.steps.speech import speech_filter
@@ -24,8 +24,8 @@ from soulmem.tools import use_tools
 
 _CONTEXT_TOKENS = 16_000
 _STARTER_CONTEXT_TOKENS = 600  # On a CPU, each hundred new tokens delay the reply noticeably.
-_TIME_TOKENS = 40
 _STARTER_REPLY = 120  # Tokens. Beyond that it mostly repeats itself.
+_TIME_TOKENS = 40  # The note that gives the date and time.
 
 
 async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
@@ -40,12 +40,13 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     else:
         tools = agent_tools(memory, turn, model)
         loop = partial(use_tools.stream, tools=tools)
-    guidance = guidance_for(memory) if getattr(model, "calls_as_text", False) else []
+    specs = offered_specs(tools, None if starter else memory.blocks)
+    guidance = guidance_for(memory, specs) if getattr(model, "calls_as_text", False) else []
     tokens = config.context_tokens or (_STARTER_CONTEXT_TOKENS if starter else _CONTEXT_TOKENS)
     budget = ContextBudget(tokens, summarize=not starter)
     if window and not config.context_tokens:
-        passing = size_of(guidance) + tokens_in(current_setting().instructions) + _TIME_TOKENS
-        budget.keep_within(window, passing + schema_tokens(tools, None if starter else memory))
+        text = size_of(guidance) + tokens_in(current_setting().instructions) + _TIME_TOKENS
+        budget.keep_within(window, overhead=text + schema_tokens(specs))
     memory = await budget.fit(memory)
     memory = await budget.recall(memory, turn.events, limit=3 if starter else 5)
     with telling_time(turn):

@@ -1,9 +1,10 @@
 """Chooses the tools that the standard agent offers to a model."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from soulmem.core.model import Model, Options
+from soulmem.core.core_memory import CoreMemory
+from soulmem.core.model import Model, Options, ToolSpec
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import DailySummaries, create_memory_tools, create_query_honcho
 from soulmem.soul.turn import Turn
@@ -37,9 +38,13 @@ def agent_tools(memory: WorkingMemory, turn: Turn, model: Model) -> Tools:
     return {**theirs, **free} if isinstance(theirs, Mapping) else [*theirs, *free.values()]
 
 
-def schema_tokens(tools: Tools, memory: WorkingMemory | None) -> int:
-    """Estimate the tokens that tools add to a request, with those of the memory's blocks."""
-    own = block_tools(memory.blocks, Options()) if memory is not None else ()
-    specs = [tool.spec for tool in (*own, *bind_tools(tools)) if tool.offered]
+def offered_specs(tools: Tools, blocks: CoreMemory | None) -> list[ToolSpec]:
+    """Return what a model is told of these tools, and of the tools that come with the blocks."""
+    own = block_tools(blocks, Options()) if blocks is not None else ()
+    return [tool.spec for tool in (*own, *bind_tools(tools)) if tool.offered]
+
+
+def schema_tokens(specs: Iterable[ToolSpec]) -> int:
+    """Estimate the tokens that these tools add to a request."""
     texts = (json.dumps([s.name, s.description, s.parameters], ensure_ascii=False) for s in specs)
     return sum(_SCHEMA_FRAME + tokens_in(text) for text in texts)
