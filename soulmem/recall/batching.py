@@ -8,7 +8,8 @@ from soulmem.core.errors import ContextOverflowError, RefusalError, TruncatedErr
 from soulmem.core.model import choose_model, context_window_of
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.fact_extraction import draw_facts
-from soulmem.recall.facts import Fact, brought_up_to_date, newest, read_fact
+from soulmem.recall.facts import Fact, speaker_of
+from soulmem.recall.validity import FactHistory, current
 from soulmem.steps.tokens import tokens_in, with_margin
 from soulmem.store import events
 from soulmem.store.background import logger
@@ -17,6 +18,7 @@ from soulmem.store.log import EventLog
 from soulmem.store.search.query import keywords
 
 LEAST_PART = 200
+_MOST_KNOWN = 40
 _LINE = 16  # The characters that a message's number and speaker add to it.
 _COMMAND_TOKENS = 600  # The command of `draw_facts`, with its schema.
 
@@ -66,14 +68,15 @@ async def _related_facts(
     """Return the earlier facts that these messages most likely change, in `room` characters."""
     text = "\n".join(event.text for event in batch)
     hits = await log.search(text, limit=30, types=events.FACT)
-    latest = await log.list(types=events.FACT, tags=["preference", "other"], limit=30, newest=True)
-    stored = await brought_up_to_date(log, [hit.event for hit in hits] + latest)
-    facts = newest([*map(read_fact, stored), *drawn])
+    history = await FactHistory.load(log, [hit.event for hit in hits])
+    facts = current([*(fact for _, fact in history.current), *drawn])
+    if speakers := {name for message in batch if (name := speaker_of(message))}:
+        facts = [fact for fact in facts if fact.about in speakers]  # Only their own can change.
     wanted, known = keywords(text), []
     for fact in sorted(facts, key=lambda f: -len(wanted & keywords(f"{f.subject} {f.text}"))):
         if fact.kind != "topic" and (room := room - len(fact.subject + fact.text)) > 0:
             known.append(fact)
-    return known
+    return known[:_MOST_KNOWN]
 
 
 def _pieces(event: Event, size: int) -> Iterator[Event]:

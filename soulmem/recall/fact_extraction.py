@@ -10,12 +10,11 @@ from soulmem.core.memory import Memory, Role
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.recall.attribution import fact_owner, name_owner, sources_of
 from soulmem.recall.facts import Fact, FactKind
 from soulmem.recall.text import clip, quoted, speaker
 from soulmem.steps.wording import IN_ITS_LANGUAGE, paragraphs
 from soulmem.store.events import Event
-from soulmem.store.search.query import keywords
-from soulmem.store.search.terms import words
 
 _LONGEST_SUBJECT = 80
 _LONGEST_FACT = 400
@@ -57,7 +56,7 @@ def draw_facts(
     """
 
     def read(memory: WorkingMemory, reply: DayFacts) -> tuple[None, list[Fact]]:
-        return None, list(dict.fromkeys(_facts(reply, day, messages)))
+        return None, list(dict.fromkeys(_facts(reply, day, messages, known)))
 
     earlier = [f"- {quoted(fact.subject)}: {quoted(fact.text)}" for fact in known]
     lines = [f"{n}. {speaker(e)}: {quoted(e.text)}" for n, e in enumerate(messages, 1)]
@@ -72,40 +71,26 @@ def draw_facts(
     return StepSpec(Memory(Role.USER, command), schema=DayFacts, post_process=read)
 
 
-def _facts(reply: DayFacts, day: date, messages: Sequence[Event]) -> Iterator[Fact]:
-    def fact(kind: FactKind, subject: str, text: str, sources: Sequence[Event]) -> Fact:
+def _facts(
+    reply: DayFacts, day: date, messages: Sequence[Event], known: Sequence[Fact]
+) -> Iterator[Fact]:
+    def fact(kind: FactKind, subject: str, text: str, about: str, sources: list[Event]) -> Fact:
         subject, text = _tidy(subject, _LONGEST_SUBJECT), _tidy(text, _LONGEST_FACT)
         time, ids = max(e.time for e in sources), tuple(sorted({e.id for e in sources}))
-        return Fact(kind, subject or clip(text, _LONGEST_SUBJECT), text, day, time, ids)
+        return Fact(kind, subject or clip(text, _LONGEST_SUBJECT), text, day, time, ids, about)
 
-    # A new name replaces the known one, so it is accepted only if a message contains it.
-    name = set(words(reply.user_name or ""))
-    named = [e for e in messages if name and name <= set(words(e.text) + _own_name(e))]
-    if reply.user_name and named and not name <= {"the", "user"}:
-        yield fact("user_name", "User name", reply.user_name, named)
+    name = reply.user_name or ""
+    known_names = {(f.about, f.text) for f in known if f.kind == "user_name"}
+    if (owner := name_owner(name, messages)) and (owner[0], name) not in known_names:
+        yield fact("user_name", "User name", name, *owner)
     for topic in reply.topics:
         if topic.strip():
-            yield fact("topic", topic, topic, _sources(topic, [], messages))
+            yield fact("topic", topic, topic, "", sources_of(topic, [], messages))
     groups: dict[FactKind, list[Finding]] = {"preference": reply.preferences, "other": reply.others}
     for kind, findings in groups.items():
         for found in findings:
-            if found.text.strip():
-                sources = _sources(found.text, found.lines, messages)
-                yield fact(kind, found.subject, found.text, sources)
-
-
-def _own_name(event: Event) -> list[str]:
-    return words(event.source) if event.type.startswith("conversation.user.") else []
-
-
-def _sources(text: str, cited: Sequence[int], messages: Sequence[Event]) -> Sequence[Event]:
-    """Return the messages that the model cited, or else those most like the text."""
-    if valid := [messages[number - 1] for number in cited if 1 <= number <= len(messages)]:
-        return valid
-    wanted = keywords(text)
-    shared = [len(wanted & keywords(event.text)) for event in messages]
-    most = max(shared)
-    return [event for event, count in zip(messages, shared, strict=True) if count == most]
+            if found.text.strip() and (owner := fact_owner(found.text, found.lines, messages)):
+                yield fact(kind, found.subject, found.text, *owner)
 
 
 def _tidy(text: str, size: int) -> str:

@@ -1,5 +1,6 @@
 """`query_honcho`: a question about the user, answered from the log or by Honcho."""
 
+from datetime import UTC, tzinfo
 from typing import Literal
 
 from soulmem.core.errors import ModelError, StoreError, UsageError
@@ -18,7 +19,7 @@ from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
-from soulmem.store.search.query import keywords
+from soulmem.store.search.query import search_terms
 
 Scope = Literal["all", "recent", "current"]
 
@@ -35,7 +36,7 @@ def create_query_honcho(
     conversation: str | None = None,
     model: Model | str | None = None,
 ) -> AsyncFunction:
-    """The tool `query_honcho(question, session_scope="all")` for one soul. Its result is text.
+    """Return the tool `query_honcho(question, session_scope="all")`, whose result is text.
 
     Without `honcho`, a step answers from the log, on `model` or else the tool loop's model.
     `conversation` is the current one, which by default is the log's latest.
@@ -49,10 +50,10 @@ def create_query_honcho(
 
 
 @create_cognitive_step
-def user_insight(question: str, evidence: list[Event]) -> StepSpec[str]:
+def user_insight(question: str, evidence: list[Event], zone: tzinfo = UTC) -> StepSpec[str]:
     """Answer a question about the user from these events alone."""
-    wanted = keywords(question)
-    lines = [dated_line(event, wanted) for event in evidence]
+    wanted = search_terms(question)
+    lines = [dated_line(event, wanted, zone) for event in evidence]
     command = paragraphs(
         "\n".join(["From your conversations with the user:", *lines]),
         f"A question about the user: {quoted(clip(question, 2000))}",
@@ -109,7 +110,7 @@ class _Insights:
             elif evidence := await self._evidence(question, scope):
                 alone = memory.replace(()).with_blocks(None)
                 step = user_insight.with_options(model=self._model)
-                alone, answer = await step(alone, question, evidence)
+                alone, answer = await step(alone, question, evidence, self._log.zone)
                 memory = memory.with_usage(alone.usage)
         except (ModelError, StoreError) as error:
             logger.warning("query_honcho failed: %s", error)
@@ -124,7 +125,7 @@ class _Insights:
         return ids[: 1 if scope == "current" else _RECENT_CONVERSATIONS]
 
     async def _evidence(self, question: str, scope: list[str] | None) -> list[Event]:
-        """The best matches, and the user's latest words, which show mood and manner."""
+        """Return the best matches, and the user's latest messages, which show their mood."""
         log = self._log
         found = await search_layers(log, question, _BEST, without=ASIDES) if scope is None else []
         for id in scope or ():

@@ -9,7 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.frozen import thaw
 from soulmem.core.support.checks import check_count
+from soulmem.recall.facts import USER, Fact, read_fact
 from soulmem.recall.text import clip
+from soulmem.store import events
 from soulmem.store.events import Event
 
 P = ParamSpec("P")
@@ -88,6 +90,23 @@ def event_header(event: Event) -> Result:
     """Return an event's time, type and tags."""
     tags = short_tags(event.tags)
     return {"time": iso_time(event.time), "type": clip(event.type, LONGEST_NAME), "tags": tags}
+
+
+def validity(event: Event) -> Result:
+    """Return the name of a fact's owner if they have one, and "until" if it has been replaced."""
+    if event.type != events.FACT:
+        return {}
+    fact = read_fact(event)
+    about = {} if fact.about == USER else {"about": clip(fact.about, LONGEST_NAME)}
+    return about | ({"until": iso_time(fact.until)} if fact.until else {})
+
+
+def fact_text(fact: Fact, *, with_owner: bool) -> str:
+    """Return a fact's text, with a note if it has been replaced."""
+    owner = f"{clip(fact.about, LONGEST_NAME)}: " if with_owner and fact.about else ""
+    return (
+        owner + fact.text + (f" (no longer true since {fact.until.date()})" if fact.until else "")
+    )
 
 
 def short_tags(tags: Iterable[str]) -> list[str]:

@@ -16,7 +16,7 @@ from soulmem.recall.summaries import DailySummaries
 from soulmem.recall.text import clip, excerpt
 from soulmem.store import events
 from soulmem.store.log import EventLog
-from soulmem.store.search.query import keywords
+from soulmem.store.search.query import search_terms
 
 _MOST_EVENTS = 20
 _MOST_MESSAGES = 100
@@ -61,7 +61,7 @@ class _MemoryTools:
     async def search_memory(self, query: str, limit: int = 10) -> Result:
         """Search your past conversations with the user, and your old notes."""
         found = await search_layers(self._log, query, at_most(limit, _MOST_EVENTS))
-        wanted, size = keywords(query), results.chars_for_each(len(found))
+        wanted, size = search_terms(query), results.chars_for_each(len(found))
         shown = fitting(
             {
                 "layer": _LAYERS.get(event.type, "events"),
@@ -70,6 +70,7 @@ class _MemoryTools:
                 "source": clip(event.source, results.LONGEST_NAME),
                 "text": excerpt(event.text, size, wanted),
             }
+            | results.validity(event)
             for event in found
         )
         return {"query": clip(query, _PREVIEW), "results": shown}
@@ -86,7 +87,7 @@ class _MemoryTools:
         log, types = self._log, event_type or None
         since, span = results.time_span(hours, log.clock.now())
         query = clean_text("" if query is None else query, "query").strip()
-        wanted = keywords(query)
+        wanted = search_terms(query)
         if query:
             found = await matching(log, query, since=since, types=types)
             count = len(found)
@@ -167,13 +168,14 @@ class _MemoryTools:
                 "Mid-term memory is not available: there are no daily summaries.",
                 "Use search_recent_memory or search_memory instead.",
             )
-        facts = facts[: len(fitting(fact.text for fact in facts))]
-        found: Result = {}
-        for fact in facts:
+        is_group = len({fact.about for fact in facts if fact.about}) > 1
+        texts = fitting(results.fact_text(fact, with_owner=is_group) for fact in facts)
+        facts, found = facts[: len(texts)], Result()
+        for fact, text in zip(facts, texts, strict=True):
             if fact.kind == "user_name":
-                found.setdefault("user_name", fact.text)
+                found.setdefault("user_name", text)
             else:
-                found.setdefault(_FACT_KEYS.get(fact.kind, "other_facts"), []).append(fact.text)
+                found.setdefault(_FACT_KEYS.get(fact.kind, "other_facts"), []).append(text)
         dates = sorted({fact.date.isoformat() for fact in facts})
         return {"query": clip(query, _PREVIEW), "found_facts": found, "source_dates": dates}
 

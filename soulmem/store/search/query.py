@@ -25,10 +25,16 @@ def keywords(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in _STOP_WORDS}
 
 
-def search_terms(text: str) -> set[str]:
-    """Return `keywords`, and the stems in other languages. Two texts match if they share one."""
-    found = [word for word in spellings(text) if word not in _STOP_WORDS]
-    return {*map(stem, found)}.union(*map(other_stems, found[:_MOST_IN_OTHER_LANGUAGES]))
+def search_terms(query: str) -> set[str]:
+    """Return the terms that fully stand for a query's words, in English and other languages."""
+    telling = [word for word in spellings(query)[:_MOST_WORDS] if word not in _STOP_WORDS]
+    found = (word for word in _words(telling) if not word.is_about_talk)
+    return {term for word in found for term, weight in word.forms.items() if weight > PARTLY}
+
+
+def asks_what_changed(query: str) -> bool:
+    """Return True if a query asks how things used to be, as "Where did I live before?" does."""
+    return bool(english.ABOUT_WHAT_CHANGED.search(query.lower()))
 
 
 @dataclass(frozen=True, slots=True)
