@@ -10,6 +10,7 @@ from soulmem.core.chat_memory import ChatMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
 from soulmem.models.local import LocalModel
+from soulmem.models.local.model import STARTER
 from soulmem.soul import Blueprint
 
 NAME = "Sol"
@@ -40,6 +41,16 @@ def load_blueprint(target: str | None) -> Blueprint:
     if name:
         raise UsageError(f'{where} has no blueprint "{name}". {fix}')
     raise UsageError(f"{where} has {'several blueprints' if found else 'no blueprint'}. {fix}")
+
+
+def load_for_turns(target: str | None, model: str | None, no_learn: bool) -> Blueprint:
+    """Load a blueprint whose turns will run. The standard agent learns, unless on the starter."""
+    blueprint = load_blueprint(target)
+    if no_learn:
+        blueprint.learn = False
+    elif target is None:
+        blueprint.learn = (model or "local").strip() not in ("local", f"local/{STARTER}")
+    return blueprint
 
 
 def choose_model(blueprint: Blueprint, name: str | None) -> Model | str:

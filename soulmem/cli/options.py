@@ -55,4 +55,7 @@ Embedder = Annotated[
         help="Search by meaning as well as by words, with this embedder, such as local.",
     ),
 ]
+NoLearn = Annotated[
+    bool, Option("--no-learn", help="Extract no facts during a conversation, to save model calls.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]

@@ -9,7 +9,7 @@ from soulmem.core.errors import BlockError, ConflictError, UsageError
 from soulmem.core.frozen import FrozenDict, clean_text, new_id, reading, set_fields
 from soulmem.core.proposal import Proposal, Status, Strategy, supersedes
 from soulmem.core.setting import current_setting
-from soulmem.core.support.fields import append_line, field_name, read_field
+from soulmem.core.support.fields import append_line, field_name, new_lines, read_field
 from soulmem.core.support.template import DEFAULT_TEMPLATE, ESCAPED_BRACKET, render
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -175,7 +175,7 @@ class CoreMemory(Mapping[str, Block]):
             label: The block to add to.
             content: What to remember.
         """
-        return self.append(label, content)
+        return self.append(label, new_lines(self[label].value, clean_text(content)))
 
     @memory_tool
     def core_memory_replace(self, label: str, old_content: str, new_content: str) -> Self:

@@ -25,6 +25,7 @@ from soulmem.soul.config import Instructions, OnNewInput, SoulConfig
 from soulmem.soul.deps import check_deps, deps_for_each_turn, deps_for_open_soul
 from soulmem.soul.job import Job
 from soulmem.soul.jobs.runner import JobReport, JobRunner
+from soulmem.soul.learning import LEARNING
 from soulmem.soul.process import Process, ProcessFunction
 from soulmem.soul.registry import Registry, register
 from soulmem.soul.run.turn import Transition, Turn
@@ -65,6 +66,9 @@ class Blueprint(Generic[D]):
     `instructions`, which are text or a function of the turn, go with every request and are never
     stored. With a `zone`, such as "Europe/Oslo", every process is told the local time.
 
+    With `learn`, facts are extracted after every few turns, at the cost of a model call, and the
+    standard agent always sees the most important ones.
+
     `on_new_input` is for messages that arrive during a turn: they "queue" for a turn each, "merge"
     into one turn, or "interrupt" it. With `show_data`, the model reads each message's `data`.
 
@@ -96,6 +100,7 @@ class Blueprint(Generic[D]):
         on_new_input: OnNewInput = "queue",
         show_data: bool = False,
         deps: Callable[[str], Awaitable[D]] | Callable[[str], D] | None = None,
+        learn: bool = False,
     ) -> None:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
         if not isinstance(honcho, HonchoInsights | None):
@@ -121,6 +126,19 @@ class Blueprint(Generic[D]):
         self._registry = Registry(self.name, _STANDARD_AGENT, _DAILY_SUMMARIES)
         if honcho is not None:
             self.subprocess(pass_on_to_honcho)
+        self.learn = learn
+
+    @property
+    def learn(self) -> bool:
+        """Whether its souls extract facts as a conversation goes on."""
+        return self._registry.subprocesses.get(LEARNING.name) == LEARNING
+
+    @learn.setter
+    def learn(self, on: bool) -> None:
+        if check_choice("learn", on, (True, False)):
+            register(self._registry.subprocesses, LEARNING)
+        elif self.learn:
+            del self._registry.subprocesses[LEARNING.name]
 
     @overload
     def process(self, function: F, /) -> F: ...
@@ -297,6 +315,7 @@ def configure(
         max_hops=blueprint.max_hops,
         instructions=blueprint.instructions,
         zone=blueprint.zone,
+        learn=blueprint.learn,
         on_new_input=blueprint.on_new_input,
         show_data=blueprint.show_data,
         deps=deps_for_each_turn(blueprint.deps),

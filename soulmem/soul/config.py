@@ -36,6 +36,7 @@ class SoulConfig:
     max_hops: int
     instructions: Instructions
     zone: str | None
+    learn: bool
     on_new_input: OnNewInput
     show_data: bool
     deps: GetDeps

@@ -21,7 +21,7 @@ from soulmem.store.mind import Mind
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store
-from soulmem.store.zones import zone_name
+from soulmem.store.zones import zone_name, zone_named
 
 
 class Soul(SoulHistory, SoulApprovals):
@@ -54,7 +54,7 @@ class Soul(SoulHistory, SoulApprovals):
     @property
     def events(self) -> EventLog:
         """Its event log, to search, list or subscribe to."""
-        return self.store.event_log(self.id)
+        return self.store.event_log(self.id).in_zone(zone_named(self.zone))
 
     @property
     def store(self) -> Store:

@@ -70,6 +70,13 @@ class RedactedEntry(LogEntry):
     redaction: Redaction = field(default_factory=lambda: Redaction(text="", source=""))
 
 
+@dataclass(frozen=True, slots=True)
+class PastEntry(LogEntry):
+    """An imported entry, which keeps its own time and conversation."""
+
+    when: tuple[datetime, str] | None = None
+
+
 COLUMNS = "id, type, text, source, tags, data, time, conversation, revision"
 
 # The `data` column holds a JSON object. For a redacted event it holds the list [data, redaction],
@@ -104,8 +111,9 @@ def append(
     """Log entries under the soul's next ids, and return them as events."""
     numbered = list(enumerate(entries, soul.events + 1))
     events = [
-        Event(id, e.type, e.text, e.source, tuple(e.tags), e.data, time, conversation, revision)
+        Event(id, e.type, e.text, e.source, tuple(e.tags), e.data, *when, revision)
         for id, e in numbered
+        for when in [e.when if isinstance(e, PastEntry) and e.when else (time, conversation)]
     ]
     redactions = {id: e.redaction for id, e in numbered if isinstance(e, RedactedEntry)}
     insert(tx, soul, events, redactions)

@@ -13,7 +13,7 @@ from soulmem.core.model import Options
 from soulmem.core.proposal import Strategy
 from soulmem.core.spec import StepSpec
 from soulmem.core.step.cognitive_step import create_cognitive_step
-from soulmem.core.support.fields import field_name, read_field
+from soulmem.core.support.fields import field_name, new_lines, read_field
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.text import indent_nicely
 from soulmem.tools.bound import BoundTool, bind_tool, call, split
@@ -82,6 +82,10 @@ class _Proposer:
         """
         if strategy == "llm_diff":
             memory, content = await self._merge(memory, memory.blocks[block], field, content)
+        elif strategy == "append" and content.strip():
+            current = read_field(memory.blocks[block].value, field_name(field))
+            if not (content := new_lines(current, content)):
+                return memory, "The block already says that, so nothing was proposed."
         blocks, proposal = memory.blocks.propose(
             block, content, field=field, strategy=strategy, reasoning=reasoning
         )

@@ -16,7 +16,10 @@ from soulmem.testing import FakeClock, FakeModel
 from tests.promises import pickles, specimen, surface
 
 
-@pytest.fixture(params=sorted(specimen.HERE.glob("format-*")), ids=lambda folder: folder.name)
+RELEASES = sorted(file.parent for file in specimen.HERE.glob("format-*/values.pickle"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def folder(request):
     return request.param
 

@@ -1,7 +1,10 @@
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from soulmem import Memory, UsageError, WorkingMemory
 from soulmem.recall import DailySummaries, recall_relevant
+from soulmem.steps.tokens import size_of
 from soulmem.testing import FakeModel
 from tests.support.recall import USER, on
 
@@ -56,3 +59,39 @@ async def test_a_topic_gives_way_to_what_was_said_on_it(log):
     await DailySummaries(log).run(FakeModel([{"topics": ["Dogs"]}]))
     assert [hit.event.text for hit in await log.search("dog")] == [said.text, "Topic: Dogs"]
     assert (await recall_relevant(asking("My dog?"), log))[1] == [said]
+
+
+async def test_recall_fills_its_budget_of_tokens(log):
+    for number in range(60):
+        await log.append("note", f"The dog did trick number {number}")
+    for budget, least in (100, 3), (500, 20):
+        memory, found = await recall_relevant(asking("dog"), log, max_tokens=budget)
+        assert size_of(memory.with_only_regions("recall")) <= budget and len(found) >= least
+    assert len((await recall_relevant(asking("dog"), log, limit=2))[1]) == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "passage"),
+    [
+        ("Tell me of the garden gate code", "The gate code is 4417."),
+        ("Where did she go?", "She went to Hull."),
+        ("Haus", "Wir kauften zwei Häuser."),
+    ],
+)
+async def test_a_long_message_is_shown_by_the_passage_that_matched(log, query, passage):
+    filler = "I can tell you that the garden is green. " * 40
+    await log.append(USER, f"{filler}{passage} {filler}")
+    memory, _ = await recall_relevant(asking(query), log)
+    assert passage in memory[1].text
+
+
+async def test_an_action_is_recalled_as_one_with_its_data(log):
+    await log.append("conversation.agent.action", "lullaby", source="Ada", data={"key": "D"})
+    memory, _ = await recall_relevant(asking("Which lullaby?"), log)
+    assert memory[1].text.endswith(r'You (an action, not speech): "lullaby {\"key\": \"D\"}"')
+
+
+async def test_dates_are_those_of_the_logs_zone(log):
+    await log.append(USER, "My dog is Biscuit", time=on(1, 20))
+    memory, _ = await recall_relevant(asking("My dog?"), log.in_zone(ZoneInfo("Pacific/Auckland")))
+    assert "Today is 2030-01-11." in memory[1].text and "- 2030-01-02, User" in memory[1].text

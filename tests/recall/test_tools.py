@@ -184,6 +184,7 @@ async def test_a_failing_store_gets_an_error_and_a_suggestion():
 
 
 @pytest.mark.parametrize("filler", ["tea ", "\x01"])
+@pytest.mark.slow
 async def test_results_stay_whole_json_however_much_is_stored(log, filler):
     long = "tea " + filler * 2500
     for n in range(40):

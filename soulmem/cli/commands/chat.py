@@ -8,7 +8,7 @@ from anyio.from_thread import start_blocking_portal
 from typer import Exit, Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import choose_model, load_blueprint, prepare_model
+from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.files.persona import check_persona_fits, read_persona
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
@@ -31,6 +31,7 @@ def chat(
     ] = False,
     git: options.Git = None,
     embedder: options.Embedder = None,
+    no_learn: options.NoLearn = False,
 ) -> None:
     """Talk to a soul, continuing the last chat.
 
@@ -40,7 +41,7 @@ def chat(
 
     if blueprint and name:
         raise UsageError("--name is for the standard agent. A blueprint has a name of its own.")
-    loaded = load_blueprint(blueprint)
+    loaded = load_for_turns(blueprint, model, no_learn)
     text = read_persona(persona) if persona else None
     if blueprint and text:
         check_persona_fits(loaded, text)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import choose_model, load_blueprint, prepare_model
+from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.output.terminal import note, show
 from soulmem.store import open_store
 
@@ -42,6 +42,7 @@ async def serve(
     workers: Annotated[
         bool, Option("--workers", help="Have soulmem worker run turns, timers and jobs.")
     ] = False,
+    no_learn: options.NoLearn = False,
 ) -> None:
     """Serve an HTTP API and a page to inspect souls."""
     from soulmem import server
@@ -49,7 +50,7 @@ async def serve(
     from soulmem.server.running import check_address
 
     check_address(host, token)
-    loaded = load_blueprint(blueprint)
+    loaded = load_for_turns(blueprint, model, no_learn)
     if not workers:
         await prepare_model(loaded, blueprint, model)
 

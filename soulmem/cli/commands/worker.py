@@ -7,7 +7,7 @@ import anyio
 from typer import Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import choose_model, load_blueprint, prepare_model
+from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.output.terminal import note
 from soulmem.cluster import open_worker
 
@@ -28,12 +28,13 @@ async def worker(
     grace: Annotated[
         float, Option(metavar="SECONDS", help="How long to wait for running turns when stopping.")
     ] = 20,
+    no_learn: options.NoLearn = False,
 ) -> None:
     """Run turns, timers and jobs from a Postgres store.
 
     Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
     """
-    loaded = load_blueprint(blueprint)
+    loaded = load_for_turns(blueprint, model, no_learn)
     await prepare_model(loaded, blueprint, model)
     async with open_worker(
         loaded,

@@ -1,9 +1,9 @@
 """Reads a file for `soulmem import`: a soul's export, or a chat of OpenAI messages."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from soulmem.cli.files.json_file import JsonFile, KeyPath
+from soulmem.cli.files.timestamps import times_of
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory
 from soulmem.store.transfer import export as transfer
@@ -23,8 +23,9 @@ def find_export(source: JsonFile) -> dict[str, Any] | None:
     return None
 
 
-def read_chat(source: JsonFile) -> Iterator[Memory]:
-    """Yield the messages of all the file's chats in order. An error gives the message's line."""
+def read_chat(source: JsonFile) -> list[Memory]:
+    """Return the messages of all the file's chats in order. An error gives the message's line."""
+    given, records = [], []
     for start, value in source.values.items():
         for keys, message in _messages(value):
             try:
@@ -33,9 +34,12 @@ def read_chat(source: JsonFile) -> Iterator[Memory]:
                         f'{message!r:.40} is not a message, such as {{"role": "user", '
                         '"content": "Hi"}.'
                     )
-                yield Memory.from_message({key.lower(): field for key, field in message.items()})
+                given.append({key.lower(): field for key, field in message.items()})
+                records.append(Memory.from_message(given[-1]))
             except UsageError as error:
                 raise source.error(error, start, keys) from error
+    dated = zip(records, times_of(given), strict=True)
+    return [record.replace(timestamp=time) if time else record for record, time in dated]
 
 
 def _messages(value: Any) -> list[tuple[KeyPath, Any]]:

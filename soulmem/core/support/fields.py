@@ -50,6 +50,21 @@ def append_line(text: str, addition: str) -> str:
     return f"{text}\n{addition}" if joined else text + addition
 
 
+def new_lines(text: str, addition: str) -> str:
+    """Return the lines of `addition` that `text` lacks. With a heading, it is all or nothing."""
+    known, lines = set(_statements(text)), addition.splitlines(keepends=True)
+    if any(line.startswith("#") for line in lines):
+        return "" if f"\n{addition.strip()}\n" in f"\n{text}\n" else addition
+    kept = [line for line in lines if not known or not known.issuperset(_statements(line) or [""])]
+    return addition if kept == lines else "".join(kept).strip()
+
+
+def _statements(text: str) -> list[str]:
+    """Return a text's lines and sentences, without case, bullets, spacing or final stops."""
+    parts = re.split(r"\n|[.!]+(?:\s|$)|。", unicodedata.normalize("NFC", text.casefold()))
+    return [said for part in parts if (said := re.sub(r"^[-*•] ", "", " ".join(part.split())))]
+
+
 def _key(field: str) -> list[str]:
     words = unicodedata.normalize("NFC", field_name(field).casefold()).replace("_", " ").split()
     return [word for word in words if word.strip("#")]

@@ -129,7 +129,7 @@ class Turn(ToolContext[D], Generic[S, D]):
         """The soul's event log, without this turn's events. Add to it with `log`."""
         if self._io.events is None:
             raise UsageError("This turn runs without a store, so it has no event log.")
-        return self._io.events.for_turn(self._draft.log)
+        return self._io.events.for_turn(self._draft.log).in_zone(self.zone)
 
     @property
     def timers(self) -> tuple[Timer, ...]:

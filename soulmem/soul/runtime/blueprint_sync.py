@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import freeze_mapping
+from soulmem.core.frozen import freeze, freeze_mapping
 from soulmem.core.working_memory import WorkingMemory, with_soul_name
+from soulmem.recall.progress import passing_over_the_past
 from soulmem.soul.config import SoulConfig
+from soulmem.soul.learning import LEARNING
 from soulmem.store.mind import Mind
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.load import Version
@@ -37,10 +39,18 @@ def sync_blueprint(tx: SoulTx, config: SoulConfig) -> Version:
     if not tx.blueprint:
         tx.blueprint = config.stored_as
         mind = replace(mind, memory=mind.memory.prepend(config.memories))
-    mind = apply_blueprint(config, mind)
+    mind, marks = apply_blueprint(config, mind), []
+    if (
+        config.learn and LEARNING.name not in mind.reflected
+    ):  # It reads only what comes from now on.
+        mind = replace(
+            mind, reflected=freeze({**mind.reflected, LEARNING.name: mind.turns}, "runs")
+        )
+        marks = passing_over_the_past(tx.log)
     if tx.is_new or mind != tx.head.mind:
         kind = "created" if tx.is_new else "blueprint"
-        tx.commit(mind, Cause(kind, config.clock.now(), "blueprint", "Declared in the blueprint."))
+        why = "Declared in the blueprint."
+        tx.commit(mind, Cause(kind, config.clock.now(), "blueprint", why, entries=marks))
     return tx.head
 
 

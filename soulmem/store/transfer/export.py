@@ -7,7 +7,7 @@ from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import ConflictError, StoreError, UsageError
-from soulmem.core.frozen import clean_text, freeze, reading, thaw, utc
+from soulmem.core.frozen import clean_text, freeze, new_id, reading, thaw, utc
 from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory
@@ -15,7 +15,7 @@ from soulmem.store import blocks, events, history, souls
 from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import decode, encode, from_micros, to_micros
-from soulmem.store.events import Event, Redaction
+from soulmem.store.events import Event, PastEntry, Redaction
 from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind
 from soulmem.store.requests import parts
@@ -100,12 +100,14 @@ def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> 
         Role.USER: (events.USER_MESSAGE, "user"),
         Role.ASSISTANT: (events.AGENT_MESSAGE, memory.soul_name),
     }
-    entries = [
-        LogEntry(said[record.role][0], record.text, source=record.name or said[record.role][1])
-        for record in memory
-        if record.role in said and record.text
-    ]
-    soul.join_conversation(tx, now)
+    conversation, later, entries = soul.join_conversation(tx, now), now, []
+    for record in reversed([record for record in memory if record.role in said and record.text]):
+        if abs(later - record.timestamp) > souls.CONVERSATION_GAP:
+            conversation = new_id(5)
+        (type, source), later = said[record.role], record.timestamp
+        when = later, conversation
+        entries.append(PastEntry(type, record.text, source=record.name or source, when=when))
+    entries.reverse()
     commit(tx, soul, None, Mind(memory), Cause("created", now, "user", entries=entries))
 
 

@@ -20,6 +20,7 @@ from soulmem.testing.recording.describe import (
     without_none,
 )
 from soulmem.testing.recording.matching import same_message, words
+from soulmem.testing.recording.recalled import with_recall_of
 
 # Each standard step's command. "…" is the rest of a line, and <name> an argument.
 _NOTES = "You are <soul>, writing for yourself\\.(?:\n\nYour new notes replace…\n<notes>)?\n\n"
@@ -45,6 +46,7 @@ _COMMANDS = {
     "user_insight": "From your conversations…<evidence>\n\nA question about the user: <question>"
     "\n\nAnswer in a few…",
 }
+_RECALL = re.compile(r"Today is [\d-]+\. From your memory, in case it helps\.")
 _GUIDE = re.compile(r"To answer the user, write JSON: .*", re.DOTALL)
 _GUIDE_TOOL = re.compile(r"^- ([\w-]+): (.*?) Arguments: \{[^\n]*$", re.DOTALL | re.MULTILINE)
 _DESCRIPTIONS = {
@@ -83,6 +85,8 @@ class Upgrader:
         new = recorded | {"messages": [dict(each) for each in recorded.get("messages", ())]}
         self._read_tools(new)
         self._read_system_text(new)
+        if self._step != "compact":  # It sent no records of regions.
+            new["messages"] = with_recall_of(self._asked["messages"], new["messages"], _is_recall)
         if self._step:
             self._read_command(new)
         pairs = zip(new["messages"], self._asked["messages"], strict=False)
@@ -149,12 +153,8 @@ class Upgrader:
 
     def _argument(self, name: str, text: str) -> Any:
         now = self._asked["arguments"].get(name)
-        if name == "messages":
+        if name in ("messages", "evidence"):
             return [_last_quote(line) for line in text.split("\n")]
-        if name == "evidence":  # Long events were sent as excerpts.
-            quotes = [_last_quote(line).strip("…") for line in text.split("\n")]
-            fits = len(quotes) == len(now or ()) and all(map(str.__contains__, now, quotes))
-            return now if fits else quotes
         if name == "question" and self._step == "user_insight":
             text = _last_quote(text)
         elif name == "choices":
@@ -167,6 +167,10 @@ class Upgrader:
         if "".join(written.split()) == "".join(text.split()):
             return now
         return [item.strip() for item in text.split("\0")[1:]] or text
+
+
+def _is_recall(message: Json) -> bool:
+    return message["role"] == "system" and bool(_RECALL.match(_text(message)))
 
 
 def _compiled(blocks: CoreMemory, asked: Json) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from soulmem.testing.recording.describe import Json
+from soulmem.testing.recording.recalled import could_be_same_log, is_recalled_text, with_recall_of
 
 _SHORTEST_CUT = 40  # Characters.
 
@@ -15,9 +16,14 @@ def ignoring_wording(recorded: Json, asked: Json) -> Json:
 
     The result equals `asked` if the two match. If they do not, it differs only where it counts.
     """
-    old, new = recorded.get("messages", []), asked["messages"]
+    new = asked["messages"]
+    old = with_recall_of(new, recorded.get("messages", []), is_recalled_text)
     messages = [now if same_message(was, now) else was for was, now in zip(old, new, strict=False)]
-    return recorded | {"messages": messages + old[len(new) :]}
+    recorded = recorded | {"messages": messages + old[len(new) :]}
+    was, now = (request.get("arguments", {}).get("evidence") for request in (recorded, asked))
+    if was and now and could_be_same_log(was, now):
+        recorded["arguments"] = recorded["arguments"] | {"evidence": now}
+    return recorded
 
 
 def same_message(recorded: Json, asked: Json) -> bool:
