@@ -35,7 +35,7 @@ def with_until(facts: Iterable[Fact]) -> dict[Fact, Fact]:
     subjects = defaultdict(list)
     for fact in sorted(facts, key=_age, reverse=True):
         subjects[subject_key(fact)].append(fact)
-    dated = {}
+    dated: dict[Fact, Fact] = {}
     for newest_first in subjects.values():
         later: list[Fact] = []
         for _, group in groupby(newest_first, _age):

@@ -90,3 +90,16 @@ async def test_the_souls_question_is_read_with_its_answer(store):
     async with ada.open(store=store, model=model) as soul:
         await chat(soul, *"abcd", "Yes, I do.", *"fgh")
         assert await texts(soul) == ["Sam keeps bees."]
+
+
+async def test_the_agent_knows_a_fact_that_no_word_matches_and_the_prompts_start_stays(store):
+    model = noting(ALLERGY)
+    async with Blueprint("Ada", learn=True).open(store=store, model=model) as soul:
+        await chat(soul, "Peanuts make me ill", *"bcd", "A recipe, please")
+        assert not any("allergic" in record.text for record in soul.memory)
+    before, after = [request.messages for request in model.requests if request.step == "use_tools"][
+        -2:
+    ]
+    [profile] = [record for record in after if "allergic to peanuts" in record.text]
+    assert after.index(profile) >= len(after) - 3
+    assert after[: len(before) - 2] == before[:-2]

@@ -1,7 +1,5 @@
 """`ContextBudget`: how the standard agent keeps its requests within a model's context window."""
 
-import math
-
 from soulmem.core.errors import (
     ContextOverflowError,
     InvalidOutputError,
@@ -10,7 +8,7 @@ from soulmem.core.errors import (
 )
 from soulmem.core.memory import Role
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.recall import recall_relevant
+from soulmem.recall.relevant import RECALL_TOKENS, recall_relevant
 from soulmem.steps import compact
 from soulmem.steps.tokens import shortened, size_of, tokens_in, with_margin
 from soulmem.store.background import logger
@@ -22,17 +20,21 @@ RECALLED = "recalled"
 _BAD_SUMMARY = (InvalidOutputError, RefusalError, TruncatedError)
 _MOST_OVERFLOWS = 5
 _LEAST_TOKENS = 64
+_LEAST_RECALL = 400
 
 
 class ContextBudget:
     """The estimated tokens that one turn may spend on its memory, and on recalled text.
 
     Without `summarize`, old records are dropped with no summary. The event log still has them.
+    A small model reads slowly and is easily misled, so with `is_small` less is recalled.
     """
 
-    def __init__(self, max_tokens: int, *, summarize: bool) -> None:
+    def __init__(self, max_tokens: int, *, summarize: bool, is_small: bool) -> None:
         self._max_tokens = max_tokens
-        self._recall_tokens = math.inf
+        self._recall_tokens = min(
+            max(0 if is_small else max_tokens // 3, _LEAST_RECALL), RECALL_TOKENS
+        )
         self._summarize = summarize
         self._overflows = 0
 
@@ -43,7 +45,7 @@ class ContextBudget:
         """
         for_reply = window // 8
         free = max(with_margin(window - for_reply - overhead), _LEAST_TOKENS)
-        self._recall_tokens = free // 5
+        self._recall_tokens = min(self._recall_tokens, free // 5)
         self._max_tokens = min(self._max_tokens, free - free // 5)
 
     async def fit(self, memory: WorkingMemory) -> WorkingMemory:
@@ -56,14 +58,14 @@ class ContextBudget:
                 logger.warning("Old messages were dropped with no summary. %s", error)
         return _trimmed(memory, self._max_tokens)
 
-    async def recall(self, memory: WorkingMemory, log: EventLog, limit: int) -> WorkingMemory:
-        """Add up to `limit` events that bear on the user's last message, as far as they fit."""
-        while limit:
-            recalled, found = await recall_relevant(memory, log, region=RECALLED, limit=limit)
-            size = size_of(record for record in recalled if record.region == RECALLED)
-            if size <= self._recall_tokens:
-                return recalled
-            limit = len(found) // 2
+    async def recall(
+        self, memory: WorkingMemory, log: EventLog, *, limit: int | None, profile: bool
+    ) -> WorkingMemory:
+        """Add the events that bear on the user's last message, as far as they fit."""
+        room = self._recall_tokens
+        memory, _ = await recall_relevant(
+            memory, log, region=RECALLED, limit=limit, max_tokens=room, profile=profile
+        )
         return memory
 
     async def shrink(self, memory: WorkingMemory) -> WorkingMemory | None:

@@ -25,6 +25,7 @@ from soulmem.tools import use_tools
 _CONTEXT_TOKENS = 16_000
 _STARTER_CONTEXT_TOKENS = 600  # On a CPU, each hundred new tokens delay the reply noticeably.
 _STARTER_REPLY = 120  # Tokens. Beyond that it mostly repeats itself.
+_STARTER_RECALLS = 3
 _TIME_TOKENS = 40  # The note that gives the date and time.
 
 
@@ -41,15 +42,17 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
         tools = agent_tools(memory, turn, model)
         loop = partial(use_tools.stream, tools=tools)
     specs = offered_specs(tools, None if starter else memory.blocks)
-    guidance = guidance_for(memory, specs) if getattr(model, "calls_as_text", False) else []
+    is_small = getattr(model, "calls_as_text", False)
+    guidance = guidance_for(memory, specs) if is_small else []
     tokens = config.context_tokens or (_STARTER_CONTEXT_TOKENS if starter else _CONTEXT_TOKENS)
-    budget = ContextBudget(tokens, summarize=not starter)
+    budget = ContextBudget(tokens, summarize=not starter, is_small=is_small)
     if window and not config.context_tokens:
         text = size_of(guidance) + tokens_in(current_setting().instructions) + _TIME_TOKENS
         budget.keep_within(window, overhead=text + schema_tokens(specs))
     memory = await budget.fit(memory)
-    memory = await budget.recall(memory, turn.events, limit=3 if starter else 5)
     with telling_time(turn):
+        limit = _STARTER_RECALLS if starter else None
+        memory = await budget.recall(memory, turn.events, limit=limit, profile=config.learn)
         reply = loop(
             with_guidance(memory, guidance) if guidance else memory,
             must_reply=True,
