@@ -15,7 +15,6 @@ from soulmem.store import OpenAIEmbedder
 from soulmem.testing import FakeClock, FakeModel
 from tests.promises import pickles, specimen, surface
 
-
 RELEASES = sorted(file.parent for file in specimen.HERE.glob("format-*/values.pickle"))
 
 
