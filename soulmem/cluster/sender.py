@@ -23,6 +23,11 @@ class Sender:
     """Set when it cancels the turn: the attempt that it followed, and how many pieces it read."""
     error: list[str] | None = None
     """Set when the turn fails: the error's message, followed by its class and base classes."""
+    read: list[int] | None = None
+    """Like `left`, but set when it interrupts the turn, and goes on waiting for the reply."""
+    timeout: float | None = None
+    timed_out: bool = False
+    """Whether it left because of its `timeout`."""
     trace: dict[str, str] | None = None
     """The client's place in its trace, which the turn's spans join."""
 

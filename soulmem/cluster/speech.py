@@ -17,7 +17,8 @@ from soulmem.cluster.sender import Sender
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import thaw
 from soulmem.core.step.ask import ToolProgress
-from soulmem.soul.reply import Action, Listener, Piece, StoredReply
+from soulmem.soul.reply import BREAK, Action, Listener, Piece, StoredReply
+from soulmem.soul.run.interruption import Interruption
 from soulmem.store.db.engine import Signal
 from soulmem.store.db.postgres import notices
 from soulmem.tools.progress import ToolEnded, ToolStarted
@@ -106,6 +107,7 @@ class Receiver:
         self._arrived: deque[str] = deque()
         self._signal = Signal()
         self._parts, self._unfinished = 0, ""
+        self._stop = Interruption()
         self._said: list[str] = []
         self._emitted: list[Action] = []
 
@@ -125,13 +127,19 @@ class Receiver:
             if await self._read_part(self._arrived.popleft()):
                 return
 
+    async def stop(self) -> list[int]:
+        """Deliver no more until `complete`. Return the attempt, and how many pieces were read."""
+        self._stop.request()
+        await anyio.lowlevel.checkpoint()  # The piece that is on offer is read or withdrawn.
+        return [self.attempt, len(self._said)]
+
     async def complete(self, stored: StoredReply) -> None:
         """Deliver the part of the committed reply that the listener has not received."""
-        if self._listener is None:
+        if self._listener is None or (stored.interrupted and not stored.output):
             return
         reply, emitted = stored.reply, tuple(self._emitted)
         if (
-            not reply.text.startswith("".join(self._said))
+            not (reply.text + BREAK).startswith("".join(self._said))
             or reply.actions[: len(emitted)] != emitted
         ):
             self._start_over()
@@ -147,14 +155,17 @@ class Receiver:
             self._parts += 1
             *lines, self._unfinished = (self._unfinished + text).split("\n")
             for item in map(json.loads, lines):
-                if item is not None and self._listener is not None:
+                if item is not None and self._listener is not None and not self._stop.requested:
                     await self._deliver(self._listener, item)
         return text.endswith("null\n")
 
     async def _deliver(self, listener: Listener, item: dict[str, Any]) -> None:
         if "text" in item:
-            self._said.append(item["text"])
-            await listener.say(Piece(**item))
+            piece = Piece(**item)
+            with self._stop.scope():
+                await listener.say(piece)
+            if listener.delivered and listener.delivered[-1] is piece:
+                self._said.append(piece.text)
         elif "tool" in item:
             listener.report(
                 (ToolEnded if "status" in item["tool"] else ToolStarted)(**item["tool"])

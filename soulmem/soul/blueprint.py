@@ -231,6 +231,7 @@ class Blueprint(Generic[D]):
             stack.push_async_callback(soul._aclose)
             await runtime.start()
             yield soul
+            await runtime.finish()
 
     async def run_job(
         self,

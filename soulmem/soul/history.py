@@ -10,6 +10,7 @@ from soulmem.soul.perception import Kind, Perception
 from soulmem.soul.reply import TurnReply
 from soulmem.soul.runtime.alternatives import alternatives
 from soulmem.soul.stream import ReplyStream
+from soulmem.store.failures import FailedTurn
 from soulmem.store.history import Revision
 from soulmem.store.ids import check_id
 
@@ -74,6 +75,10 @@ class SoulHistory(SoulBase):
         """
         _check_number("choose", revision, "(await soul.alternatives())[0].number")
         return (await self._submit(self._guarded("choose", if_revision, revision))).revision
+
+    async def failures(self) -> list[FailedTurn]:
+        """Return the last 20 turns that raised or timed out, newest last."""
+        return await self._soul.read(lambda tx: tx.failures.list())
 
     async def fork(self, new_id: str, *, revision: int | None = None) -> str:
         """Copy the soul, as it is or was at a revision, without its timers. Returns the new id."""

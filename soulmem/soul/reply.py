@@ -40,6 +40,7 @@ class StartOver:
 class TurnReply:
     """Everything that a soul said and emitted in a turn, and the revision that the turn made.
 
+    An `interrupted` reply holds only what was delivered before the turn was stopped.
     `id_reused` is True if the message was not taken in, because its id had been used for other
     content. This is then the reply to that other message.
     """
@@ -47,6 +48,7 @@ class TurnReply:
     revision: int
     messages: tuple[str, ...] = ()
     actions: tuple[Action, ...] = ()
+    interrupted: bool = False
     id_reused: bool = field(default=False, compare=False)
 
     __setstate__ = unpickle_with_defaults
@@ -67,6 +69,7 @@ class StoredReply:
 
     revision: int
     output: Output
+    interrupted: bool = False
     id_reused: bool = False
 
     @property
@@ -74,7 +77,7 @@ class StoredReply:
         """The reply as `Soul.send` returns it."""
         messages = tuple(item for item in self.output if isinstance(item, str))
         actions = tuple(item for item in self.output if isinstance(item, Action))
-        return TurnReply(self.revision, messages, actions, id_reused=self.id_reused)
+        return TurnReply(self.revision, messages, actions, self.interrupted, self.id_reused)
 
 
 @dataclass(frozen=True, slots=True)

@@ -124,6 +124,15 @@ class Soul(SoulHistory, SoulApprovals):
         perception = self._perceive(content, action, data, name, id, conversation, kind="heard")
         return (await self._submit(perception, None, timeout)).revision
 
+    async def interrupt(self) -> bool:
+        """Stop the running turn, and return True once it has stopped, or False if there was none.
+
+        The soul keeps the message, the speech that was delivered, and each finished tool call with
+        its edits. The turn's sender gets a reply that is marked `interrupted`.
+        """
+        self._check_open()
+        return await self._runtime.interrupt()
+
     async def idle(self) -> None:
         """Wait until no turn, due timer or subprocess is left."""
         self._check_open()

@@ -4,6 +4,7 @@ from soulmem.models.embeddings import OpenAIEmbedder
 from soulmem.models.local.embedder import LocalEmbedder
 from soulmem.store.clock import Clock
 from soulmem.store.events import SAID, Event
+from soulmem.store.failures import FailedTurn
 from soulmem.store.git.mirror import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.ledger.calls import ModelCall
@@ -29,6 +30,7 @@ __all__ = [
     "EmbedderLike",
     "Event",
     "EventLog",
+    "FailedTurn",
     "Filters",
     "GitMirror",
     "Hit",

@@ -53,6 +53,7 @@ class Revision:
     steps: tuple[StoredStep, ...]
     events: tuple[Event, ...]
     merged_ids: tuple[str, ...] = ()
+    interrupted: bool = False
 
     __setstate__ = unpickle_with_defaults
 
@@ -117,9 +118,10 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
             (detail := decode(text)).get("process"),
             detail.get("perception"),
             detail.get("error"),
-            tuple(map(_step, detail.get("steps", ()))),
+            tuple(map(stored_step, detail.get("steps", ()))),
             tuple(logged.get(number, ())),
             tuple(detail.get("merged", ())),
+            "interrupted" in detail,
         )
         for number, parent, live, kind, time, text, _, _ in rows
     ]
@@ -169,7 +171,8 @@ def _below(soul: SoulRow, before: int | None) -> int:
     return soul.revision + 1 if before is None else max(0, min(before, soul.revision + 1))
 
 
-def _step(data: Mapping[str, Any]) -> StoredStep:
+def stored_step(data: Mapping[str, Any]) -> StoredStep:
+    """Build a step from its stored trace."""
     reply = data.get("reply", "")
     return StoredStep(
         data["name"],

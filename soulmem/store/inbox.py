@@ -27,6 +27,8 @@ class Entry:
     revision: int | None
     sender: dict[str, Any] | None
     """The client that is waiting for a worker to run it, if there is one."""
+    interrupted: bool
+    """Whether someone has asked for its turn to stop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +57,17 @@ class Inbox:
             "INSERT INTO inbox (soul, id, place, body, status, owner, attempts) "
             "VALUES (?, ?, ?, ?, 'pending', ?, 0) ON CONFLICT (soul, id) DO UPDATE SET "
             "place = excluded.place, body = excluded.body, status = 'pending', "
-            "owner = excluded.owner, attempts = 0, sender = NULL",
+            "owner = excluded.owner, attempts = 0, sender = NULL, interrupted = 0",
             *(self._soul.key, id, self._soul.perceptions, encode(body), owner),
         )
 
     def set_sender(self, id: str, sender: dict[str, Any]) -> None:
         """Replace an entry's `sender`."""
         self._update(id, "sender = ?", encode(sender))
+
+    def interrupt(self, id: str) -> None:
+        """Ask whoever runs an entry to stop."""
+        self._update(id, "interrupted = 1")
 
     def claim(self, id: str, owner: str) -> None:
         """Start an attempt at an entry. Its previous owner can then no longer commit."""
@@ -85,10 +91,19 @@ class Inbox:
         self._tx.run(sql, *params, self._soul.key, id)
 
     def _select(self, condition: str, *params: object) -> list[Entry]:
-        columns = "id, body, status, owner, attempts, revision, sender"
+        columns = "id, body, status, owner, attempts, revision, sender, interrupted"
         sql = f"SELECT {columns} FROM inbox WHERE soul = ? AND {condition}"
         rows = self._tx.run(sql, self._soul.key, *params)
         return [
-            Entry(id, decode(body), status, owner, attempts, revision, sender and decode(sender))
-            for id, body, status, owner, attempts, revision, sender in rows
+            Entry(
+                id,
+                decode(body),
+                status,
+                owner,
+                tries,
+                revision,
+                sender and decode(sender),
+                stop > 0,
+            )
+            for id, body, status, owner, tries, revision, sender, stop in rows
         ]

@@ -58,7 +58,8 @@ class Mind:
     `turns` counts the messages that it has taken in, and `reflected` has that count at each
     subprocess's last run. `declared` holds the blueprint's name and block settings as last applied.
     `zone` is the soul's own time zone, if one was set. `calls` are the tool calls that wait for
-    approval, and the approved ones whose outcome is unknown.
+    approval, and the approved ones whose outcome is unknown. `put_off` counts, for each subprocess
+    that is due, the revisions that have gone before it.
     """
 
     memory: WorkingMemory
@@ -73,6 +74,7 @@ class Mind:
     declared: Mapping[str, Any] = EMPTY
     zone: str | None = None
     calls: tuple[PendingCall, ...] = ()
+    put_off: Mapping[str, int] = EMPTY
 
     __setstate__ = unpickle_with_defaults
 
@@ -86,6 +88,7 @@ def to_document(mind: Mind) -> dict[str, Any]:
     plain = {name: thaw(getattr(mind, name)) for name in _PLAIN}
     optional = {"zone": mind.zone, "pins": thaw(pins_of(mind.memory))}
     optional["calls"] = [call.to_dict() for call in mind.calls]
+    optional["put_off"] = thaw(mind.put_off)
     plain |= {name: value for name, value in optional.items() if value}
     return {"memory": mind.memory[:0].to_dict(), "timers": timers, **plain}
 
@@ -98,6 +101,7 @@ def from_document(
     return Mind(
         with_pins(memory, freeze_mapping(document.get("pins"), "pins")),
         zone=document.get("zone"),
+        put_off=freeze_mapping(document.get("put_off"), "put_off"),
         calls=tuple(PendingCall(**call) for call in document.get("calls", ())),
         timers=tuple(Timer(key, **timer) for key, timer in document["timers"].items()),
         **{name: freeze(document[name], name) for name in _PLAIN},

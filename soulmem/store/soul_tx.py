@@ -15,6 +15,7 @@ from soulmem.store.db.database import Statements, Tx
 from soulmem.store.db.engine import Tickets
 from soulmem.store.db.values import decode, from_micros, to_micros
 from soulmem.store.events import Event
+from soulmem.store.failures import Failures
 from soulmem.store.inbox import Inbox
 from soulmem.store.ledger import calls as ledger
 from soulmem.store.ledger.calls import ModelCall
@@ -55,6 +56,7 @@ class SoulTx:
         self.id, self.key = soul.id, soul.key
         self.inbox = Inbox(tx, soul)
         self.calls = CallLedger(tx, soul)
+        self.failures = Failures(tx, soul)
         self.history = History(tx, soul)
         self.log = LogTx(tx, soul)
         self.connection: Statements = tx

@@ -1,5 +1,7 @@
 """`Remote`: the client's side of a soul whose turns run on workers."""
 
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 import anyio
@@ -10,7 +12,9 @@ from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import TurnTimeoutError, no_reply
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, TurnReply
+from soulmem.soul.runtime.interrupt import must_stop, to_interrupt, wait_until_stopped
 from soulmem.soul.runtime.work import Work, next_work
+from soulmem.store.inbox import Entry
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 
@@ -23,6 +27,7 @@ class Remote:
 
     def __init__(self, fleet: Fleet, config: SoulConfig, soul: SoulStore) -> None:
         self._fleet, self._config, self._soul = fleet, config, soul
+        self._turns: set[RemoteTurn] = set()
         self._lock = anyio.Lock(fast_acquire=True)
 
     async def start(self) -> None:
@@ -32,15 +37,22 @@ class Remote:
         self, perception: Perception, listener: Listener | None = None, timeout: float | None = None
     ) -> TurnReply:
         seconds = OUTAGE_SECONDS if timeout is None else timeout
-        async with RemoteTurn(self._soul, self._fleet, perception, listener) as turn:
+        async with self._open_turn(perception, listener, timeout) as turn:
             with anyio.move_on_after(timeout):
                 async with self._lock:  # Perceptions are stored in the order that they were sent.
                     await turn.begin()
+                if self._config.on_new_input == "interrupt" and len(self._turns) > 1:
+                    await self._ask_to_stop(self._outdated_turn)
                 if reply := await turn.follow(OutageTimer(seconds)):
                     return reply
             if timeout is not None and await self._fleet.has_connected_worker():
                 raise no_reply(perception.id, timeout)
             raise self._no_worker(seconds, f"send it again with id={perception.id!r}")
+
+    async def interrupt(self) -> bool:
+        async with self._lock:  # A message that was sent before this call is stored first.
+            entry = await self._ask_to_stop(to_interrupt)
+        return entry is not None and await wait_until_stopped(self._soul, entry.id)
 
     async def idle(self) -> None:
         def look(tx: SoulTx) -> tuple[bool, list[str]]:
@@ -62,8 +74,42 @@ class Remote:
                     enqueued = True
                 await changed.wait(POLL_SECONDS)
 
+    async def finish(self) -> None:
+        """Do nothing, because workers run the subprocesses."""
+
     async def aclose(self) -> None:
         """Do nothing, because nothing runs in this process."""
+
+    @asynccontextmanager
+    async def _open_turn(
+        self, perception: Perception, listener: Listener | None, timeout: float | None
+    ) -> AsyncIterator[RemoteTurn]:
+        async with RemoteTurn(self._soul, self._fleet, perception, listener, timeout) as turn:
+            self._turns.add(turn)
+            try:
+                yield turn
+            finally:
+                self._turns.discard(turn)
+
+    async def _ask_to_stop(self, find: Callable[[SoulTx], Entry | None]) -> Entry | None:
+        """Interrupt an entry's turn. If its stream is read here, tell the worker how far."""
+        if (entry := await self._soul.read(find)) is None:
+            return None
+        senders = [await turn.stop_reading(entry) for turn in list(self._turns)]
+
+        def mark(tx: SoulTx) -> None:
+            if (current := tx.inbox.get(entry.id)) and current.sender == entry.sender:
+                for sender in filter(None, senders):
+                    sender.save(tx, entry.id)
+            tx.inbox.interrupt(entry.id)
+
+        await self._soul.write(mark)
+        return entry
+
+    def _outdated_turn(self, tx: SoulTx) -> Entry | None:
+        """Return the running entry, if new input is about to interrupt it."""
+        pending = tx.inbox.pending()
+        return pending[0] if pending and must_stop(self._config, pending, pending[0].id) else None
 
     def _no_worker(self, seconds: float, then: str) -> TurnTimeoutError:
         return TurnTimeoutError(

@@ -47,10 +47,15 @@ class RemoteTurn:
     """Leaving its `async with` before the turn has ended cancels the turn."""
 
     def __init__(
-        self, soul: SoulStore, fleet: Fleet, perception: Perception, listener: Listener | None
+        self,
+        soul: SoulStore,
+        fleet: Fleet,
+        perception: Perception,
+        listener: Listener | None,
+        timeout: float | None,
     ) -> None:
         self._soul, self._fleet, self._perception = soul, fleet, perception
-        self._listener = listener
+        self._listener, self._timeout = listener, timeout
         self._receiver = Receiver(listener)
         self._outcome: StoredReply | Exception | None = None
         self._stack = ExitStack()
@@ -58,7 +63,9 @@ class RemoteTurn:
     async def __aenter__(self) -> Self:
         ticket = self._soul.tickets.issue()
         trace = current_tracer().carrier()
-        self._sender = Sender(ticket, streams=self._listener is not None, trace=trace)
+        self._sender = Sender(
+            ticket, streams=self._listener is not None, timeout=self._timeout, trace=trace
+        )
         self._stack.callback(self._soul.tickets.revoke, ticket)
         topic, receive = ticket.partition("/")[2], _on_this_loop(self._receiver.receive)
         self._stack.enter_context(self._fleet.database.notices.expect(topic, receive))
@@ -74,7 +81,7 @@ class RemoteTurn:
                     "gives its reply, and never runs it twice."
                 ) from error
             with anyio.move_on_after(_WITHDRAW_SECONDS, shield=True), suppress(SoulmemError):
-                await self._withdraw()
+                await self._withdraw(timed_out=isinstance(error, TimeoutError))
 
     async def begin(self) -> None:
         """Store the perception and enqueue it, unless its id was sent before."""
@@ -100,6 +107,10 @@ class RemoteTurn:
         await self._receiver.complete(self._outcome)
         return self._outcome.reply
 
+    async def stop_reading(self, entry: Entry) -> Sender | None:
+        """If this is the entry's sender, pass on no more speech and return it with its `read`."""
+        return self._ours(entry) and replace(self._sender, read=await self._receiver.stop())
+
     def _store(self, tx: SoulTx) -> StoredReply | None:
         id = self._perception.id
         if reply := accept(tx, self._perception, None):
@@ -122,10 +133,10 @@ class RemoteTurn:
         sender = self._ours(entry)
         return sender.failure(tx.head.mind.memory) if sender else None, False, True
 
-    async def _withdraw(self) -> None:
+    async def _withdraw(self, *, timed_out: bool) -> None:
         """Fail the perception, or ask the worker that is running it to. A job's is left to run."""
         read = len(self._listener.delivered) if self._listener else 0
-        left = replace(self._sender, left=[self._receiver.attempt, read])
+        left = replace(self._sender, left=[self._receiver.attempt, read], timed_out=timed_out)
 
         def withdraw(tx: SoulTx) -> bool:
             entry = tx.inbox.get(self._perception.id)

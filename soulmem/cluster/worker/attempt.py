@@ -1,5 +1,6 @@
 """`Attempt`: one run of a claimed turn on a worker."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import anyio
@@ -7,8 +8,10 @@ import anyio
 from soulmem.cluster.sender import Sender, save_failure
 from soulmem.cluster.speech import Relay
 from soulmem.cluster.worker.context import WorkerContext
+from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.commit import LostClaimError
+from soulmem.soul.runtime.interrupt import must_stop
 from soulmem.soul.runtime.runner import following, run_turn, waiting_messages
 from soulmem.store.background import logger
 from soulmem.store.db.postgres.server import UnavailableError
@@ -18,7 +21,7 @@ from soulmem.tracing import current_tracer
 
 
 class Attempt:
-    """Runs a turn, and cancels it if its client leaves or its claim is lost.
+    """Runs a turn, and stops it if it is interrupted, its client leaves or its claim is lost.
 
     A later attempt at the same turn has a higher `number`. `waiting` is the inbox at the start.
     """
@@ -35,11 +38,14 @@ class Attempt:
         self._sender = sender = Sender.of(claim.entry)
         self._relay = Relay(worker.transmitter, sender, number) if sender else None
         self._number = number
-        self._scope = anyio.CancelScope()
+        self._scope, self._interruption = anyio.CancelScope(), Interruption()
+        self._timed_out = False
 
     async def run(self) -> None:
         """Run the turn. A failure is logged and stored for the client, and is not raised."""
         id, soul = self._claim.entry.id, self._soul
+        if must_stop(self._worker.config, self._waiting, id):
+            self._interruption.request()
         try:
             with (
                 self._scope,
@@ -53,6 +59,8 @@ class Attempt:
                     self._claim,
                     self._relay if self._sender and self._sender.streams else None,
                     lambda: waiting_messages(self._waiting, id),
+                    self._interruption,
+                    lambda: self._timed_out,
                     retryable=(UnavailableError,),
                     on_failure=partial(save_failure, id),
                 )
@@ -74,11 +82,19 @@ class Attempt:
         if not waiting or waiting[0].owner != self._claim.ticket:
             self._cancel()
         elif (sender := Sender.of(waiting[0])) and sender.left:
-            attempt, read = sender.left
-            self._cancel(read if self._relay and self._relay.attempt == attempt else 0)
+            self._timed_out = sender.timed_out
+            self._cancel(sender.left)
+        elif must_stop(self._worker.config, waiting, self._claim.entry.id):
+            if sender and sender.read:
+                self._keep_only(sender.read)
+            self._interruption.request()
 
-    def _cancel(self, read: int = 0) -> None:
-        """Cancel the turn. The soul remembers only the pieces of speech that the client `read`."""
-        if self._relay:
-            del self._relay.delivered[read:]
+    def _cancel(self, read: Sequence[int] = (0, 0)) -> None:
+        self._keep_only(read)
         self._scope.cancel()
+
+    def _keep_only(self, read: Sequence[int]) -> None:
+        """Forget the speech that the client did not read, given its attempt and count of pieces."""
+        attempt, pieces = read
+        if self._relay:
+            del self._relay.delivered[pieces if self._relay.attempt == attempt else 0 :]

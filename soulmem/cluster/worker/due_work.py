@@ -17,7 +17,8 @@ from soulmem.core.errors import StoreError
 from soulmem.soul.perception import timer_perception
 from soulmem.soul.runtime.blueprint_sync import sync_blueprint
 from soulmem.soul.runtime.claim import Claim, accept, can_claim, claim
-from soulmem.soul.runtime.runner import MAX_ATTEMPTS, run_subprocess
+from soulmem.soul.runtime.runner import MAX_ATTEMPTS
+from soulmem.soul.runtime.subprocesses import StarvedRunner, run_subprocess
 from soulmem.soul.runtime.work import FireTimer, RunSubprocess, Work, next_work
 from soulmem.store.db.values import from_micros
 from soulmem.store.inbox import Entry
@@ -41,6 +42,7 @@ class _DueWork:
         self._soul = SoulStore(worker.store, soul_id, type(worker.config.blocks), worker.config.git)
         self._soul.retry = worker.retry_while_unavailable  # So a restart costs no turn its work.
         self._ticket = self._soul.tickets.issue()
+        self._starved = StarvedRunner(self._config, self._soul, worker.background)
 
     async def run(self) -> None:
         worker, soul = self._worker, self._soul
@@ -48,8 +50,10 @@ class _DueWork:
             if not await soul.if_exists(lambda tx: sync_blueprint(tx, self._config), write=True):
                 return
             await soul.mirror()
-            while not worker.stopping.reached and await worker.retry_while_unavailable(self._step):
-                pass
+            step = partial(worker.retry_while_unavailable, self._step)
+            with worker.stopping.calls(self._starved.cancel):
+                while not worker.stopping.reached and await step():
+                    pass
         except BaseException as error:
             with anyio.CancelScope(shield=True):
                 if await soul.if_exists(partial(self._fail_oldest, error), write=True):
@@ -58,16 +62,22 @@ class _DueWork:
             if worker.stopping.reached or soul.head.mind.timers:
                 await soul.if_exists(self._enqueue_next, write=True)
         finally:
+            self._starved.cancel()
             soul.tickets.revoke(self._ticket)
 
     async def _step(self) -> bool:
         """Run one turn or subprocess. Return False when there is nothing more for this worker."""
         soul, config = self._soul, self._config
         head, waiting = await soul.read(lambda tx: (tx.head, tx.inbox.pending()))
-        now = config.clock.now()
-        work = next_work(config, head.mind, [entry.id for entry in waiting], now)
+        beside = self._starved.start() is not None
+        sender = Sender.of(waiting[0]) if waiting else None
+        if sender and await self._starved.before_reply(sender.timeout):
+            return True
+        now, ids = config.clock.now(), [entry.id for entry in waiting]
+        work = next_work(config, head.mind, ids, now, subprocess_running=beside)
         if not isinstance(work, Work):
-            return False
+            await self._starved.wait(_WAIT_SECONDS if beside else 0)
+            return beside
         if isinstance(work, RunSubprocess):
             seconds = (work.until - now).total_seconds() if work.until else math.inf
             scope = anyio.CancelScope(deadline=anyio.current_time() + seconds)

@@ -49,6 +49,8 @@ class Draft:
     """The later messages that the same turn answers. If it fails, they are still to be run."""
     in_place_of: int | None = None
     """The turn that a regenerate or an edit takes back, if this draft succeeds."""
+    interrupted: bool = False
+    """Whether the process was stopped. The draft then holds what it had done by then."""
 
     @property
     def usage(self) -> Usage:
@@ -62,6 +64,7 @@ class DraftBuilder:
     def __init__(self, start: WorkingMemory, now: Callable[[], datetime]) -> None:
         self.soul_name = start.soul_name
         self.output: list[str | Action] = []
+        self.speech: list[LogEntry] = []
         self.steps: list[dict[str, Any]] = []
         self._start = start
         self._entries: list[tuple[int, LogEntry]] = []
@@ -82,7 +85,21 @@ class DraftBuilder:
     def said(self, text: str, *, incomplete: bool = False) -> None:
         """Add a message."""
         self.output.append(text)
-        self.log(speech_entry(text, self.soul_name, incomplete=incomplete))
+        self.speech.append(speech_entry(text, self.soul_name, incomplete=incomplete))
+        self.log(self.speech[-1])
+
+    def cut_speech(self, delivered: Sequence[str]) -> None:
+        """Change the messages to what the client received of them."""
+        for text in delivered[len(self.speech) :]:  # It was read just as the run was stopped.
+            self.said(text)
+        spoken, self.speech = self.speech, []
+        for entry, text in zip(spoken, delivered, strict=False):
+            part = speech_entry(text, self.soul_name, incomplete=True)
+            self.speech.append(entry if entry.text == text else part)
+        new, texts = dict(itertools.zip_longest(map(id, spoken), self.speech)), iter(delivered)
+        self._entries = [(place, kept) for place, e in self._entries if (kept := new.get(id(e), e))]
+        output = (next(texts, "") if isinstance(item, str) else item for item in self.output)
+        self.output = list(filter(None, output))
 
     def emitted(self, action: Action) -> None:
         """Add an action."""

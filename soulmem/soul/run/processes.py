@@ -5,6 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import anyio
+from anyio.lowlevel import checkpoint_if_cancelled
 
 from soulmem.core.errors import StepLimitError, UsageError
 from soulmem.core.frozen import clean_text, freeze_mapping
@@ -25,6 +26,7 @@ from soulmem.soul.reply import Action
 from soulmem.soul.run.audit import success_note
 from soulmem.soul.run.draft import Draft, DraftBuilder
 from soulmem.soul.run.entries import find_redaction, heard_entry
+from soulmem.soul.run.interruption import Unreturned
 from soulmem.soul.run.tools import TurnHost, with_waiting
 from soulmem.soul.run.turn import Transition, Turn, TurnIO, telling_time
 from soulmem.store.mind import Mind
@@ -100,19 +102,38 @@ class _Run:
         self._mind = replace(mark_done(mind, perception), memory=memory)
         self._turn: Turn = Turn(config, self._mind, perception, io, self.builder)
         self._turn.perceptions = self._perceptions = (perception, *merged)
-        self.host = TurnHost(self._turn, io, mind.calls)
+        self.host = TurnHost(self._turn, io, mind.calls, self._keep_call)
+        self._unreturned, self._interrupted = Unreturned(self._mind, 0), False
         self._integrated: WorkingMemory | None = None
         self._heard: tuple[LogEntry, ...] = ()
         self._process: str | None = None
 
     async def complete(self, only: Process | None) -> None:
         self._turn.deps = await self._config.deps(self._io.soul_id)
-        if self._perception.kind in ("message", "heard"):
-            goes_on = await self._integrate()
-        elif self._perception.kind == "decision":
-            goes_on = await self._deliver_opening()
+        # An integrator is never interrupted, because only it can say how a message is remembered.
+        is_message = self._perception.kind in ("message", "heard")
+        if not is_message or await self._integrate():
+            with self._io.interruption.scope() as scope:
+                await self._run_processes(only)
+            self._interrupted = scope.cancelled_caught
+        if self._interrupted:
+            if self._io.listener is not None:
+                self.builder.cut_speech(self._io.listener.messages())
+            self._mind = self._unreturned.mind(self.builder.speech)
+            self.builder.keep_records(self._mind.memory)
         else:
-            goes_on = await self._run_background_process(only)
+            data = freeze_mapping(self._turn.data, "turn.data")
+            self._mind = replace(self._mind, data=data, timers=self._turn.timers)
+        calls = with_waiting(self._mind.calls, self._mind.memory.outbox, self._turn.now)
+        self._mind = replace(self._mind, calls=calls)
+
+    async def _run_processes(self, only: Process | None) -> None:
+        self._start_function()
+        await checkpoint_if_cancelled()
+        if self._perception.kind == "decision":
+            await self._deliver_opening()
+        goes_on = self._perception.kind in ("message", "decision")
+        goes_on = goes_on or await self._run_background_process(only)
         for _ in range(self._config.max_hops + 1):
             goes_on = goes_on and await self._run_current_process()
         if goes_on:
@@ -121,9 +142,16 @@ class _Run:
                 f'the last to "{self._mind.process}". Break the cycle, or raise max_hops.',
                 self._mind.memory,
             )
-        data = freeze_mapping(self._turn.data, "turn.data")
-        calls = with_waiting(self._mind.calls, self._mind.memory.outbox, self._turn.now)
-        self._mind = replace(self._mind, data=data, timers=self._turn.timers, calls=calls)
+
+    def _start_function(self) -> None:
+        """Make the present mind the one that an interruption falls back to."""
+        self._unreturned = Unreturned(self._mind, len(self.builder.speech))
+        if self._process or self._registry.integrator:  # Otherwise nothing has used the turn yet.
+            self._unreturned.keep_data(self._turn.data, self._turn.timers)
+
+    def _keep_call(self, memory: WorkingMemory) -> None:
+        self._unreturned.keep_calls(memory, len(self.builder.speech))
+        self._unreturned.keep_data(self._turn.data, self._turn.timers)
 
     def draft(self, error: BaseException | None) -> Draft:
         memory, listener = self._mind.memory, self._io.listener
@@ -141,6 +169,7 @@ class _Run:
             error,
             listener.messages() if error and listener else (),
             self._perceptions[1:],
+            interrupted=self._interrupted,
         )
 
     # The methods that return a bool say whether the current process is to run next.
@@ -175,13 +204,12 @@ class _Run:
         self._follow(self._transition(integrator, returned))
         return heard_entry(perception, find_redaction(perception, before, self._mind.memory))
 
-    async def _deliver_opening(self) -> bool:
+    async def _deliver_opening(self) -> None:
         for item in self._io.opening:
             if isinstance(item, Action):
                 self._turn.emit(item.name, item.data)
             else:
                 await self._turn.say(item)
-        return True
 
     async def _run_background_process(self, only: Process | None) -> bool:
         perception, name = self._perception, self._perception.action or ""
@@ -267,4 +295,6 @@ class _Run:
                 state=transition.state,
                 invocation_count=0,
             )
+        if transition.now:
+            self._start_function()
         return transition.now

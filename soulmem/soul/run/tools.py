@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -45,8 +45,14 @@ class TurnHost(ToolHost):
 
     context: Turn
 
-    def __init__(self, turn: Turn, io: TurnIO, calls: tuple[PendingCall, ...]) -> None:
-        self.context, self._io, self._calls = turn, io, calls
+    def __init__(
+        self,
+        turn: Turn,
+        io: TurnIO,
+        calls: tuple[PendingCall, ...],
+        on_call: Callable[[WorkingMemory], None],
+    ) -> None:
+        self.context, self._io, self._calls, self._on_call = turn, io, calls, on_call
         self._counts: Counter[str] = Counter()
 
     def check_can_wait(self, tools: Sequence[Tool]) -> None:
@@ -86,6 +92,9 @@ class TurnHost(ToolHost):
     def report(self, progress: ToolProgress) -> None:
         if self._io.listener is not None:
             self._io.listener.report(progress)
+
+    def keep(self, memory: WorkingMemory) -> None:
+        self._on_call(memory)
 
     def _stable_id(self, call: ToolCall, repeat: int) -> str:
         """Return an id that is the same whenever this perception leads to this call."""

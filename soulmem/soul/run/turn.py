@@ -4,11 +4,12 @@ import itertools
 import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Generic, overload
 
 import anyio.from_thread
+from anyio.lowlevel import checkpoint_if_cancelled
 from typing_extensions import TypeVar
 
 from soulmem.core.errors import UsageError
@@ -22,6 +23,7 @@ from soulmem.soul.perception import Perception
 from soulmem.soul.process import ProcessFunction
 from soulmem.soul.reply import BREAK, Action, Listener, Output, Piece
 from soulmem.soul.run.draft import DraftBuilder
+from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.run.time_note import time_note
 from soulmem.store.confirmed_calls import CallRun
 from soulmem.store.log import EventLog
@@ -52,6 +54,7 @@ class TurnIO:
     """Looks a call up among those that were approved and started."""
     opening: Output = ()
     """What an approved call said and emitted, for the turn that follows it to deliver first."""
+    interruption: Interruption = field(default_factory=Interruption)
 
 
 @dataclass(frozen=True, slots=True)
@@ -253,8 +256,11 @@ class Turn(ToolContext[D], Generic[S, D]):
             self._draft.said(text, incomplete=True)
 
     async def _deliver(self, text: str, message: int | None) -> None:
+        # An integrator runs to its end even if the turn is interrupted, but it is not heard.
         if self._listener is not None:
-            await self._listener.say(Piece(text, message))
+            with self._io.interruption.scope():
+                await checkpoint_if_cancelled()
+                await self._listener.say(Piece(text, message))
 
 
 def telling_time(turn: Turn) -> AbstractContextManager[None]:

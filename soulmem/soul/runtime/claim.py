@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from soulmem.core.errors import ConflictError, UsageError
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Action, StoredReply
+from soulmem.soul.runtime.interrupt import was_interrupted
 from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.inbox import Entry
@@ -59,7 +60,10 @@ def stored_reply(tx: SoulTx, entry: Entry, sent: Perception) -> StoredReply:
         if event.type in (events.AGENT_MESSAGE, events.AGENT_ACTION)
     ]
     return StoredReply(
-        entry.revision or tx.head.revision, tuple(output), id_reused=_is_reused(tx, entry, sent)
+        entry.revision or tx.head.revision,
+        tuple(output),
+        was_interrupted(tx, entry),
+        _is_reused(tx, entry, sent),
     )
 
 

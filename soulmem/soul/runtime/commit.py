@@ -15,6 +15,7 @@ from soulmem.soul.run.processes import mark_done
 from soulmem.soul.runtime import undo
 from soulmem.soul.runtime.alternatives import choose
 from soulmem.soul.runtime.claim import Claim
+from soulmem.soul.runtime.work import times_put_off
 from soulmem.store import events
 from soulmem.store.inbox import Entry
 from soulmem.store.revisions.commit import Cause
@@ -41,19 +42,23 @@ def commit_draft(tx: SoulTx, config: SoulConfig, claim: Claim, draft: Draft) -> 
     """Store a draft and settle its inbox entry. Raises `LostClaimError` if the claim has ended."""
     id, perception = claim.entry.id, draft.perception
     entry = check_claim(tx, claim)
+    regenerating = entry.body["kind"] == "regenerate"
     if perception.kind in COMMANDS and not draft.error:
         _run_command(tx, config, perception)
         revision = tx.head.revision
-    elif _leaves_a_revision(draft):
-        revision = _store_turn(tx, config, draft, edited=entry.body["kind"] == "message")
+    elif _leaves_a_revision(draft, regenerating):
+        revision = _store_turn(tx, config, draft, regenerating)
     else:
         revision = None
     tx.inbox.settle(id, "failed" if draft.error else "done", revision)
+    if isinstance(draft.error, Exception) and perception.kind not in (*COMMANDS, "regenerate"):
+        _note_failure(tx, config, draft, draft.error)
     for other in (perception, *draft.merged) if revision and not draft.error else ():
         # A merged message now has its reply, and so does a failed one that was regenerated.
         if other.id != id and (stored := tx.inbox.get(other.id)) and stored.status != "done":
             tx.inbox.settle(other.id, "done", revision)
-    return StoredReply(revision or tx.head.revision, draft.output).reply
+    output = () if draft.interrupted and revision is None else draft.output
+    return StoredReply(revision or tx.head.revision, output, draft.interrupted).reply
 
 
 def store_draft(tx: SoulTx, config: SoulConfig, draft: Draft) -> None:
@@ -64,18 +69,22 @@ def store_draft(tx: SoulTx, config: SoulConfig, draft: Draft) -> None:
     merged = () if draft.error else draft.merged
     optional = {
         "again": draft.repeat,
+        "interrupted": draft.interrupted,
         "merged": [message.id for message in merged],
         "replaces": (perception, *merged)[-1].replaces,
     }
     detail |= {name: value for name, value in optional.items() if value}
     kind = "turn" if perception.kind in ("message", "decision") else perception.kind
     cause = Cause(kind, config.clock.now(), conversation=perception.conversation, detail=detail)
+    ran = perception.action if kind == "subprocess" else None
+    put_off = times_put_off(config, tx.head.mind, ran)
     if draft.error is None:
-        _store_success(tx, draft, cause)
+        _store_success(tx, replace(draft, mind=replace(draft.mind, put_off=put_off)), cause)
     else:
         # An error may quote its input, which an integrator would have redacted.
         redacted = kind == "turn" and config.registry.integrator is not None
-        _store_failure(tx, draft, describe(draft.error), cause, redacted)
+        mind = replace(mark_done(tx.head.mind, perception), put_off=put_off)
+        _store_failure(tx, replace(draft, mind=mind), describe(draft.error), cause, redacted)
 
 
 def _run_command(tx: SoulTx, config: SoulConfig, command: Perception) -> None:
@@ -86,14 +95,14 @@ def _run_command(tx: SoulTx, config: SoulConfig, command: Perception) -> None:
         undo.rewind(tx, config, command.data.get("revision"))
 
 
-def _store_turn(tx: SoulTx, config: SoulConfig, draft: Draft, *, edited: bool) -> int:
+def _store_turn(tx: SoulTx, config: SoulConfig, draft: Draft, regenerating: bool) -> int:
     """Store a draft in the place of any turn that it takes back, and return its revision.
 
     An edit takes back all that came later. A regenerate keeps what was only heard since.
     """
     heard = []
     if draft.in_place_of is not None:
-        heard = [] if edited else undo.heard_since(tx, draft.in_place_of)
+        heard = undo.heard_since(tx, draft.in_place_of) if regenerating else []
         undo.take_back(tx, config, tx.history.get(draft.in_place_of))
     store_draft(tx, config, draft)
     revision = tx.head.revision
@@ -101,9 +110,16 @@ def _store_turn(tx: SoulTx, config: SoulConfig, draft: Draft, *, edited: bool) -
     return revision
 
 
-def _leaves_a_revision(draft: Draft) -> bool:
+def _note_failure(tx: SoulTx, config: SoulConfig, draft: Draft, error: Exception) -> None:
+    perception = draft.perception
+    heard = "\n\n".join(message.to_memory().text for message in (perception, *draft.merged))
+    about = {"kind": perception.kind, "perception_id": perception.id}
+    tx.failures.add(config.clock.now(), draft.steps, heard=heard, error=describe(error), **about)
+
+
+def _leaves_a_revision(draft: Draft, regenerating: bool) -> bool:
     if draft.in_place_of is not None:  # Part of a new reply is no reason to lose a whole one.
-        return draft.error is None
+        return draft.error is None and not (regenerating and draft.interrupted)
     if draft.perception.kind == "timer":  # It is used up even by a failure, unless it is gone.
         return mark_done(draft.start, draft.perception) is not draft.start
     return draft.error is None or bool(draft.delivered)
@@ -124,7 +140,7 @@ def _store_success(tx: SoulTx, draft: Draft, cause: Cause) -> None:
 
 def _store_failure(tx: SoulTx, draft: Draft, error: str, cause: Cause, redacted: bool) -> None:
     """Keep only the speech that was delivered, and the message that it answered."""
-    mind = mark_done(tx.head.mind, draft.perception)
+    mind = draft.mind
     memory = mind.memory if draft.integrated is None else mind.memory.replace(draft.integrated)
     memory += [
         Memory(Role.ASSISTANT, text, incomplete=True, timestamp=cause.time)

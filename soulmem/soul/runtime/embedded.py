@@ -11,8 +11,14 @@ from soulmem.soul.errors import no_reply
 from soulmem.soul.perception import Perception, timer_perception
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.runtime.queue import Queue
-from soulmem.soul.runtime.runner import run_subprocess
-from soulmem.soul.runtime.work import FireTimer, RunSubprocess, WaitUntil, Work, next_work
+from soulmem.soul.runtime.subprocesses import StarvedRunner, run_subprocess
+from soulmem.soul.runtime.work import (
+    FireTimer,
+    RunSubprocess,
+    WaitUntil,
+    Work,
+    next_work,
+)
 from soulmem.store.background import Background, logger
 from soulmem.store.mind import Timer
 from soulmem.store.soul_store import SoulStore
@@ -32,8 +38,14 @@ class Runtime(Protocol):
     ) -> TurnReply:
         """Store a perception, and return its reply once its turn has committed."""
 
+    async def interrupt(self) -> bool:
+        """Stop the running turn. Return True once it has stopped, or False if there was none."""
+
     async def idle(self) -> None:
         """Return when no turn, due timer or subprocess is left."""
+
+    async def finish(self) -> None:
+        """Wait for the work that closing the soul must not put off again."""
 
     async def aclose(self) -> None:
         """Stop. Unfinished work stays in the store."""
@@ -46,6 +58,7 @@ class Embedded:
         self._config, self._soul, self._clock = config, soul, config.clock
         self._queue = Queue(config, soul)
         self._background = Background()
+        self._starved = StarvedRunner(config, soul, self._background, self._schedule_background)
         self._working = anyio.Lock()
         self._subprocess, self._alarm = anyio.CancelScope(), anyio.CancelScope()
 
@@ -60,17 +73,27 @@ class Embedded:
         self._subprocess.cancel()
         try:
             with anyio.move_on_after(timeout):
+                await self._starved.before_reply(timeout)
                 return await self._queue.submit(perception, listener)
         finally:
             self._schedule_background()
         raise no_reply(perception.id, timeout)
 
+    async def interrupt(self) -> bool:
+        return await self._queue.interrupt()
+
     async def idle(self) -> None:
         while True:
             await self._queue.drain(wait=True)
             await self._run_background_work()
+            await self._starved.wait()
             if not isinstance(self._next_work(), Work):
                 return
+
+    async def finish(self) -> None:
+        if work := self._starved.start():
+            with suppress(SoulmemError):  # It stays due, and the caller's own work has succeeded.
+                await self._starved.wait(work.close_wait)
 
     async def aclose(self) -> None:
         await self._background.aclose()
@@ -82,7 +105,7 @@ class Embedded:
     def _schedule_background(self) -> None:
         """Start what follows a turn. It inherits the sender's model override and observers."""
         self._set_alarm()
-        if isinstance(self._next_work(), RunSubprocess):
+        if not self._starved.start() and isinstance(self._next_work(), RunSubprocess):
             self._background.start(self._run_background_work)
 
     async def _run_background_work(self) -> None:
@@ -92,7 +115,10 @@ class Embedded:
                 self._subprocess = scope = anyio.CancelScope()
                 head, entries = await self._soul.read(lambda tx: (tx.head, tx.inbox.pending()))
                 waiting = [entry.id for entry in entries] + self._queue.waiting
-                work = next_work(self._config, head.mind, waiting, self._clock.now())
+                beside = self._starved.start() is not None
+                work = next_work(
+                    self._config, head.mind, waiting, self._clock.now(), subprocess_running=beside
+                )
                 if isinstance(work, FireTimer):
                     await self._fire(work.timer)
                     continue

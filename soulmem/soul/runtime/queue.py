@@ -12,7 +12,9 @@ from soulmem.core.errors import SoulmemError, StoreError
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, StoredReply, TurnReply
+from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.runtime.claim import Claim, accept, can_claim, claim
+from soulmem.soul.runtime.interrupt import must_stop, to_interrupt, wait_until_stopped
 from soulmem.soul.runtime.runner import following, run_turn, waiting_messages
 from soulmem.store.background import logger
 from soulmem.store.db.engine import POLL_SECONDS
@@ -29,6 +31,7 @@ class Queue:
         self._lock = anyio.Lock(fast_acquire=True)
         self._callers: dict[anyio.Event, Perception] = {}
         self._stored: list[Entry] = []
+        self._running: tuple[str, Interruption] | None = None
 
     @property
     def waiting(self) -> list[str]:
@@ -44,6 +47,7 @@ class Queue:
             advance = partial(self._advance, perception, ticket)
             async with self._lock:  # Perceptions are stored in the order that they were sent.
                 step = await self._soul.write(advance)
+            self._notice(self._stored)
             while step is None or (isinstance(step, Claim) and step.entry.id != perception.id):
                 await (self._recover(step) if step else self._wait(ahead))
                 step = await self._soul.write(advance)
@@ -58,6 +62,19 @@ class Queue:
         if listener and isinstance(step, StoredReply):
             await listener.replay(step.output)
         return reply
+
+    async def interrupt(self) -> bool:
+        """Stop the running turn, in whichever process it is. Return True if it was cut short."""
+
+        def mark(tx: SoulTx) -> tuple[Entry | None, list[Entry]]:
+            if entry := to_interrupt(tx):
+                tx.inbox.interrupt(entry.id)
+            return entry, tx.inbox.pending()
+
+        async with self._lock:  # A message that was sent before this call is stored first.
+            entry, pending = await self._soul.write(mark)
+        self._notice(pending)
+        return entry is not None and await wait_until_stopped(self._soul, entry.id)
 
     async def drain(self, *, wait: bool) -> None:
         """Run the perceptions whose callers have died. With `wait`, wait for the others too."""
@@ -104,14 +121,25 @@ class Queue:
             found |= {p.id: p for p in self._callers.values() if p.id not in found}
             return [p for p in found.values() if p.kind == "message" and p.id != claimed.entry.id]
 
-        def update(entries: list[Entry]) -> None:
-            self._stored = entries
+        def timed_out() -> bool:
+            return claimed.entry.body["kind"] == "message" and anyio.current_time() >= deadline
 
+        deadline, interruption = anyio.current_effective_deadline(), Interruption()
         if self._config.on_new_input == "merge":
             async with self._lock:  # The messages that were sent in the same instant are stored.
                 pass
-        with following(self._soul, lambda tx: tx.inbox.pending(), update):
-            return await run_turn(self._config, self._soul, claimed, listener, pending)
+        self._running = (claimed.entry.id, interruption)  # The next turn replaces it.
+        self._notice(self._stored)
+        with following(self._soul, lambda tx: tx.inbox.pending(), self._notice):
+            return await run_turn(
+                self._config, self._soul, claimed, listener, pending, interruption, timed_out
+            )
+
+    def _notice(self, pending: list[Entry]) -> None:
+        """Note the inbox's pending entries, and interrupt the running turn if they ask for it."""
+        self._stored = pending
+        if self._running and must_stop(self._config, pending, self._running[0]):
+            self._running[1].request()
 
     async def _recover(self, claimed: Claim) -> None:
         """Run a perception whose caller has died. Nobody is waiting, so a failure is logged."""

@@ -1,4 +1,4 @@
-"""Takes a claimed perception, or a subprocess, through `run_processes` to its commit.
+"""Takes a claimed perception through `run_processes` to its commit.
 
 Embedded souls and workers both call these functions.
 """
@@ -13,22 +13,21 @@ import anyio
 
 from soulmem.core.errors import ConflictError, SoulmemError, StoreError, UsageError
 from soulmem.soul.config import SoulConfig
+from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import Perception
 from soulmem.soul.process import Process
 from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.run.draft import Draft
+from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.run.processes import run_processes
 from soulmem.soul.run.turn import TurnIO
 from soulmem.soul.runtime.approved_call import carry_out
 from soulmem.soul.runtime.claim import Claim
-from soulmem.soul.runtime.commit import COMMANDS, commit_draft, store_draft
+from soulmem.soul.runtime.commit import COMMANDS, commit_draft
 from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.soul.runtime.plan import needs_plan, plan
-from soulmem.store import edits
-from soulmem.store.background import logger
 from soulmem.store.db.engine import POLL_SECONDS
 from soulmem.store.inbox import Entry
-from soulmem.store.revisions.load import Version
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 
@@ -47,6 +46,8 @@ async def run_turn(
     claim: Claim,
     listener: Listener | None,
     pending: Callable[[], Sequence[Perception]],
+    interruption: Interruption,
+    timed_out: Callable[[], bool],
     *,
     retryable: tuple[type[Exception], ...] = (),
     on_failure: Callable[[SoulTx, BaseException], object] = lambda tx, error: None,
@@ -54,7 +55,8 @@ async def run_turn(
     """Run a claimed perception and commit it. If it fails, settle it as failed and raise.
 
     The entry stays pending after a `retryable` error, and after a cancellation that came before
-    any speech was delivered. `on_failure` runs in the transaction that settles it as failed.
+    any speech was delivered, unless its sender has `timed_out`. `on_failure` runs in the
+    transaction that settles it as failed.
     """
     mind = claim.head.mind
     draft = Draft(Perception.from_dict(claim.entry.id, claim.entry.body), mind, mind, claim.repeat)
@@ -72,66 +74,35 @@ async def run_turn(
                     meter,
                     claim,
                     listener,
-                    lambda d, f: _run(config, soul, d, None, pending, f),
+                    lambda d, f: run_draft(config, soul, d, None, pending, f),
                 )
             if needs_plan(config, draft.perception):
                 draft = await soul.read(lambda tx: plan(tx, config, draft))
             if draft.perception.kind not in COMMANDS:
-                draft = await _run(config, soul, draft, listener, pending)
+                draft = await run_draft(config, soul, draft, listener, pending, stop=interruption)
             if draft.error:
                 raise draft.error
             return await meter.commit(lambda tx: commit_draft(tx, config, claim, draft))
         except retryable:
             raise
         except BaseException as error:
-            failed = replace(draft, error=error, delivered=listener.messages() if listener else ())
+            late = not isinstance(error, Exception) and timed_out()
+            cause = (
+                TurnTimeoutError("No reply came before the timeout of its sender.")
+                if late
+                else error
+            )
+            failed = replace(draft, error=cause, delivered=listener.messages() if listener else ())
 
             def commit_failure(tx: SoulTx, error: BaseException = error) -> None:
                 commit_draft(tx, config, claim, failed)
                 on_failure(tx, error)
 
-            if isinstance(error, Exception) or failed.delivered:
+            if isinstance(cause, Exception) or failed.delivered:
                 # The first error helps the caller more than an error about recording it would.
                 with suppress(StoreError, ConflictError):
                     await meter.commit(commit_failure)
             raise
-
-
-async def run_subprocess(
-    config: SoulConfig, soul: SoulStore, start: Version, name: str, scope: anyio.CancelScope
-) -> None:
-    """Run a subprocess on a revision, unless `scope` is cancelled first. A failure is logged.
-
-    It has no entry in the inbox, and commits only if no perception has come in the meantime.
-    """
-    perception = Perception(kind="subprocess", action=name, time=config.clock.now())
-    draft = Draft(perception, start.mind, start.mind)
-
-    def is_outdated(tx: SoulTx) -> bool:
-        if tx.head.uid != start.uid or tx.inbox.pending():  # A new uid means it was deleted.
-            return True
-        return any(
-            row.kind not in (*edits.KINDS, edits.ZONE) for row in tx.history.since(start.revision)
-        )
-
-    def commit(tx: SoulTx) -> None:
-        if not is_outdated(tx):
-            store_draft(tx, config, draft)
-
-    async with TurnMeter(config, soul, perception).running() as meter:
-        try:
-            with scope, following(soul, is_outdated, lambda yes: scope.cancel() if yes else None):
-                draft = await _run(config, soul, draft)
-                if draft.error:
-                    raise draft.error
-            if not scope.cancel_called:
-                await meter.commit(commit)
-        except StoreError:
-            raise
-        except Exception as error:
-            logger.exception("Subprocess %r of soul %r failed.", name, soul.id)
-            draft, meter.trace.error = replace(draft, error=error), error
-            await meter.commit(commit)
 
 
 def check_outside_turn(soul: SoulStore) -> None:
@@ -179,13 +150,14 @@ def following(
         task.scope.cancel()
 
 
-async def _run(
+async def run_draft(
     config: SoulConfig,
     soul: SoulStore,
     empty: Draft,
     listener: Listener | None = None,
     pending: Callable[[], Sequence[Perception]] = tuple,
     only: Process | None = None,
+    stop: Interruption | None = None,
 ) -> Draft:
     """Run the perception of a draft that has not been run yet."""
     io = TurnIO(
@@ -196,6 +168,7 @@ async def _run(
         soul_uid=soul.head.uid,
         find_run=lambda id: soul.read(lambda tx: tx.calls.get(id)),
         opening=empty.output,
+        interruption=stop or Interruption(),
     )
     token = _running.set((*_running.get(), (anyio.get_current_task().id, soul.head.uid)))
     try:

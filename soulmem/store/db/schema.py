@@ -140,6 +140,17 @@ MIGRATIONS: list[str] = [
     );
     """,
     """
+    ALTER TABLE inbox ADD COLUMN interrupted INTEGER NOT NULL DEFAULT 0;
+
+    CREATE TABLE failures (
+        soul BIGINT NOT NULL,
+        number BIGINT NOT NULL,
+        revision BIGINT NOT NULL,  -- the newest one when the turn had failed
+        time BIGINT NOT NULL,
+        detail TEXT NOT NULL,
+        PRIMARY KEY (soul, number)
+    );
+
     CREATE TABLE vocabulary (  -- described in search/index.py
         soul BIGINT NOT NULL,
         term TEXT {bytewise} NOT NULL,
@@ -205,6 +216,7 @@ SOUL_TABLES = (
     "records",
     "revisions",
     "inbox",
+    "failures",
     "blocks",
     "block_changes",
     "events",

@@ -16,6 +16,7 @@ from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import decode, encode, from_micros, to_micros
 from soulmem.store.events import Event, PastEntry, Redaction
+from soulmem.store.failures import Failures
 from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind
 from soulmem.store.requests import parts
@@ -43,9 +44,10 @@ _TABLES: dict[str, dict[str, type]] = {
         "detail": dict,
     },
     "block_changes": {"revision": int, "label": str, "author": str, "reasoning": str},
+    "failures": {"number": int, "revision": int, "time": datetime, "detail": dict},
     "requests": {"revision": int, "body": list},
 }
-_OPTIONAL = ("requests",)  # Earlier releases did not write these.
+_OPTIONAL = ("requests", "failures")  # Earlier releases did not write these.
 
 
 def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
@@ -192,6 +194,7 @@ def _restore_head(tx: Tx, soul: SoulRow, shared: Mapping[str, str]) -> None:
     mark_lineage(tx, soul)
     try:
         history.revisions(tx, soul, None, None)
+        Failures(tx, soul).list()
         mind = load.version(tx, soul, soul.revision, CoreMemory).mind
     except StoreError as error:
         raise ValueError(f"its last revision cannot be read ({error.__cause__!r})") from error
