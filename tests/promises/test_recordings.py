@@ -7,7 +7,7 @@ import pytest
 
 from soulmem import Memory, UsageError, steps
 from soulmem.core import core_memory
-from soulmem.core.origin import CURRENT_TIME, GUIDANCE
+from soulmem.core.origin import GUIDANCE
 from soulmem.core.step import ask
 from soulmem.testing import RecordedModel
 from soulmem.tools import tool
@@ -59,10 +59,7 @@ def recording(request, tmp_path):
 def reword(monkeypatch):
     """Change commands, framing, tools, the template and corrections, and add passing records."""
     build, correction, spec = ask.build_messages, ask._correction, tool.ToolSpec
-    passing = [
-        Memory("system", "Be good.", step=GUIDANCE),
-        Memory("system", "Noon.", step=CURRENT_TIME),
-    ]
+    passing = [Memory("system", "Be good.", step=GUIDANCE)]
 
     def with_passing(memory, **options):
         messages = build(memory, **options)

@@ -46,9 +46,8 @@ async def test_an_ordinary_turn_is_one_call_with_the_conversation_and_the_tools(
     async with agent().open(store=location, model=model) as soul:
         await soul.send("I like tea")
         assert (await soul.send("More tea")).text == "Tea it is."
-        _, *earlier, time, newest = [m.text for m in model.requests[1].messages]
-        assert [*earlier, newest] == texts(soul)[:3]
-        assert time.startswith("<time>")
+        assert [m.text for m in model.requests[1].messages[1:]] == texts(soul)[:3]
+        assert model.requests[1].messages[0].text.endswith("</time>")
         offered = {spec.name for spec in model.requests[0].tools}
         assert offered >= {*create_memory_tools(soul.events), "query_honcho", "core_memory_append"}
 

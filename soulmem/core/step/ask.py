@@ -21,7 +21,6 @@ from soulmem.core.observe import (
     turn_call_wrappers,
 )
 from soulmem.core.origin import CORRECTION, Origin
-from soulmem.core.setting import current_setting
 from soulmem.core.step.prompt import build_messages
 from soulmem.core.support.pins import repin
 from soulmem.core.working_memory import WorkingMemory, pins_of, with_pins
@@ -87,9 +86,7 @@ async def ask(
     """Yield the reply's text, then the outcome from `accept`. If that raises `Retry`, ask again."""
     if memory.blocks:
         memory = with_pins(memory, repin(pins_of(memory), memory.memories, memory.blocks))
-    messages = build_messages(
-        memory, native_tools=has_native_tools(model), setting=current_setting()
-    )
+    messages = build_messages(memory, native_tools=has_native_tools(model))
     messages += (command,) if command else ()
 
     def request_with(messages: tuple[Memory, ...]) -> Request:

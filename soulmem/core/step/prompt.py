@@ -5,41 +5,29 @@ from collections.abc import Iterator, Sequence
 
 from soulmem.core.content import TextPart
 from soulmem.core.memory import Memory, Role
-from soulmem.core.origin import CORRECTION, CURRENT_TIME, PASSING_STEPS
-from soulmem.core.setting import Setting
+from soulmem.core.origin import PASSING_STEPS
+from soulmem.core.setting import current_setting
 from soulmem.core.working_memory import WorkingMemory
 
-# The steps of records that have the user's role, though the user did not write them.
-_NOT_THE_USERS = ("use_tools", CORRECTION)
 
-
-def build_messages(
-    memory: WorkingMemory, *, native_tools: bool = True, setting: Setting | None = None
-) -> tuple[Memory, ...]:
-    """Return the records to send. The leading system message gains the instructions and blocks."""
+def build_messages(memory: WorkingMemory, *, native_tools: bool = True) -> tuple[Memory, ...]:
+    """Return the records to send, with instructions, blocks and time in the system message."""
     records = memory.memories
     tool = Role.TOOL
     if [record for record in records if record.tool_calls or record.role is tool]:
         records = tuple(_pair_calls(records))
         if not native_tools:
             records = tuple(map(call_as_text, records))
-    if setting and setting.time_note and records:
-        records = with_passing(records, Memory(Role.SYSTEM, setting.time_note, step=CURRENT_TIME))
-    if setting and setting.instructions:
-        records = with_system_text(records, setting.instructions)
-    return with_system_text(records, memory.blocks.compile()) if memory.blocks else records
+    setting = current_setting()
+    blocks = memory.blocks.compile() if memory.blocks else ""
+    # Our own adapters move the time to the end, so that the start of the prompt stays cached.
+    texts = [setting.instructions, blocks, setting.time_note if records else ""]
+    return with_system_text(records, "\n\n".join(filter(None, texts))) if any(texts) else records
 
 
 def is_passing(record: Memory) -> bool:
     """Return True for a record that will be gone or changed by the next turn."""
     return record.step in PASSING_STEPS and record.role is Role.SYSTEM
-
-
-def with_passing(records: tuple[Memory, ...], passing: Memory) -> tuple[Memory, ...]:
-    """Put a record just before the user's newest message, so that the history stays cached."""
-    places = (n for n in range(len(records) - 1, -1, -1) if records[n].role is Role.USER)
-    place = next((n for n in places if records[n].step not in _NOT_THE_USERS), len(records))
-    return (*records[:place], passing, *records[place:])
 
 
 def with_system_text(records: tuple[Memory, ...], text: str) -> tuple[Memory, ...]:

@@ -12,6 +12,7 @@ from soulmem.core.frozen import thaw
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Request
 from soulmem.models.transport.images import split_data_url
+from soulmem.models.transport.layout import with_stable_start
 from soulmem.models.transport.order import alternating, as_message
 from soulmem.models.transport.schemas import WireSchema
 from soulmem.models.transport.secrets import checked_headers
@@ -45,7 +46,9 @@ def create_arguments(
         fields["safety_settings"] = _chosen_safety_settings(client.kwargs | fields)
     messages = [
         {"role": message.role.value, "content": _content(message.content, client)}
-        for message in map(as_message, alternating(_named_if_several(request.messages)))
+        for message in map(
+            as_message, alternating(_named_if_several(with_stable_start(request).messages))
+        )
     ]
     carrier: Any = schema and _carrier(schema)
     if carrier and "PARALLEL" in client.mode.name:

@@ -8,6 +8,7 @@ from soulmem.core.content import ImagePart, TextPart
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Request
+from soulmem.models.transport.layout import with_stable_start
 from soulmem.models.transport.order import alternating, as_message
 from soulmem.models.transport.schemas import EXPLAINED
 
@@ -20,7 +21,7 @@ def to_job(request: Request, *, thinking: bool) -> dict[str, Any]:
         raise UsageError("A local model takes no Request.tools. Call them through use_tools.")
     if not request.messages:
         raise UsageError("There is nothing to answer. Add a record or give the step a command.")
-    records = [_as_plain_text(record) for record in request.messages]
+    records = [_as_plain_text(record) for record in with_stable_start(request).messages]
     options = request.options
     sampling = {"temperature": options.temperature, "max_tokens": options.max_tokens}
     return {

@@ -18,7 +18,8 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.core.frozen import thaw
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Request
-from soulmem.core.origin import CORRECTION, CURRENT_TIME, GUIDANCE, Origin, Wording, is_standard
+from soulmem.core.origin import CORRECTION, GUIDANCE, Origin, Wording, is_standard
+from soulmem.core.setting import current_setting
 from soulmem.core.step.cognitive_step import CognitiveStep
 from soulmem.core.step.prompt import build_messages
 from soulmem.core.support.schema import schema_of
@@ -147,9 +148,9 @@ def _messages(sent: tuple[Memory, ...], origin: Origin, ours: Collection[str]) -
     # A model without native tools is sent calls and results as text, in our wording.
     calls = {r.id: r for r in build_messages(memory) if r.tool_calls or r.role is Role.TOOL}
     for record in sent:
-        ignored = record.step in (GUIDANCE, CURRENT_TIME)
+        ignored = record.step == GUIDANCE
         if record.role is Role.SYSTEM:
-            text = record.text.replace(compiled, "")
+            text = record.text.replace(compiled, "").replace(current_setting().time_note, "")
             if ignored or record.step in RULES:  # The program's text may have been joined to it.
                 record = held.get(record.id, record)
                 text = text.replace(record.text, "")

@@ -93,7 +93,8 @@ async def test_the_start_stays_the_same_after_a_soul_is_opened_again(serve, loca
                 await soul.edit_block("human", f"{soul.memory.blocks['human'].value}\n{note}")
     first, second = (body["messages"] for body in server.bodies)
     assert second[: len(PAST) + 1] == first[: len(PAST) + 1]
-    assert "Likes tea" in second[-1]["content"]
+    assert "Likes tea" in second[-1]["content"] and "<time>" in second[-1]["content"]
+    assert "<time>" not in second[0]["content"]
 
 
 def marked(body, mark):

@@ -81,9 +81,8 @@ async def test_a_process_is_told_the_time_only_if_there_is_a_zone():
         await soul.set_zone("Europe/Oslo")
         await soul.send("Happy new year!")
         assert [record.role for record in soul.memory] == ["user", "assistant"] * 2
-    note, message, _ = model.requests[-1].messages[-3:]
+    note = model.requests[-1].messages[0]
     assert note.text == "<time>It is Wednesday, 1 January 2031, 00:30 CET.</time>"
-    assert message.text == "Happy new year!"
 
 
 @pytest.mark.parametrize(

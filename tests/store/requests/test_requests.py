@@ -60,7 +60,8 @@ async def test_requests_come_back_whole_from_a_soul_its_fork_and_its_import(loca
         export = json.loads(json.dumps(await soul.store.export_soul("sam")))
         await soul.store.import_soul(export, "copy")
         steps = {record.step for messages in sent(model) for record in messages}
-        assert steps >= {"current_time", "correction", "recall_relevant"}
+        assert steps >= {"correction", "recall_relevant"}
+        assert "<time>" in sent(model)[0][0].text
         for id in "sam", "twin", "copy":
             assert await stored_requests(soul.store, id) == sent(model)
         for call in await soul.store.calls("sam"):
