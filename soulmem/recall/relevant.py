@@ -59,8 +59,9 @@ async def recall_relevant(
     found = await _unseen(log, query, asker, memory, limit) if keywords(query) else []
     if not found and not profile:
         return memory, []
-    history = await FactHistory.load(log, found)
-    found = history.brought_up_to_date(found, replaced=asks_what_changed(query))[:limit]
+    replaced = asks_what_changed(query)
+    history = await FactHistory.load(log, found, replaced=replaced)
+    found = history.brought_up_to_date(found, replaced=replaced)[:limit]
 
     today = "" if current_setting().time_note else f"Today is {log.now().date()}. "
     heading, wanted = today + _HEADING, search_terms(query)

@@ -24,8 +24,9 @@ async def search_layers(
     hits = await log.search(query, limit=limit, exclude_types=[*BOOKKEEPING, *without])
     if not (found := [hit.event for hit in hits]):
         return []
-    history = await FactHistory.load(log, found)
-    return history.brought_up_to_date(found, replaced=asks_what_changed(query))[:limit]
+    replaced = asks_what_changed(query)
+    history = await FactHistory.load(log, found, replaced=replaced)
+    return history.brought_up_to_date(found, replaced=replaced)[:limit]
 
 
 async def matching(log: EventLog, query: str, **filters: Unpack[Filters]) -> list[Event]:

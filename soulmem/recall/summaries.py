@@ -74,7 +74,7 @@ class DailySummaries:
                 types=events.FACT, tags=kinds or None, limit=limit, newest=True
             )
             found += reversed(listed)
-        history = await FactHistory.load(self._log, found)
+        history = await FactHistory.load(self._log, found, replaced=replaced)
         return list(map(read_fact, history.brought_up_to_date(found, replaced=replaced)[:limit]))
 
     async def update(

@@ -1,11 +1,11 @@
 """`FactHistory`: works out which facts are current, and what has replaced the others."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import groupby
-from typing import Self
+from itertools import groupby, islice
+from typing import NamedTuple, Self
 
 from soulmem.core.frozen import freeze_mapping
 from soulmem.recall.facts import (
@@ -20,125 +20,128 @@ from soulmem.recall.facts import (
 from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
+from soulmem.store.search.filters import Filters
 from soulmem.store.search.query import keywords
 
-_RECENT = 100
+_RECENT = 40
 _MOST_VITAL = 20
 _SUBJECTS_AT_ONCE = 100
-
-
-def with_until(facts: Iterable[Fact]) -> dict[Fact, Fact]:
-    """Map each fact to a copy whose `until` is set if a later one among these replaces it.
-
-    Facts that were said at the same moment hold together, and saying one again replaces nothing.
-    """
-    subjects = defaultdict(list)
-    for fact in sorted(facts, key=_age, reverse=True):
-        subjects[subject_key(fact)].append(fact)
-    dated: dict[Fact, Fact] = {}
-    for newest_first in subjects.values():
-        later: list[Fact] = []
-        for _, group in groupby(newest_first, _age):
-            ends = {fact.text: dated[fact].until for fact in later}
-            end, later = later[0].time if later else None, list(group)
-            dated |= {fact: replace(fact, until=ends.get(fact.text, end)) for fact in later}
-    return dated
+_SHORT_HISTORY, _LONG_HISTORY = 2, 20  # Facts that are read on one subject.
+_MOST_EARLIER = 5  # Replaced facts on one subject that are shown, or compared with a message.
 
 
 def current(facts: Iterable[Fact]) -> list[Fact]:
-    """Return the facts that no later one among these replaces, newest first and each text once."""
+    """Return the facts that no later one among these replaces, newest first and each text once.
+
+    Facts on one subject that were said at the same moment hold together.
+    """
+    latest: dict[tuple[str, ...], tuple[datetime, int]] = {}
     standing: dict[tuple[str, ...], Fact] = {}
-    for fact, dated in with_until(facts).items():
-        if dated.until is None:
-            standing.setdefault((*subject_key(fact), fact.text), fact)
-    return sorted(standing.values(), key=_age, reverse=True)
+    for fact in sorted(facts, key=_age, reverse=True):
+        if latest.setdefault(key := subject_key(fact), _age(fact)) == _age(fact):
+            standing.setdefault((*key, fact.text), fact)
+    return list(standing.values())
 
 
 class FactHistory:
-    """Some of a soul's facts, as events. A replaced fact's event has "until" in its data."""
+    """Some of a soul's facts, each with the latest ones on its subject."""
 
     def __init__(self, stored: Iterable[Event]) -> None:
-        logged = {event.id: (event, read_fact(event)) for event in stored}
-        dated = with_until(fact for _, fact in logged.values())
-        self._facts = {id: dated[fact] for id, (_, fact) in logged.items()}
-        self._events = {
-            id: _with_data(event, until=until.isoformat()) if until else event
-            for id, (event, _) in logged.items()
-            for until in [self._facts[id].until]
-        }
-        event_of = {fact: self._events[id] for id, fact in sorted(self._facts.items())}
-        self.current = [(event_of[fact], fact) for fact in current(self._facts.values())]
+        by_id = {event.id: event for event in stored}
+        self._facts = {id: read_fact(by_id[id]) for id in sorted(by_id)}
+        self._events = {fact: by_id[id] for id, fact in self._facts.items()}
+        self._subjects: dict[tuple[str, ...], list[Fact]] = defaultdict(list)
+        for fact in sorted(self._events, key=_age, reverse=True):
+            self._subjects[subject_key(fact)].append(fact)
+        self._standing: dict[tuple[str, ...], list[Event]] = defaultdict(list)
+        self.current = [(self._events[fact], fact) for fact in current(self._events)]
         """The current facts with their events, newest first."""
-        self._standing = defaultdict(list)
         for event, fact in self.current:
             self._standing[subject_key(fact)].append(event)
 
     @classmethod
-    async def load(cls, log: EventLog, found: Sequence[Event]) -> Self:
-        """Read the newest and the vital facts, and all that bears on the events in `found`."""
-        stored = await log.list(
-            types=events.FACT, exclude_types=events.TOPIC, limit=_RECENT, newest=True
-        )
-        wanted = [event for event in found if is_fact(event)]
-        if len(stored) < _RECENT:  # These are all, so only the rivals of a topic are missing.
-            lacking = [event for event in wanted if event.type == events.TOPIC]
-        else:
-            wanted += await log.list(tags=VITAL, types=events.FACT, limit=_MOST_VITAL, newest=True)
-            wanted += await log.list(tags="user_name", types=events.FACT, limit=1, newest=True)
-            wanted += await log.list(drawn_from=[e.id for e in found], exclude_types=events.TOPIC)
-            lacking = wanted
-        tags = sorted({subject_tag(read_fact(event)) for event in lacking})
+    async def load(cls, log: EventLog, found: Sequence[Event], *, replaced: bool = False) -> Self:
+        """Read the newest and the vital facts, and all that bears on the events in `found`.
+
+        With `replaced`, it reads further back on each subject.
+        """
+        facts: Filters = {"types": events.FACT, "exclude_types": events.TOPIC}
+        stored = await log.list(limit=_RECENT, newest=True, **facts)
+        if has_more := len(stored) == _RECENT:
+            stored += await log.list(tags=VITAL, limit=_MOST_VITAL, newest=True, **facts)
+            stored += await log.list(tags="user_name", limit=1, newest=True, **facts)
+            stored += await log.list(drawn_from=[event.id for event in found], **facts)
+        stored += filter(is_fact, found)
+        incomplete = [event for event in stored if has_more or event.type == events.TOPIC]
+        tags = sorted({subject_tag(read_fact(event)) for event in incomplete})
         for start in range(0, len(tags), _SUBJECTS_AT_ONCE):
-            stored += await log.list(
-                types=events.FACT, tags=tags[start : start + _SUBJECTS_AT_ONCE]
+            some = tags[start : start + _SUBJECTS_AT_ONCE]
+            stored += await log.latest_facts(
+                some, each=_LONG_HISTORY if replaced else _SHORT_HISTORY
             )
-        return cls(await _with_owners(log, [*wanted, *stored]))
+        return cls(await _with_owners(log, stored))
 
     def brought_up_to_date(self, found: Sequence[Event], *, replaced: bool = False) -> list[Event]:
         """Return these events, with the current fact before each one that it has outdated.
 
         So cutting the list never parts an old message from its correction. A replaced fact is left
-        out unless `replaced` is set, and then all earlier facts on its subject are added too.
+        out, unless `replaced` asks for the earlier facts too. Those have "until" in their data.
         """
-        outdated = self._outdated()
+        ids = {event.id for event in found if not is_fact(event)}
+        outdated = list(self._outdated(ids)) if ids else []
         result: dict[int, Event] = {}
         for event in found:
-            if not is_fact(event):
-                words = keywords(event.text) if outdated else set()
-                old = [f for f, own in outdated if _repeats(event, words, f, own)]
-                shown = [*(e for fact in old for e in self._standing[subject_key(fact)]), event]
-            else:
+            if is_fact(event):
                 key = subject_key(self._facts[event.id])
-                shown = [*self._standing[key], *(self._replaced(key) if replaced else ())]
+                shown = [*self._standing[key], *(self._earlier(key) if replaced else ())]
+            else:
+                words = keywords(event.text) if outdated else set()
+                keys = [subject_key(old.fact) for old in outdated if old.is_in(event, words)]
+                shown = [*(standing for key in keys for standing in self._standing[key]), event]
             for each in shown:
                 result.setdefault(each.id, each)
         return list(result.values())
 
-    def _replaced(self, key: tuple[str, ...]) -> list[Event]:
-        facts = sorted(self._facts.items(), key=lambda item: _age(item[1]), reverse=True)
-        ids: dict[str, int] = {}
-        for id, fact in facts:
-            if fact.until and subject_key(fact) == key:
-                ids.setdefault(fact.text, id)
-        return [self._events[id] for id in ids.values()]
+    def _replaced(self, key: tuple[str, ...]) -> Iterator[tuple[Fact, datetime]]:
+        """Yield a subject's replaced facts, newest first, each with the time when it ended."""
+        ends: dict[str, datetime | None] = {}
+        later = None
+        for (time, _), facts in groupby(self._subjects[key], _age):
+            # A fact that was said again ends only when its repetition does.
+            said = {fact: ends.get(fact.text, later) for fact in facts}
+            yield from ((fact, until) for fact, until in said.items() if until)
+            ends, later = {fact.text: until for fact, until in said.items()}, time
 
-    def _outdated(self) -> list[tuple[Fact, set[str]]]:
-        """Return each replaced fact, with the keywords that what replaced it does not have."""
-        outdated = []
-        for fact in self._facts.values():
-            if fact.until:
-                now = " ".join(event.text for event in self._standing[subject_key(fact)])
-                outdated.append((fact, keywords(fact.text) - keywords(now)))
-        return outdated
+    def _earlier(self, key: tuple[str, ...]) -> list[Event]:
+        spans: dict[tuple[str, datetime], Fact] = {}
+        for fact, until in self._replaced(key):
+            spans.setdefault((fact.text, until), fact)
+        latest = islice(spans.items(), _MOST_EARLIER)
+        return [_with_data(self._events[fact], until=end.isoformat()) for (_, end), fact in latest]
+
+    def _outdated(self, messages: set[int]) -> Iterator["_Outdated"]:
+        """Yield the latest replaced facts, and those that came from one of these messages."""
+        for key in (key for key, facts in self._subjects.items() if len(facts) > 1):
+            now = keywords(" ".join(event.text for event in self._standing[key]))
+            for place, (fact, until) in enumerate(self._replaced(key)):
+                if place < _MOST_EARLIER or not messages.isdisjoint(fact.sources):
+                    yield _Outdated(fact, until, keywords(fact.text) - now)
 
 
-def _repeats(message: Event, words: set[str], fact: Fact, own_words: set[str]) -> bool:
-    """Return True if a replaced fact came from a message, or the message says much the same."""
-    if message.id in fact.sources:
-        return True
-    is_older = fact.until is not None and message.time <= fact.until
-    is_theirs = speaker_of(message) in (None, fact.about)
-    return is_older and is_theirs and 2 * len(words & own_words) >= max(len(own_words), 1)
+class _Outdated(NamedTuple):
+    """A replaced fact, with the keywords that the current one on its subject does not have."""
+
+    fact: Fact
+    until: datetime
+    words: set[str]
+
+    def is_in(self, message: Event, its_words: set[str]) -> bool:
+        """Return True if the fact came from a message, or the message says much the same."""
+        return message.id in self.fact.sources or (
+            2 * len(self.words & its_words) >= max(len(self.words), 1)
+            and message.time <= self.until
+            and speaker_of(message) in (None, self.fact.about)
+        )
 
 
 async def _with_owners(log: EventLog, stored: list[Event]) -> list[Event]:

@@ -8,10 +8,11 @@ from typing import Any, Self, TypeVar, Unpack
 
 from soulmem.core.frozen import EMPTY, clean_text, optional_text, utc
 from soulmem.core.outbox import LogEntry
+from soulmem.core.support.checks import check_count
 from soulmem.store import souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Engine
-from soulmem.store.events import Event
+from soulmem.store.events import FACT, Event
 from soulmem.store.ids import check_id
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.search import listing, ranking, vectors
@@ -98,6 +99,14 @@ class EventLog:
         selection, most = self._select(filters), souls.limit_of(limit)
         return await self._read(
             lambda tx, soul: listing.select(tx, soul, selection, most, newest), []
+        )
+
+    async def latest_facts(self, tags: Sequence[str], *, each: int) -> builtins.list[Event]:
+        """Return the facts with any of these tags: for each person and subject, the last few."""
+        selection = self._select({"types": FACT, "tags": tags})
+        each = check_count("each", each)
+        return await self._read(
+            lambda tx, soul: listing.latest_facts(tx, soul, selection, each), []
         )
 
     async def count(self, **filters: Unpack[Filters]) -> int:

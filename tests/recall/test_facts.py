@@ -151,3 +151,12 @@ async def test_the_profile_is_short_and_current_and_never_drops_an_allergy(log, 
     assert "allergic" in shown and "Bergen" in shown and "Leeds" not in shown
     assert len(shown) < 1400
     assert await recalled(log, "A recipe, please") == ""
+
+
+async def test_a_past_that_is_summarized_late_does_not_outdate_what_was_said_since(log):
+    await log.append(USER, "I moved to Bergen", time=on(20))
+    for hour in range(50):
+        await log.append(USER, "I am in Leeds", time=on(1 + hour // 10, hour % 10))
+    await DailySummaries(log).run(noting(*MOVE))
+    shown = await recalled(log, "Hello", profile=True)
+    assert "Bergen" in shown and "Leeds" not in shown

@@ -1,14 +1,15 @@
 """Lists and counts a soul's events."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
+from heapq import nlargest
 
 from soulmem.store import events
 from soulmem.store.db.database import Tx
-from soulmem.store.db.values import from_micros
+from soulmem.store.db.values import decode, from_micros
 from soulmem.store.events import Event
 from soulmem.store.search.filters import Selection
 from soulmem.store.souls import SoulRow
@@ -46,6 +47,23 @@ def select(tx: Tx, soul: SoulRow, selection: Selection, limit: int, newest: bool
     rows = tx.run(sql, *params, limit)
     found = [events.from_row(row, for_model=selection.for_model) for row in rows]
     return found[::-1] if newest else found
+
+
+def latest_facts(tx: Tx, soul: SoulRow, selection: Selection, each: int) -> list[Event]:
+    """Return the facts that pass, but for one person and subject only those of `each` last times.
+
+    A subject may have hundreds of replaced facts, and building all their events would be slow.
+    """
+    where, params = selection.where(tx, soul)
+    said: dict[object, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for id, cell in tx.run(f"SELECT id, data FROM events WHERE {where}", *params):
+        match decode(cell):
+            case {"about": str(about), "subject": str(subject), "time": str(time)}:
+                said[about, subject][time].append(id)
+            case _:
+                said[id][""].append(id)
+    kept = [id for times in said.values() for time in nlargest(each, times) for id in times[time]]
+    return select(tx, soul, replace(selection, filters={"ids": kept}), len(kept), newest=False)
 
 
 def ids(tx: Tx, soul: SoulRow, selection: Selection) -> list[int]:

@@ -5,13 +5,13 @@ from zlib import crc32
 
 from soulmem.store.search.english import WEEKDAYS
 from soulmem.store.search.kinds import Kind, kind_of, side_of
+from soulmem.store.search.terms import is_english
 
 SHORT = 40
 """The most words of a short message, which depends on the turns around it for its meaning."""
 
 _WIDTH = 6
 _LARGEST = 50_000  # A number is stored as a character, and must stay below the surrogates.
-_NEWS = "n"
 _TURNS = Kind.SAID + Kind.ASKED
 _TIME_WORDS = frozenset(
     f"yesterday today tonight tomorrow ago last next recently since week weeks weekend weekends "
@@ -28,7 +28,8 @@ _REACH = 200  # The most events that may lie between two turns that share a matc
 def describe(type: str, text: str, words: Sequence[str], speaker: str, conversation: str) -> str:
     """Return the characters that stand for one event in an outline."""
     is_news = len(words) <= SHORT and not _TIME_WORDS.isdisjoint(words)
-    letters = kind_of(type, text, speaker) + side_of(type) + (_NEWS if is_news else "-")
+    flags = "-enb"[is_english(words) + 2 * is_news]  # Neither, English, news or both.
+    letters = kind_of(type, text, speaker) + side_of(type) + flags
     length = chr(min(len(words), _LARGEST) + 1)
     return letters + length + code_of(speaker) + code_of(conversation)
 
@@ -50,7 +51,7 @@ class Outline:
         for id in undone:
             kinds[id] = ord(Kind.SILENT)
         self.kinds = kinds.decode()
-        self.sides, self._news, self._lengths, self.speakers, self.conversations = (
+        self.sides, self._flags, self._lengths, self.speakers, self.conversations = (
             described[column::_WIDTH] for column in range(1, _WIDTH)
         )
 
@@ -69,7 +70,11 @@ class Outline:
 
     def is_news(self, id: int) -> bool:
         """Return True if an event is short, and has a word such as "yesterday"."""
-        return self._news[id] == _NEWS
+        return self._flags[id] in "nb"
+
+    def is_english(self, id: int) -> bool:
+        """Return True if an event's text is clearly English."""
+        return self._flags[id] in "eb"
 
     def is_turn(self, id: int) -> bool:
         """Return True if an event is a live turn of a conversation."""

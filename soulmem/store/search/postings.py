@@ -96,7 +96,7 @@ def read_matches(
 
 def _usages(tx: Tx, soul: SoulRow, words: Sequence[Word]) -> list[_Usage]:
     prefixes = [word.term for word in words if word.is_prefix]
-    wanted = {term for word in words for term in word.forms}
+    wanted = {term for word in words for term in (*word.forms, *word.foreign_forms)}
     known = defaultdict(list)
     for term, occurrences, blocks in _look_up(tx, soul, wanted, prefixes):
         known[term].append((occurrences, blocks))
@@ -104,7 +104,8 @@ def _usages(tx: Tx, soul: SoulRow, words: Sequence[Word]) -> list[_Usage]:
     for usage in usages:
         word = usage.word
         longer = [term for term in known if term.startswith(word.term)] if word.is_prefix else []
-        for term, weight in (dict.fromkeys(longer, PARTLY) | word.forms).items():
+        forms = dict.fromkeys(word.foreign_forms, 0.0) | dict.fromkeys(longer, PARTLY) | word.forms
+        for term, weight in forms.items():
             for occurrences, blocks in known.get(term, ()):
                 usage.forms[term] = weight
                 usage.occurrences += occurrences
@@ -148,10 +149,13 @@ def _match(usage: _Usage, rows: Mapping[str, list[Row]], outline: Outline) -> Ma
     counts: dict[int, float] = {}
     kinds, silent, read = outline.kinds, Kind.SILENT.value, 0
     for term, weight in usage.forms.items():
+        foreign = max(weight, usage.word.foreign_forms.get(term, 0))
         for block, places in rows.get(term, ()):
             read += len(places)
             for place in set(places):
-                id, count = block * BLOCK + ord(place), weight * places.count(place)
+                id = block * BLOCK + ord(place)
+                worth = weight if weight == foreign or outline.is_english(id) else foreign
+                count = worth * places.count(place)
                 # The best form counts, because one word of an event can be stored as several.
                 if count > counts.get(id, 0) and kinds[id] != silent:
                     counts[id] = count

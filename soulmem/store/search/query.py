@@ -5,7 +5,15 @@ from datetime import datetime
 
 from soulmem.store.search import dates, english
 from soulmem.store.search.kinds import Side
-from soulmem.store.search.terms import other_stems, spellings, stem, terms, without_accents, words
+from soulmem.store.search.terms import (
+    OTHER_LANGUAGE,
+    other_stems,
+    spellings,
+    stem,
+    terms,
+    without_accents,
+    words,
+)
 
 PARTLY = 0.25
 """How much it counts if a word of the query and one of an event only begin alike."""
@@ -43,6 +51,8 @@ class Word:
 
     term: str
     forms: dict[str, float]
+    foreign_forms: dict[str, float]
+    """Main terms that stand for it only in a text that is not English."""
     is_prefix: bool
     """Whether it also matches longer terms, as "adopt" does "adoptee"."""
 
@@ -102,5 +112,7 @@ def _words(found: list[str]) -> list[Word]:
         for other in other_stems(word) if place < _MOST_IN_OTHER_LANGUAGES else ():
             # The more a stemmer cuts off, the more unrelated words have the same stem.
             forms[other] = _OTHER_STEM * min((len(other) - 1) / len(without_accents(word)), 1)
-        result.append(Word(term, forms | dict.fromkeys(_FORMS.get(term, [term]), 1.0), is_prefix))
+        foreign = {form[1:]: n for form, n in forms.items() if form.startswith(OTHER_LANGUAGE)}
+        forms |= dict.fromkeys(_FORMS.get(term, [term]), 1.0)
+        result.append(Word(term, forms, foreign, is_prefix))
     return result

@@ -8,6 +8,7 @@ from queries and not from the index.
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
 from soulmem.store.search import stemmers
@@ -92,20 +93,25 @@ def other_stems(word: str) -> frozenset[str]:
     return _other_stems(word) if len(word) <= _LONGEST else frozenset()
 
 
-def term_counts(found: list[str]) -> dict[str, int]:
+def is_english(found: Sequence[str]) -> bool:
+    """Return True if a text is clearly English, given its `spellings`."""
+    return sum(map(_ENGLISH.__contains__, found)) > _ENGLISH_SHARE * len(found)
+
+
+def term_counts(found: Sequence[str]) -> dict[str, int]:
     """Return how often a text holds each term, given its `spellings`.
 
     A message is too short to tell its language, so it is stemmed in every language that it may be
-    in. Only the ASCII words of a text that is clearly English are spared.
+    in, unless it `is_english`. To save space, a stem that equals the main term is then left out.
     """
-    counted = Counter(found)
-    is_english = sum(counted[word] for word in _ENGLISH) > _ENGLISH_SHARE * len(found)
+    english = is_english(found)
     counts: dict[str, int] = defaultdict(int)
-    for place, (word, count) in enumerate(counted.items()):
-        counts[stem(word)] += count
-        if place < _MOST_IN_OTHER_LANGUAGES and not (is_english and word.isascii()):
+    for place, (word, count) in enumerate(Counter(found).items()):
+        counts[main := stem(word)] += count
+        if place < _MOST_IN_OTHER_LANGUAGES and not (english and word.isascii()):
             for term in other_stems(word):
-                counts[term] += count
+                if english or term[1:] != main:
+                    counts[term] += count
     return counts
 
 
