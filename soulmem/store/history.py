@@ -13,7 +13,7 @@ from soulmem.store import events
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import decode, from_micros
 from soulmem.store.events import Event
-from soulmem.store.revisions import load
+from soulmem.store.revisions import load, traces
 from soulmem.store.revisions.commit import block_values
 from soulmem.store.souls import SoulRow, limit_of
 
@@ -108,6 +108,9 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
     logged: dict[int | None, list[Event]] = {}
     for event in events.between(tx, soul, rows[0][6], rows[-1][7]) if rows else ():
         logged.setdefault(event.revision, []).append(event)
+    details = {row[0]: decode(row[5]) for row in rows}
+    with load.reading_revision(soul, max(details, default=0)):
+        traces.fill_in(tx, soul, [step for d in details.values() for step in d.get("steps", ())])
     return [
         Revision(
             number,
@@ -115,7 +118,7 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
             bool(live),
             kind,
             from_micros(time),
-            (detail := decode(text)).get("process"),
+            (detail := details[number]).get("process"),
             detail.get("perception"),
             detail.get("error"),
             tuple(map(stored_step, detail.get("steps", ()))),
@@ -123,7 +126,7 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
             tuple(detail.get("merged", ())),
             "interrupted" in detail,
         )
-        for number, parent, live, kind, time, text, _, _ in rows
+        for number, parent, live, kind, time, *_ in rows
     ]
 
 

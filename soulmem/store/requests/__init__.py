@@ -14,5 +14,6 @@ A row of `request_parts` is stored once for each soul, and is one of:
 - `["group", items]`: items that are not groups themselves.
 
 Text stands only in "line" and "record" parts. A part is found by the digest of its own body, so
-one can be rewritten without touching those that refer to it.
+one can be rewritten without touching those that refer to it. The traces of steps refer to parts too
+(see `revisions/traces.py`).
 """

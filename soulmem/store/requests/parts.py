@@ -1,7 +1,10 @@
 """The `request_parts` table, in which equal parts of a soul's requests share one row."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
+from itertools import compress, count, islice, pairwise, repeat
+from operator import ne, sub
 from typing import Any
 
 from soulmem.store.db.database import Tx
@@ -10,6 +13,9 @@ from soulmem.store.search.sql import among
 from soulmem.store.souls import SoulRow
 
 Part = list[Any]
+
+_LINE = re.compile(r"[^\n]+\n*|\n+")
+_LONG_TEXT = 200  # Characters. Rows for the lines of a shorter text would cost more than they save.
 
 
 def store(tx: Tx, soul: SoulRow, parts: Iterable[Part]) -> list[int]:
@@ -28,6 +34,21 @@ def store(tx: Tx, soul: SoulRow, parts: Iterable[Part]) -> list[int]:
     return [numbers[digest] for digest in digests]
 
 
+def store_records(tx: Tx, soul: SoulRow, records: Sequence[Mapping[str, Any]]) -> list[int]:
+    """Store the fields of each record as a "record" part, and return the parts' numbers."""
+    fields = [dict(record) for record in records]
+    lines: list[list[str]] = []
+    for data in fields:
+        is_long = isinstance(data["content"], str) and len(data["content"]) > _LONG_TEXT
+        lines.append(_LINE.findall(data.pop("content")) if is_long else [])
+    numbers = iter(store(tx, soul, (["line", line] for own in lines for line in own)))
+    bodies = [
+        ["record", data, _ranges(list(islice(numbers, len(own))))] if own else ["record", data]
+        for data, own in zip(fields, lines, strict=True)
+    ]
+    return store(tx, soul, bodies)
+
+
 def insert(tx: Tx, soul: SoulRow, bodies: Iterable[str], first: int) -> None:
     """Add encoded parts, numbered from `first`."""
     rows = [(soul.key, n, _digest(body), body) for n, body in enumerate(bodies, first)]
@@ -41,10 +62,37 @@ def read(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Part]:
     return {n: decode(body) for n, body in tx.run(sql, soul.key, wanted)} if numbers else {}
 
 
+def read_records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, dict[str, Any]]:
+    """Load the fields of "record" parts, with the lines of each long content joined."""
+    records = read(tx, soul, numbers)
+    split = {number: numbers_in(part[2]) for number, part in records.items() if len(part) > 2}
+    lines = read(tx, soul, {line for own in split.values() for line in own})
+    for number, own in split.items():
+        records[number][1]["content"] = "".join(lines[line][1] for line in own)
+    return {number: part[1] for number, part in records.items()}
+
+
 def read_all(tx: Tx, soul: SoulRow) -> list[Part]:
     """Load all of a soul's parts. The first has the number 1."""
     sql = "SELECT body FROM request_parts WHERE soul = ? ORDER BY number"
     return [decode(body) for (body,) in tx.run(sql, soul.key)]
+
+
+def runs(numbers: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Yield the place and the length of each run of consecutive numbers."""
+    # No Python code runs for each number, since a request may have thousands of records.
+    breaks = compress(count(1), map(ne, map(sub, numbers[1:], numbers), repeat(1)))
+    for start, stop in pairwise([0, *breaks, len(numbers)] if numbers else []):
+        yield start, stop - start
+
+
+def numbers_in(ranges: Iterable[Sequence[int]]) -> list[int]:
+    """Return the numbers that pairs of start and stop stand for."""
+    return [number for start, stop in ranges for number in range(start, stop)]
+
+
+def _ranges(numbers: Sequence[int]) -> list[list[int]]:
+    return [[numbers[place], numbers[place] + length] for place, length in runs(numbers)]
 
 
 def _digest(body: str) -> int:

@@ -1,6 +1,6 @@
 """Rebuilds a stored request, and checks the requests of an export."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from soulmem.core.errors import UsageError
@@ -27,8 +27,9 @@ def request(tx: Tx, soul: SoulRow, revision: int, number: int) -> tuple[Memory, 
         items: list[Any] = []
         for item in outer:
             items += groups[item[1]][1] if item[0] == "group" else [item]
-        sent = _fields(tx, soul, {item[1] for item in items if item[0] == "sent"})
-        stored = load.records(tx, soul, set(_numbers(i[1:] for i in items if i[0] == "stored")))
+        sent = parts.read_records(tx, soul, {item[1] for item in items if item[0] == "sent"})
+        wanted = parts.numbers_in(item[1:] for item in items if item[0] == "stored")
+        stored = load.records(tx, soul, set(wanted))
         messages: list[Memory] = []
         for kind, *rest in items:
             if kind == "stored":
@@ -91,17 +92,3 @@ def _requests_of(tx: Tx, soul: SoulRow, revision: int) -> list[Any]:
         f"Revision {revision} of {soul.id!r} made no model call. Use one whose `steps` in "
         "`history` are not empty."
     )
-
-
-def _fields(tx: Tx, soul: SoulRow, numbers: set[int]) -> dict[int, dict[str, Any]]:
-    """Load "record" parts, with the lines of each long content joined."""
-    records = parts.read(tx, soul, numbers)
-    split = {number: part[2] for number, part in records.items() if len(part) > 2}
-    lines = parts.read(tx, soul, {n for ranges in split.values() for n in _numbers(ranges)})
-    for number, ranges in split.items():
-        records[number][1]["content"] = "".join(lines[n][1] for n in _numbers(ranges))
-    return {number: part[1] for number, part in records.items()}
-
-
-def _numbers(ranges: Iterable[Sequence[int]]) -> list[int]:
-    return [number for start, stop in ranges for number in range(start, stop)]

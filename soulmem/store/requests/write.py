@@ -1,9 +1,8 @@
 """Stores the requests of a new revision. The package's docstring describes their form."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, groupby, islice, repeat
-from operator import sub
+from itertools import compress, count
+from operator import is_not
 from typing import Any
 
 from soulmem.core.memory import Memory
@@ -15,8 +14,6 @@ from soulmem.store.souls import SoulRow
 
 Item = list[Any]
 
-_LINE = re.compile(r"[^\n]+\n*|\n+")
-_LONG_TEXT = 200  # Characters. Rows for the lines of a shorter text would cost more than they save.
 _GROUP = 8
 _CHANGING_END = 4  # The newest messages, recall, the time and the command differ in each request.
 
@@ -30,11 +27,8 @@ def add(
     after: Version,
 ) -> None:
     """Store each request's messages, referring to the records from before and after its run."""
-    # By identity, which is fast. A record that is only equal to a stored one is stored again.
-    numbers = dict(zip(map(id, after.mind.memory.memories), after.numbers, strict=True))
-    if after.numbers[: len(before.numbers)] != before.numbers:
-        numbers |= zip(map(id, before.mind.memory.memories), before.numbers, strict=True)
-    outlines = [list(_outline(messages, numbers)) for messages in requests]
+    dropped = {} if after.numbers[: len(before.numbers)] == before.numbers else _index(before)
+    outlines = [list(_outline(sent, _numbers(sent, after, dropped))) for sent in requests]
     loose = {id(each): each for items in outlines for each in items if isinstance(each, Memory)}
     sent = dict(zip(loose, _store_records(tx, soul, list(loose.values())), strict=True))
     body = [
@@ -45,10 +39,32 @@ def add(
     tx.run(sql, soul.key, revision, encode(body))
 
 
-def _outline(messages: Sequence[Memory], numbers: Mapping[int, int]) -> Iterator[Item | Memory]:
+def _numbers(messages: Sequence[Memory], version: Version, others: Mapping[int, int]) -> list[int]:
+    """Return the number under which each message is stored, or 0.
+
+    Records are matched by identity. One that is only equal to a stored one is stored again.
+    """
+    records = version.mind.memory.memories
+    # Most of a request is the memory as it stands, after a system message that was added or
+    # changed. Matching that part at once keeps a turn of a long conversation fast.
+    start = int(len(messages) > 1 and len(records) > 1 and messages[1] is records[1])
+    differing = compress(count(), map(is_not, messages[1:], records[start:]))
+    length = next(differing, max(0, min(len(messages) - 1, len(records) - start)))
+    rest = _index(version, slice(start)) | _index(version, slice(start + length, None))
+    rest |= others
+    found = [rest.get(id(record), 0) for record in (*messages[:1], *messages[1 + length :])]
+    found[1:1] = version.numbers[start : start + length]
+    return found
+
+
+def _index(version: Version, part: slice = slice(None)) -> dict[int, int]:
+    records = version.mind.memory.memories[part]
+    return dict(zip(map(id, records), version.numbers[part], strict=True))
+
+
+def _outline(messages: Sequence[Memory], found: Sequence[int]) -> Iterator[Item | Memory]:
     """Yield an item for each run of stored records, and each other record as it is."""
-    found = list(map(numbers.get, map(id, messages), repeat(0)))
-    for place, length in _runs(found):
+    for place, length in parts.runs(found):
         if first := found[place]:
             yield ["stored", first, first + length]
         else:
@@ -57,36 +73,15 @@ def _outline(messages: Sequence[Memory], numbers: Mapping[int, int]) -> Iterator
                 yield ["stored", 1, length]
 
 
-def _runs(numbers: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Yield the place and the length of each run of consecutive numbers."""
-    place = 0
-    # No Python code runs for each number, since a request may have thousands of records.
-    for _, run in groupby(map(sub, numbers, count())):
-        yield place, (length := len(list(run)))
-        place += length
-
-
 def _store_records(tx: Tx, soul: SoulRow, records: Sequence[Memory]) -> list[Item]:
     """Store records that are in no revision, and return their items."""
     fields = [record.to_dict() for record in records]
-    lines: list[list[str]] = []
     for data in fields:
         del data["id"], data["timestamp"]
-        is_long = isinstance(data["content"], str) and len(data["content"]) > _LONG_TEXT
-        lines.append(_LINE.findall(data.pop("content")) if is_long else [])
-    numbers = iter(parts.store(tx, soul, (["line", line] for own in lines for line in own)))
-    bodies = [
-        ["record", data, _ranges(list(islice(numbers, len(own))))] if own else ["record", data]
-        for data, own in zip(fields, lines, strict=True)
-    ]
     return [
         ["sent", number, record.id, to_micros(record.timestamp)]
-        for number, record in zip(parts.store(tx, soul, bodies), records, strict=True)
+        for number, record in zip(parts.store_records(tx, soul, fields), records, strict=True)
     ]
-
-
-def _ranges(numbers: Sequence[int]) -> list[list[int]]:
-    return [[numbers[place], numbers[place] + length] for place, length in _runs(numbers)]
 
 
 def _grouped(tx: Tx, soul: SoulRow, items: list[Item]) -> list[Item]:

@@ -14,7 +14,7 @@ from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import encode, to_micros
 from soulmem.store.mind import Mind, to_document
-from soulmem.store.revisions import load
+from soulmem.store.revisions import load, traces
 from soulmem.store.revisions.delta import diff, diff_numbers
 from soulmem.store.revisions.load import Version
 from soulmem.store.souls import SoulRow
@@ -22,6 +22,7 @@ from soulmem.store.souls import SoulRow
 # A new snapshot is written once the deltas since the last one are this many times its size. That
 # bounds both the disk space that snapshots take and the deltas that loading must replay.
 _DELTAS_PER_SNAPSHOT = 8
+_RECORDS_PER_STEP = 4  # How far back a step's reply is looked for. Tool results may follow it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +76,17 @@ def commit(
         events.append(
             tx, soul, entries, cause.time, cause.conversation or soul.conversation, number
         )
+    detail = dict(cause.detail)
+    if steps := detail.get("steps"):
+        newest = slice(-_RECORDS_PER_STEP * len(steps), None)
+        replies = dict(zip(numbers[newest], mind.memory.memories[newest], strict=True))
+        detail["steps"] = traces.shortened(tx, soul, steps, replies)
     parent = source.revision if source else number - 1
     tx.run(
         "INSERT INTO revisions (soul, number, parent, live, kind, time, snapshot, delta, "
         "first_event, last_event, detail) VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?)",
         *(soul.key, number, parent, cause.kind, to_micros(cause.time), snapshot, delta),
-        *(first_event, soul.events, encode(cause.detail)),
+        *(first_event, soul.events, encode(detail)),
     )
     wake = min((to_micros(timer.due) for timer in mind.timers), default=None)
     soul.update(tx, revision=number, snapshot=until_next, wake=wake)

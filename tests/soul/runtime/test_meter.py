@@ -102,7 +102,7 @@ async def test_failed_turn_counts_its_answered_calls_and_no_others(location):
     assert (call.usage, call.perception_id, call.revision) == (ONE, "lost", None)
 
 
-@pytest.mark.parametrize("how", ["scope", "task"])
+@pytest.mark.parametrize("how", ["scope", "task", "interrupt"])
 async def test_stopped_turn_counts(how, location):
     gate, model = Gate(), FakeModel([paid()])
     async with blueprint(thinks_then(gate)).open("sam", store=location, model=model) as soul:
@@ -114,7 +114,10 @@ async def test_stopped_turn_counts(how, location):
 
         task = asyncio.create_task(send())
         await gate.reached.wait()
-        (scope if how == "scope" else task).cancel()
+        if how == "interrupt":
+            await soul.interrupt()
+        else:
+            (scope if how == "scope" else task).cancel()
         await asyncio.gather(task, return_exceptions=True)
         assert await soul.store.usage("sam") == ONE
 

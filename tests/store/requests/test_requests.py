@@ -79,6 +79,25 @@ async def test_standard_agent_stores_its_instructions_once_as_its_blocks_change(
     assert "Unique message" not in json.dumps([export["requests"], export["request_parts"]])
 
 
+async def test_history_has_each_command_and_reply_though_they_are_stored_once(location):
+    async def process(memory, turn):
+        memory, _ = await internal_monologue(memory, "Think")
+        return (await external_dialog(memory, "Answer in the manner of a walrus"))[0]
+
+    replies = [f"This is reply {n}, which is long enough to be referred to." for n in range(6)]
+    model = FakeModel(replies)
+    async with blueprint(process).open("sam", store=location, model=model) as soul:
+        for _ in range(3):
+            await soul.send("Hi")
+        await soul.fork("twin")
+        steps = [step for r in await soul.store.history("twin") for step in r.steps]
+        export = await soul.store.export_soul("sam")
+    assert [step.command for step in steps] == [messages[-1].text for messages in sent(model)]
+    assert [step.reply for step in steps] == [step.value for step in steps] == replies
+    assert json.dumps(export).count("manner of a walrus") == 1
+    assert "reply 5" not in json.dumps(export["revisions"])
+
+
 async def test_import_goes_on_sharing_the_text_that_it_brought():
     ada, model = Blueprint("Ada", instructions=RULES), FakeModel(auto=True)
     async with ada.open("sam", model=model) as soul:
