@@ -10,7 +10,7 @@ import anyio.to_thread
 import pytest
 import pytest_asyncio
 
-from soulmem import RateLimitError, SoulmemError, UsageError
+from soulmem import RateLimitError, Reply, SoulmemError, Usage, UsageError
 from soulmem.cluster import open_worker
 from soulmem.soul import Action, TurnTimeoutError
 from soulmem.steps import external_dialog
@@ -18,6 +18,7 @@ from soulmem.store.git.mirror import GitMirror
 from soulmem.testing import FakeModel
 from tests.support.postgres import query
 from tests.support.souls import Gate, blueprint, echo, note_and_echo, texts, until, value
+from tests.support.spans import Recorder
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -270,3 +271,25 @@ async def test_client_may_run_on_trio(cluster):
 
     said = await anyio.to_thread.run_sync(lambda: anyio.run(client, backend="trio"))
     assert said == ["re: hi"]
+
+
+async def test_turn_on_a_worker_is_in_the_ledger_and_joins_its_senders_trace(cluster):
+    async def talk(memory, turn):
+        memory, _ = await external_dialog(memory, "Greet")
+        if turn.perception.text == "fail":
+            raise ZeroDivisionError
+        return memory
+
+    cluster.model.add(*[Reply("Hello!", usage=Usage(100, 10))] * 2)
+    async with cluster.open(talk) as soul:
+        with Recorder() as spans:
+            with spans.tracer.start_as_current_span("request"):
+                reply = await soul.send("hi")
+            sent = cluster.model.requests[-1].messages
+            with pytest.raises(ZeroDivisionError):
+                await soul.send("fail")
+            assert await soul.store.usage(soul.id) == Usage(200, 20, 2)
+            await until(lambda: len(spans.named("invoke_agent Ada")) == 2)
+        assert await soul.store.request(soul.id, reply.revision) == sent
+    turn = ["invoke_agent Ada", "  step external_dialog", "    chat FakeModel"]
+    assert spans.outline() == ["request", *(f"  {line}" for line in turn), *turn]
