@@ -58,4 +58,13 @@ Embedder = Annotated[
 NoLearn = Annotated[
     bool, Option("--no-learn", help="Extract no facts during a conversation, to save model calls.")
 ]
+Mcp = Annotated[
+    Path | None,
+    Option(
+        "--mcp",
+        envvar="SOULMEM_MCP",
+        metavar="FILE",
+        help="Add the tools of the MCP servers in this mcpServers JSON file.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]

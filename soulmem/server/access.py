@@ -40,6 +40,11 @@ class Caller:
         if self.soul is not None and self.soul.id != soul_id:
             raise ApiError(403, "forbidden", f"This token is for the soul {self.soul.id!r} only.")
 
+    def check_developer(self, what: str) -> None:
+        """Raise a 403 error if an end user asks for `what`."""
+        if not self.is_developer:
+            raise ApiError(403, "forbidden", f"{what} needs the server's main token, not a soul's.")
+
     def can_see(self, block: Block | None) -> bool:
         """Return False for an end user and a shared block, which holds what other souls wrote."""
         return self.is_developer or (block is not None and not block.shared)
@@ -83,8 +88,7 @@ Anyone = Annotated[Caller, Depends(_identify)]
 
 
 async def _developer(caller: Anyone) -> Caller:
-    if not caller.is_developer:
-        raise ApiError(403, "forbidden", "This needs the server's main token, not a soul's.")
+    caller.check_developer("This")
     return caller
 
 

@@ -19,6 +19,7 @@ from soulmem.server.host import Host
 from soulmem.server.pages import add_pages
 from soulmem.server.routes import (
     blocks,
+    calls,
     chat,
     completions,
     events,
@@ -35,7 +36,7 @@ from soulmem.store.background import Background
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import Location, as_open, check_embedder
 
-_ROUTES = (chat, completions, souls, blocks, proposals, history, events, feed, jobs, status)
+_ROUTES = (chat, completions, souls, blocks, proposals, calls, history, events, feed, jobs, status)
 
 
 def create_app(
@@ -50,12 +51,14 @@ def create_app(
     allow_hosts: Iterable[str] = (),
     allow_origins: Iterable[str] = (),
     max_body: int = MAX_BODY,
+    user_approves: Iterable[str] = (),
 ) -> FastAPI:
     """Return an application with the API and the page. Timers and jobs run during its lifespan.
 
     `store`, `model`, `git`, `workers` and `embedder` are as for `blueprint.open`. With no `token`
     it answers only this machine. `allow_hosts` are the names besides localhost that it answers to
-    ("*" for any), and `allow_origins` the other sites whose pages may call it.
+    ("*" for any), and `allow_origins` the other sites whose pages may call it. `user_approves`
+    names the tools ("*" for all) whose waiting calls a soul's own token may see and decide on.
     """
     if not isinstance(blueprint, Blueprint):
         raise UsageError(f"create_app takes a Blueprint, not {blueprint!r:.80}.")
@@ -90,6 +93,7 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.token, app.state.host = token, None
+    app.state.user_approves = frozenset(_listed(user_approves))
     for module in _ROUTES:
         app.include_router(module.router)
     add_pages(app)
@@ -103,4 +107,8 @@ def create_app(
 
 
 def _normalized(given: Iterable[str]) -> list[str]:
-    return [name.lower().rstrip("/") for name in ([given] if isinstance(given, str) else given)]
+    return [name.lower().rstrip("/") for name in _listed(given)]
+
+
+def _listed(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

@@ -1,8 +1,9 @@
 """Runs a turn in its own task, so that it finishes even if the client disconnects."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 from soulmem.core.errors import (
     ContextOverflowError,
@@ -11,14 +12,16 @@ from soulmem.core.errors import (
     SoulmemError,
     UsageError,
 )
+from soulmem.core.step.ask import ToolProgress
 from soulmem.server.access import Caller
 from soulmem.server.errors import ApiError
 from soulmem.server.sse import HEARTBEAT_SECONDS
-from soulmem.soul import Action, Perception, Soul, StartOver, TurnReply
+from soulmem.soul import Action, Perception, ReplyStream, Soul, StartOver, TurnReply
 from soulmem.soul.errors import describe
+from soulmem.soul.runtime.decisions import CallConflictError
 from soulmem.store.background import logger
 
-Item = str | Action | StartOver | TurnReply | Exception
+Item = str | Action | StartOver | ToolProgress | TurnReply | Exception
 """An item of a `ReplyStream`. The last item of a turn is its reply or its error."""
 
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
@@ -29,14 +32,32 @@ _FAILURES: dict[type[Exception], tuple[int, str]] = {
 }
 
 
+class Operation(NamedTuple):
+    """A way to start a turn other than by a message: the method to await, and the one to stream."""
+
+    run: Callable[[Soul], Awaitable[Any]]
+    stream: Callable[[Soul], ReplyStream]
+
+
+REGENERATE = Operation(Soul.regenerate, Soul.stream_regenerate)
+
+
 class RunningTurn:
-    """Starts a turn on `perception` at once. With None, it regenerates the last turn."""
+    """Starts a turn at once. With `tools`, its items include the progress of tool calls."""
 
     def __init__(
-        self, caller: Caller, soul_id: str, perception: Perception | None, *, streamed: bool
+        self,
+        caller: Caller,
+        soul_id: str,
+        start: Perception | Operation,
+        *,
+        streamed: bool,
+        tools: bool = False,
     ) -> None:
-        self._caller, self._soul_id, self._perception = caller, soul_id, perception
-        self._streamed = streamed
+        self._caller, self._soul_id = caller, soul_id
+        self._is_message = isinstance(start, Perception)
+        self._operation = _sending(start) if isinstance(start, Perception) else start
+        self._streamed, self._tools = streamed, tools
         self._items: list[Item] = []
         self._arrived = asyncio.Event()
         caller.host.start(self._run())
@@ -79,7 +100,7 @@ class RunningTurn:
         self._arrived.set()
 
     async def _run(self) -> None:
-        create = self._caller.is_developer and self._perception is not None
+        create = self._caller.is_developer and self._is_message
         try:
             async with self._caller.host.soul(self._soul_id, create=create) as soul:
                 try:
@@ -93,18 +114,20 @@ class RunningTurn:
             raise
 
     async def _run_turn(self, soul: Soul) -> TurnReply:
-        sent = self._perception
         if not self._streamed:
-            return await (soul.regenerate() if sent is None else soul.send(sent))
-        async with soul.stream_regenerate() if sent is None else soul.stream(sent) as stream:
-            async for item in stream.items():
+            reply: TurnReply = await self._operation.run(soul)
+            return reply
+        async with self._operation.stream(soul) as stream:
+            async for item in stream.items(tools=self._tools):
                 self._put(item)
             return await stream.result()
 
     def _to_api_error(self, error: Exception) -> ApiError:
+        if isinstance(error, CallConflictError):
+            return ApiError(409, "conflict", str(error))
         trace = None if isinstance(error, SoulmemError) else error
         logger.error("A turn of %r failed: %s", self._soul_id, describe(error), exc_info=trace)
-        nothing_to_redo = self._perception is None and isinstance(error, UsageError)
+        nothing_to_redo = not self._is_message and isinstance(error, UsageError)
         status, code = next(
             (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)),
             (400, "invalid_request") if nothing_to_redo else (500, "turn_failed"),
@@ -114,3 +137,7 @@ class RunningTurn:
         message = describe(error) if self._caller.is_developer else f"{name} could not reply."
         # The model call was already retried, so tell OpenAI's clients not to repeat the turn.
         return ApiError(status, code, message, headers={"X-Should-Retry": "false"})
+
+
+def _sending(message: Perception) -> Operation:
+    return Operation(lambda soul: soul.send(message), lambda soul: soul.stream(message))

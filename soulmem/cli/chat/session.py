@@ -104,6 +104,8 @@ class Session:
             note(f"{'You' if from_user else event.source}: {event_text(event)}")
         if waiting := await soul.proposals():
             note(f"{counted(len(waiting), 'proposal')} waiting: see /proposals.")
+        if calls := soul.mind.calls:
+            note(f"{counted(len(calls), 'tool call')} waiting: see /proposals.")
         sent = await earlier(types=[events.USER_MESSAGE], limit=_HISTORY_MESSAGES)
         history = ["/" * event.text.startswith("/") + event.text for event in sent]
         self.keyboard.start_editor(SlashCompleter(soul), history)

@@ -8,16 +8,17 @@ from prompt_toolkit.document import Document
 
 from soulmem.cli.chat.transcript import Transcript
 from soulmem.cli.output.terminal import safe, show, show_table
-from soulmem.cli.output.views import show_blocks, show_proposals, show_revisions
+from soulmem.cli.output.views import show_blocks, show_revisions, show_waiting
 from soulmem.core.errors import UsageError
 from soulmem.soul import Soul
+from soulmem.soul.run.tools import is_call_id
 
 HELP = {
     "/blocks [LABEL]": "Show the blocks, or one of them",
     "/set LABEL TEXT": "Replace a block's text",
-    "/proposals": "Show the edits that wait for approval",
-    "/approve [ID]": "Apply a proposal. The id may be left out if there is just one",
-    "/reject [ID] [REASON]": "Reject a proposal, and tell the soul why",
+    "/proposals": "Show the edits and tool calls that wait for approval",
+    "/approve [ID]": "Apply a proposal, or run a call. With just one, leave the id out",
+    "/reject [ID] [REASON]": "Reject a proposal or a call, and tell the soul why",
     "/undo": "Undo the last turn, including what the soul noted in it",
     "/regenerate": "Undo the last turn, and answer its message again",
     "/history": "Show the last ten revisions",
@@ -30,7 +31,7 @@ _USAGES = {usage.split()[0]: usage for usage in HELP}
 
 
 class SlashCompleter(Completer):
-    """Completes a command, and then the block's label or the proposal's id that it takes."""
+    """Completes a command, and then the block's label or the id that it takes."""
 
     def __init__(self, soul: Soul) -> None:
         self._soul = soul
@@ -43,7 +44,9 @@ class SlashCompleter(Completer):
         elif "LABEL" in usage:
             typed, choices = rest, dict.fromkeys(blocks, "")
         else:
-            typed, choices = rest, {p.id: p.target for p in blocks.proposals if "ID" in usage}
+            waiting = {p.id: p.target for p in blocks.proposals}
+            waiting |= {call.id: call.name for call in self._soul.mind.calls}
+            typed, choices = rest, waiting if "[ID]" in usage else {}
         for choice, meaning in choices.items():
             if choice.startswith(typed):
                 yield Completion(choice, -len(typed), safe(choice), safe(meaning))
@@ -82,19 +85,27 @@ class SlashCommands:
         show_blocks([await self._soul.edit_block(label, text)])
 
     async def _proposals(self, _: str) -> None:
-        show_proposals(await self._soul.proposals())
+        soul = self._soul
+        show_waiting(await soul.proposals(), await soul.pending_calls(), await soul.unknown_calls())
 
-    async def _approve(self, id: str) -> None:
-        id = id or self._only_proposal()
-        await self._soul.approve(id)
-        show(f"Approved {id}.")
+    async def _approve(self, rest: str) -> None:
+        id = rest.removesuffix(" again").strip() or self._only_id()
+        if is_call_id(id):
+            again = rest.endswith(" again")
+            await self._transcript.show_reply(self._soul.stream_approve(id, again=again))
+        else:
+            await self._soul.approve(id)
+            show(f"Approved {id}.")
 
     async def _reject(self, rest: str) -> None:
         id, reason = _split(rest)
-        if not re.fullmatch("[0-9a-f]{8}", id):
-            id, reason = self._only_proposal(), rest
-        await self._soul.reject(id, reason)
-        show(f"Rejected {id}.")
+        if not re.fullmatch("[0-9a-f]{8}|call-[0-9a-f]+", id):
+            id, reason = self._only_id(), rest
+        if is_call_id(id):
+            await self._transcript.show_reply(self._soul.stream_reject(id, reason))
+        else:
+            await self._soul.reject(id, reason)
+            show(f"Rejected {id}.")
 
     async def _undo(self, _: str) -> None:
         await self._soul.undo()
@@ -120,8 +131,9 @@ class SlashCommands:
         show_table(["Command", "What it does"], list(HELP.items()))
         show("Ctrl-C stops a reply. To send a message that starts with a slash, double the slash.")
 
-    def _only_proposal(self) -> str:
+    def _only_id(self) -> str:
         ids = [proposal.id for proposal in self._soul.memory.blocks.proposals]
+        ids += [call.id for call in self._soul.mind.calls]
         if len(ids) != 1:
             raise UsageError(f"Add an id: {', '.join(ids)}." if ids else "No proposal is waiting.")
         return ids[0]

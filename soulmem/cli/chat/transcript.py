@@ -6,14 +6,17 @@ import anyio
 
 from soulmem.cli.chat.keyboard import Keyboard
 from soulmem.cli.output.terminal import note, out, show
-from soulmem.cli.output.views import show_proposals
+from soulmem.cli.output.views import show_waiting
 from soulmem.core.observe import StepTrace
 from soulmem.soul import Action, ReplyStream, Soul
 from soulmem.store import Event, events
+from soulmem.tools import ToolEnded, ToolStarted
 from soulmem.tools.monologue import take_thought
 
 _PROPOSED = f"{events.PROPOSAL}created"
-_SHOWN_TYPES = (events.AGENT_MESSAGE, events.AGENT_ACTION, _PROPOSED)
+_ABOUT_CALLS = (events.CALL_WAITING, events.CALL_APPROVED)
+_SHOWN_TYPES = (events.AGENT_MESSAGE, events.AGENT_ACTION, _PROPOSED, *_ABOUT_CALLS)
+_MAX_RESULT = 200
 
 
 class Transcript:
@@ -33,15 +36,18 @@ class Transcript:
         self._name, self._last_seen = name, last_seen
 
     async def show_reply(self, stream: ReplyStream) -> None:
-        """Run a turn, and print its speech and actions."""
+        """Run a turn, and print its speech and actions, and in a terminal its tool calls."""
         try:
             async with stream:
-                async for item in stream.items():
+                async for item in stream.items(tools=self._keyboard.is_terminal):
                     if isinstance(item, str):
                         self._speak(item)
                     elif isinstance(item, Action):
                         self._end_line()
                         self._show_action(item)
+                    elif isinstance(item, ToolStarted | ToolEnded):
+                        self._end_line()
+                        self._show_progress(item)
                 self._streamed_revision = (await stream.result()).revision
         finally:
             self._end_line()
@@ -57,6 +63,8 @@ class Transcript:
         for event in await soul.events.list(types=_SHOWN_TYPES, after=self._last_seen):
             if event.type == _PROPOSED:
                 await self._show_proposed(soul, event)
+            elif event.type in _ABOUT_CALLS:
+                await self._show_call(soul, event)
             elif event.revision != self._streamed_revision and not event.data.get("incomplete"):
                 with self._keyboard.above_prompt(), out:  # `out` writes the line in one piece.
                     if event.type == events.AGENT_ACTION:
@@ -87,8 +95,27 @@ class Transcript:
     async def _show_proposed(self, soul: Soul, event: Event) -> None:
         if found := [p for p in await soul.proposals() if p.id == event.data.get("proposal")]:
             with self._keyboard.above_prompt():
-                show_proposals(found)
+                show_waiting(found)
                 note(f"/approve {found[0].id}, or /reject {found[0].id} REASON")
+
+    async def _show_call(self, soul: Soul, event: Event) -> None:
+        id = event.data.get("call")
+        waiting = [call for call in await soul.pending_calls() if call.id == id]
+        unknown = [call for call in await soul.unknown_calls() if call.id == id]
+        if waiting or (unknown and event.type == events.CALL_APPROVED):
+            with self._keyboard.above_prompt():
+                show_waiting((), waiting, unknown)
+                note(f"/approve {id}{' again' * bool(unknown)}, or /reject {id} REASON")
+
+    def _show_progress(self, progress: ToolStarted | ToolEnded) -> None:
+        if isinstance(progress, ToolStarted):
+            note(f"({progress.name} ...)")
+        elif self.thoughts:
+            result = " ".join(progress.result.split())
+            cut = result[:_MAX_RESULT] + "..." * (len(result) > _MAX_RESULT)
+            note(f"({progress.name} {progress.status}, {progress.seconds:.1f} s: {cut})")
+        elif progress.status in ("failed", "unknown"):
+            note(f"({progress.name} {'failed' if progress.status == 'failed' else 'was cut off'})")
 
     def _speak(self, text: str) -> None:
         if self._delayed is None:

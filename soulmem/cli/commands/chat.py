@@ -10,6 +10,7 @@ from typer import Exit, Option
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.files.persona import check_persona_fits, read_persona
+from soulmem.cli.mcp import with_mcp_tools
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
 from soulmem.store import open_store
@@ -32,6 +33,7 @@ def chat(
     git: options.Git = None,
     embedder: options.Embedder = None,
     no_learn: options.NoLearn = False,
+    mcp: options.Mcp = None,
 ) -> None:
     """Talk to a soul, continuing the last chat.
 
@@ -50,6 +52,7 @@ def chat(
     with (
         observe(session.transcript.show_step),
         start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(with_mcp_tools(loaded, mcp)),
         portal.wrap_async_context_manager(open_store(store, embedder=embedder)) as opened,
         portal.wrap_async_context_manager(session.open(opened, choose_model(loaded, model), git)),
     ):

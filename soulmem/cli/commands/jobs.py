@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_blueprint
+from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import open_existing
 from soulmem.core.errors import SoulmemError, UsageError
@@ -41,6 +42,7 @@ async def jobs(
     git: options.Git = None,
     listing: Listing = False,
     as_json: options.Json = False,
+    mcp: options.Mcp = None,
 ) -> None:
     """Run background jobs on a blueprint's souls.
 
@@ -58,7 +60,7 @@ async def jobs(
         _show_jobs(chosen, as_json)
         return
     failed = False
-    async with open_existing(store) as opened:
+    async with open_existing(store) as opened, with_mcp_tools(loaded, None if workers else mcp):
         for job in chosen:
             with _progress_bar(job) as progress:
                 report = await loaded.run_job(

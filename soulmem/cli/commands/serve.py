@@ -6,6 +6,7 @@ from typer import Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
+from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note, show
 from soulmem.store import open_store
 
@@ -43,6 +44,15 @@ async def serve(
         bool, Option("--workers", help="Have soulmem worker run turns, timers and jobs.")
     ] = False,
     no_learn: options.NoLearn = False,
+    mcp: options.Mcp = None,
+    user_approves: Annotated[
+        list[str] | None,
+        Option(
+            "--user-approves",
+            metavar="TOOL",
+            help="Let a soul's own token approve calls of this tool, or of any with '*'.",
+        ),
+    ] = None,
 ) -> None:
     """Serve an HTTP API and a page to inspect souls."""
     from soulmem import server
@@ -58,7 +68,10 @@ async def serve(
         show(f"{loaded.name} is at {url}")
         note(f"The API is described at {url}/docs. OpenAI clients use {url}/v1. Ctrl-C stops.")
 
-    async with open_store(store, embedder=embedder) as opened:
+    async with (
+        with_mcp_tools(loaded, None if workers else mcp),
+        open_store(store, embedder=embedder) as opened,
+    ):
         app = server.create_app(
             loaded,
             store=opened,
@@ -70,5 +83,6 @@ async def serve(
             allow_hosts=allow_host or ([] if is_loopback(host) else ["*"]),
             allow_origins=allow_origin or [],
             max_body=max_body,
+            user_approves=user_approves or [],
         )
         await server.serve(app, host=host, port=port, ready=announce)

@@ -8,6 +8,7 @@ from typer import Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
+from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note
 from soulmem.cluster import open_worker
 
@@ -29,6 +30,7 @@ async def worker(
         float, Option(metavar="SECONDS", help="How long to wait for running turns when stopping.")
     ] = 20,
     no_learn: options.NoLearn = False,
+    mcp: options.Mcp = None,
 ) -> None:
     """Run turns, timers and jobs from a Postgres store.
 
@@ -36,16 +38,19 @@ async def worker(
     """
     loaded = load_for_turns(blueprint, model, no_learn)
     await prepare_model(loaded, blueprint, model)
-    async with open_worker(
-        loaded,
-        store=store,
-        model=choose_model(loaded, model),
-        git=git,
-        embedder=embedder,
-        concurrency=concurrency,
-        takeover=takeover,
-        grace=grace,
-    ) as name:
+    async with (
+        with_mcp_tools(loaded, mcp),
+        open_worker(
+            loaded,
+            store=store,
+            model=choose_model(loaded, model),
+            git=git,
+            embedder=embedder,
+            concurrency=concurrency,
+            takeover=takeover,
+            grace=grace,
+        ) as name,
+    ):
         await _wait_for_signal(f"Worker {name} is ready for {loaded.name}'s turns.")
         note(f"Stopping within {grace:g} s. Another signal ends it at once, which loses nothing.")
 

@@ -1,17 +1,24 @@
-"""Prints blocks, proposals and revisions."""
+"""Prints blocks, proposals, calls and revisions."""
 
 import difflib
+import json
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from soulmem.cli.output.terminal import show, show_table, when
 from soulmem.core.block import Block
 from soulmem.core.proposal import Proposal
+from soulmem.soul import PendingCall
 from soulmem.store import Event, Revision, events
 
 _POLICIES = {"direct": "", "approval": ", edits need approval", "never": ", read-only"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _MAX_TEXT = 160
+_CALL_VERBS = {
+    events.CALL_WAITING: "asked to run",
+    events.CALL_APPROVED: "approved",
+    events.CALL_REJECTED: "rejected",
+}
 
 
 def show_blocks(blocks: Iterable[Block]) -> None:
@@ -24,12 +31,23 @@ def show_blocks(blocks: Iterable[Block]) -> None:
             show(textwrap.indent(block.value, "  "))
 
 
-def show_proposals(proposals: Sequence[Proposal]) -> None:
-    """Print each proposal's id, reasoning and diff."""
+def show_waiting(
+    proposals: Sequence[Proposal] = (),
+    calls: Sequence[PendingCall] = (),
+    unknown: Sequence[PendingCall] = (),
+) -> None:
+    """Print each proposal with its diff, and each call with all of its arguments."""
     for proposal in proposals:
         show(f"Proposal {proposal.id}, for {proposal.target}", "bold")
         show_diff(proposal.reasoning, proposal.before, proposal.after)
-    if not proposals:
+    for call in (*calls, *unknown):
+        state = "was cut off, and may have taken effect" if call in unknown else "needs approval"
+        show(f"{call.name} {state} ({call.id})", "bold")
+        for name, value in call.arguments.items():
+            # As JSON, a value cannot pass for further lines. An odd name is quoted too.
+            key = name if name.isidentifier() else json.dumps(name)
+            show(f"  {key}: {json.dumps(value, ensure_ascii=False)}")
+    if not (proposals or calls or unknown):
         show("No proposal is waiting.")
 
 
@@ -71,6 +89,9 @@ def _summary_lines(revision: Revision) -> Iterator[str]:
         elif event.type.startswith(events.PROPOSAL):
             what = event.type.removeprefix(events.PROPOSAL)
             yield f"proposal {event.data.get('proposal')} {what}"
+        elif verb := _CALL_VERBS.get(event.type):
+            status = f": {event.data['status']}" if "status" in event.data else ""
+            yield f"{event.source} {verb} {event.text} ({event.data.get('call')}){status}"
         elif event.type == events.REWOUND:
             yield f"back to revision {event.data.get('to')}"
     if revision.error:

@@ -1,6 +1,7 @@
 """The conversation: send a message, read what was said, undo and regenerate."""
 
 from collections.abc import AsyncIterator
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,32 +11,41 @@ from pydantic import Field
 
 from soulmem.core.frozen import new_id
 from soulmem.server import sse
-from soulmem.server.access import AllowedId, AllowedSoul, Anyone
+from soulmem.server.access import AllowedId, AllowedSoul, Anyone, Caller
 from soulmem.server.bodies import Before, Content, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, to_api_error
-from soulmem.server.turns import Item, RunningTurn
+from soulmem.server.turns import REGENERATE, Item, Operation, RunningTurn
 from soulmem.soul import Action, Perception, StartOver, TurnReply
 from soulmem.store import Event, events
 from soulmem.store.ids import check_id
+from soulmem.tools import ToolEnded
 
 router = APIRouter(prefix="/souls/{soul_id}", tags=["Chat"])
 
-_STREAM = sse.openapi_responses(
+STREAM = sse.openapi_responses(
     "The reply. With `stream`, server-sent events: `text` with `{text}` and `action` with "
     "`{name, data}` as they come, then `done` with the reply, or else `error`. "
-    "On `start_over`, discard the earlier events: a worker died, and the turn runs again."
+    "On `start_over`, discard the earlier events: a worker died, and the turn runs again. "
+    "With `tools`, each call adds `tool_started` with `{id, name, arguments}`, and `tool_ended` "
+    "with those and `{status, result, seconds}`."
 )
 
 
-class Regenerate(Input):
+class Streamed(Input):
     stream: bool = Field(default=False, description="Send the reply as it is spoken.")
+    tools: bool = Field(
+        default=False, description="Also stream each tool call's start and end. Main token only."
+    )
 
 
-class NewMessage(Input):
+class Regenerate(Streamed):
+    pass
+
+
+class NewMessage(Streamed):
     content: Content = Field(
         default="", description="Text, or content parts in OpenAI's form.", examples=["Hello!"]
     )
-    stream: bool = Field(default=False, description="Send the reply as it is spoken.")
     action: str | None = Field(
         default=None, description="Something that the user did, such as `waved`."
     )
@@ -86,7 +96,7 @@ async def list_messages(
     return page([_message(event) for event in reversed(said)], limit, lambda message: message.id)
 
 
-@router.post("/messages", response_model=Reply, responses=_STREAM)
+@router.post("/messages", response_model=Reply, responses=STREAM)
 async def send_message(
     caller: Anyone, soul_id: AllowedId, body: NewMessage
 ) -> TurnReply | StreamingResponse:
@@ -99,25 +109,33 @@ async def send_message(
         raise ApiError(400, "invalid_request", message, param="content")
     if body.conversation is not None:
         check_id(body.conversation, "A conversation's id")
-    fields: dict[str, Any] = body.model_dump(exclude={"stream"}) | {"id": body.id or new_id()}
-    turn = RunningTurn(caller, soul_id, Perception(**fields), streamed=body.stream)
-    return sse.respond(_frames(await turn.batches())) if body.stream else await turn.reply()
+    fields: dict[str, Any] = body.model_dump(exclude={"stream", "tools"})
+    fields["id"] = body.id or new_id()
+    return await respond(caller, soul_id, Perception(**fields), body)
 
 
-@router.post("/regenerate", response_model=Reply, responses=_STREAM)
+@router.post("/regenerate", response_model=Reply, responses=STREAM)
 async def regenerate(
     caller: Anyone, soul_id: AllowedId, body: Regenerate | None = None
 ) -> TurnReply | StreamingResponse:
     """Undo the last turn and run it again. If the new turn fails, the old one stays."""
-    streamed = body is not None and body.stream
-    turn = RunningTurn(caller, soul_id, None, streamed=streamed)
-    return sse.respond(_frames(await turn.batches())) if streamed else await turn.reply()
+    return await respond(caller, soul_id, REGENERATE, body or Regenerate())
 
 
 @router.post("/undo")
 async def undo(soul: AllowedSoul) -> Committed:
     """Undo the last turn. Approvals and edits made since are kept."""
     return Committed(revision=await soul.undo())
+
+
+async def respond(
+    caller: Caller, soul_id: str, start: Perception | Operation, body: Streamed
+) -> TurnReply | StreamingResponse:
+    """Run a turn, and return its reply or its stream of server-sent events."""
+    if body.tools:
+        caller.check_developer("`tools`")
+    turn = RunningTurn(caller, soul_id, start, streamed=body.stream, tools=body.tools)
+    return sse.respond(_frames(await turn.batches())) if body.stream else await turn.reply()
 
 
 async def _frames(batches: AsyncIterator[list[Item]]) -> AsyncIterator[str]:
@@ -135,7 +153,9 @@ def _frame(item: Item) -> str:
             return sse.frame({}, "start_over")
         case TurnReply():
             return sse.frame(Reply.model_validate(item), "done")
-    return sse.frame(to_api_error(item).body, "error")
+        case Exception():
+            return sse.frame(to_api_error(item).body, "error")
+    return sse.frame(asdict(item), "tool_ended" if isinstance(item, ToolEnded) else "tool_started")
 
 
 def _message(event: Event) -> Message:

@@ -9,8 +9,8 @@ from soulmem.store.mind import PendingCall
 from soulmem.store.soul_tx import SoulTx
 
 
-class NoSuchCallError(ConflictError):
-    """The call is not waiting: it was decided or undone, or it never existed."""
+class CallConflictError(ConflictError):
+    """A call cannot be decided: it is not waiting, or it may already have taken effect."""
 
 
 def waiting_calls(tx: SoulTx) -> tuple[PendingCall, ...]:
@@ -36,12 +36,12 @@ def find_open_call(tx: SoulTx, id: str, *, approving: bool, again: bool) -> Pend
         if call.id != id:
             continue
         if approving and not again and call in unknown:
-            raise ConflictError(
+            raise CallConflictError(
                 f"Call {id} was started before, and may have taken effect. Check that it did not, "
                 "then approve it with the option `again`. Rejecting it dismisses it."
             )
         return call
-    raise NoSuchCallError(f"No call {id!r:.100} is waiting. It may have been decided or undone.")
+    raise CallConflictError(f"No call {id!r:.100} is waiting. It may have been decided or undone.")
 
 
 def new_decision(
