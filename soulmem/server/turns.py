@@ -118,7 +118,7 @@ class RunningTurn:
             reply: TurnReply = await self._operation.run(soul)
             return reply
         async with self._operation.stream(soul) as stream:
-            async for item in stream.items(tools=self._tools):
+            async for item in stream.items(tools=True) if self._tools else stream.items():
                 self._put(item)
             return await stream.result()
 

@@ -152,6 +152,40 @@ async def test_editing_a_later_message_does_not_bring_an_approved_call_back(soul
     assert (len(paid), await soul.pending_calls(), soul.mind.calls) == (1, (), ())
 
 
+async def test_editing_the_message_that_asked_does_not_ask_again(soul, model, paid):
+    model.add(REFUND, "I have asked.", "It is paid.", REFUND, "That was paid.")
+    await soul.send("Refnud 17.", id="ask")
+    await soul.approve((await soul.pending_calls())[0].id)
+    await soul.edit("ask", "Refund 17.")
+    assert "run earlier" in results(soul.memory)[-1]
+    assert (len(paid), await soul.pending_calls()) == (1, ())
+
+
+async def test_interrupt_keeps_a_waiting_call_and_does_not_cut_an_approved_one(model):
+    gate = Gate()
+
+    async def slow(order: int = 0):
+        await gate.wait()
+        return "Refunded."
+
+    tools = [Tool(slow, name="refund", confirm=True), slow]
+    async with Blueprint("Clerk", tools=tools).open(model=model) as soul:
+        model.add([REFUND, ToolCall("slow")], "It is paid.")
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(soul.send, "Refund order 17.")
+            await gate.reached.wait()
+            await soul.interrupt()
+        (call,) = await soul.pending_calls()
+        gate = Gate()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(soul.approve, call.id)
+            await gate.reached.wait()
+            tasks.start_soon(soul.interrupt)
+            await anyio.sleep(0.05)
+            gate.open()
+        assert (results(soul.memory)[-1], await soul.unknown_calls()) == ("Refunded.", ())
+
+
 async def test_fork_has_no_waiting_call_at_any_revision_and_runs_none(soul, model, paid):
     await ask_for_refund(soul, model)
     asked = soul.revision

@@ -47,7 +47,7 @@ async def proposals(
         bool, Option("--workers", help="Have soulmem worker run the call and the reply.")
     ] = False,
 ) -> None:
-    """List the edits and tool calls that wait for approval, or decide on one.
+    """List or decide on the edits and calls that wait.
 
     Deciding on a call runs a turn, so it needs the soul's blueprint and a model.
     """

@@ -97,9 +97,10 @@ class TurnHost(ToolHost):
         self._on_call(memory)
 
     def _stable_id(self, call: ToolCall, repeat: int) -> str:
-        """Return an id that is the same whenever this perception leads to this call."""
+        """Return an id that is the same whenever this message, even edited, leads to this call."""
         soul = self._io.soul_uid or self._io.soul_id
-        parts = [soul, self.context.perception.id, call.name, call.arguments, repeat]
+        message = self.context.perception.replaces or self.context.perception.id
+        parts = [soul, message, call.name, call.arguments, repeat]
         digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
         return _CALL_PREFIX + digest.hexdigest()[:16]
 

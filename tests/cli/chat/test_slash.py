@@ -72,7 +72,7 @@ def test_a_wrong_command_says_why(chat, line, message):
         ("/re", ["/reject", "/regenerate", "/rewind"]),
         ("/set pe", ["/set persona", "/set pet names"]),
         ("/blocks pet n", ["/blocks pet names"]),
-        ("/approve ", [f"/approve {PROPOSAL.id}"]),
+        ("/approve ", [f"/approve {PROPOSAL.id}", "/approve call-1"]),
         ("/set human Sam", []),
         ("/undo ", []),
         ("/nope ", []),
@@ -80,6 +80,7 @@ def test_a_wrong_command_says_why(chat, line, message):
     ],
 )
 def test_completion_offers_only_what_fits_there(typed, completed):
-    completer = SlashCompleter(SimpleNamespace(memory=WorkingMemory("Ada", blocks=BLOCKS)))
+    memory, call = WorkingMemory("Ada", blocks=BLOCKS), SimpleNamespace(id="call-1", name="refund")
+    completer = SlashCompleter(SimpleNamespace(memory=memory, mind=SimpleNamespace(calls=[call])))
     found = completer.get_completions(Document(typed), CompleteEvent())
     assert [typed[: len(typed) + c.start_position] + c.text for c in found] == completed
