@@ -23,10 +23,14 @@ class Response(Protocol):
 
 
 class Call:
-    """One model's work on one request. It can be read at any time, also after a failure."""
+    """One model's work on one request. It can be read at any time, also after a failure.
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    A call that is `counted_apart` is no part of what an enclosing call has `paid`. That is so for
+    a step that a model runs in order to answer.
+    """
+
+    def __init__(self, model: Model, *, counted_apart: bool = False) -> None:
+        self.model, self.counted_apart = model, counted_apart
         self.inner: list[Call] = []
         """The calls that this model made to other models."""
         self.responses: list[Response] = []
@@ -52,8 +56,13 @@ class Call:
 
     def paid(self) -> list["Call"]:
         """Return the innermost calls that spent something, so that a wrapper is not counted too."""
-        inner = [paid for call in self.inner for paid in call.paid()]
-        return inner or ([self] if self.usage.calls else [])
+        if not any(map(Call.has_spent, self.inner)):
+            return [self] if self.usage.calls > 0 else []
+        return [paid for call in self.inner if not call.counted_apart for paid in call.paid()]
+
+    def has_spent(self) -> bool:
+        """Return True if this call or one inside it was answered."""
+        return self.usage.calls > 0 or any(map(Call.has_spent, self.inner))
 
     def as_sent(self, request: Request) -> Request:
         """Return the call's request as it left the step, after any `note_rewrite`."""

@@ -97,11 +97,12 @@ class TurnMeter:
 
     def _watch(self, model: Model, request: Request, items: Items) -> Items:
         self._last_id += 1000  # Room for a row for each model that a fallback may have asked.
-        sent = _Sent(self._last_id, self._config.clock.now(), request, Call(model))
+        call = Call(model, counted_apart=True)
+        sent = _Sent(self._last_id, self._config.clock.now(), request, call)
         if self._open:
             self._uncommitted.append(sent)
         self._unsaved.add(sent)
-        return measure(sent.call, items, partial(self._save_later, sent))
+        return measure(call, items, partial(self._save_later, sent))
 
     def _save_later(self, *sent: _Sent) -> None:
         async def save() -> None:

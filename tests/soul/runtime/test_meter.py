@@ -1,7 +1,7 @@
 """Every call that was paid for reaches the ledger once, however its turn ends."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import anyio
 import pytest
@@ -17,6 +17,7 @@ from soulmem import (
     StoreError,
     TruncatedError,
     Usage,
+    WorkingMemory,
     use_tools,
 )
 from soulmem.soul.runtime import meter
@@ -28,6 +29,7 @@ from soulmem.store.soul_store import SoulStore
 from soulmem.store.store import engine_of
 from soulmem.testing import FakeModel, RecordedModel
 from tests.support.souls import Gate, blueprint
+from tests.support.spans import Recorder
 from tests.support.wire_server import USAGE, WireServer, completion, delta, event, failure, streamed
 
 ONE = Usage(100, 10, 1)
@@ -289,6 +291,18 @@ async def test_wrapper_of_the_users_is_entered_under_the_model_inside():
     with WireServer(completion("Hi")) as server:
         inner = OpenAIModel("m", base_url=server.base_url)
         assert await spent_by_model(Logging()) == {"m": Usage(9, 4, 1)}
+
+
+@pytest.mark.parametrize("tracing", [nullcontext, Recorder])
+async def test_step_that_a_model_runs_to_answer_counts_once(tracing):
+    class Delegating(Model):
+        async def complete(self, request):
+            inner = WorkingMemory("Bob", model=named("inner", paid()))
+            memory, text = await external_dialog(inner, "Answer")
+            return Reply(text, usage=memory.usage)
+
+    with tracing():
+        assert await spent_by_model(Delegating()) == {"inner": ONE}
 
 
 async def test_recording_names_the_real_model_and_a_replay_does_not(tmp_path):

@@ -4,7 +4,10 @@ import json
 import shutil
 from contextlib import suppress
 
+import anyio
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from soulmem import ImagePart, Memory, ProviderError, ToolCall, UsageError, use_tools
 from soulmem.soul import Blueprint
@@ -188,3 +191,31 @@ async def test_export_whose_requests_point_nowhere_is_refused(damage):
         damage(export)
         with pytest.raises(UsageError, match="its requests refer to something"):
             await soul.store.import_soul(export, "copy")
+
+
+PLACES = st.lists(st.integers(0, 11), max_size=30)
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.lists(st.tuples(PLACES, PLACES, st.text(max_size=80)), min_size=1, max_size=4))
+def test_any_choice_and_order_of_records_comes_back(turns):
+    async def process(memory, turn):
+        asked, kept, text = turns[int(turn.perception.text)]
+        records = [*memory, Memory("system", text * 5), memory[-1].replace(content=text)]
+        records += [Memory("user", f"Extra {n}") for n in range(12)]
+        await external_dialog(memory, "Answer")
+
+        def chosen(places):
+            return memory.replace({records[n].id: records[n] for n in places}.values())
+
+        await external_dialog(chosen(asked), "Answer")
+        return chosen(kept)
+
+    async def run():
+        model = FakeModel(auto=True)
+        async with blueprint(process).open("sam", model=model) as soul:
+            for n in range(len(turns)):
+                await soul.send(str(n))
+            assert await stored_requests(soul.store, "sam") == sent(model)
+
+    anyio.run(run)
