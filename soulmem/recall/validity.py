@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple, Self
 
@@ -20,7 +21,6 @@ from soulmem.recall.facts import (
 from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
-from soulmem.store.search.filters import Filters
 from soulmem.store.search.query import keywords
 
 _RECENT = 40
@@ -65,12 +65,12 @@ class FactHistory:
 
         With `replaced`, it reads further back on each subject.
         """
-        facts: Filters = {"types": events.FACT, "exclude_types": events.TOPIC}
-        stored = await log.list(limit=_RECENT, newest=True, **facts)
+        facts = partial(log.list, types=events.FACT, exclude_types=events.TOPIC, newest=True)
+        stored = await facts(limit=_RECENT)
         if has_more := len(stored) == _RECENT:
-            stored += await log.list(tags=VITAL, limit=_MOST_VITAL, newest=True, **facts)
-            stored += await log.list(tags="user_name", limit=1, newest=True, **facts)
-            stored += await log.list(drawn_from=[event.id for event in found], **facts)
+            stored += await facts(tags=VITAL, limit=_MOST_VITAL)
+            stored += await facts(tags="user_name", limit=1)
+            stored += await facts(drawn_from=[event.id for event in found])
         stored += filter(is_fact, found)
         incomplete = [event for event in stored if has_more or event.type == events.TOPIC]
         tags = sorted({subject_tag(read_fact(event)) for event in incomplete})

@@ -10,7 +10,7 @@ from soulmem.store.search.postings import Match
 
 Scores = dict[int, float]
 
-_K1, _B = 1.2, 0.75  # BM25's usual constants.
+_K1, _B = 1.0, 0.75
 _CONVERSATION = 0.5  # The most that a turn gains from what the rest of its conversation matches.
 _MOST_IN_CONTEXT = 300  # Only this many of the best matches count for the turns around them.
 _RECENT = 2000
