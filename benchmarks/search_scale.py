@@ -50,7 +50,7 @@ def write(numbers: range, first: int, tx) -> None:
             Event(
                 id=id,
                 type=events.USER_MESSAGE if id % 2 else events.AGENT_MESSAGE,
-                text=sentence(rng, WORDS_AN_EVENT),
+                text=f"the {sentence(rng, WORDS_AN_EVENT)}",  # So it is indexed as English.
                 source="Sam" if id % 2 else "Ada",
                 tags=(f"tag{id % 20}",),
                 data={},

@@ -5,7 +5,7 @@ neither is what one member of a group says about another.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from soulmem.recall.facts import USER, speaker_of
 from soulmem.store.events import Event
@@ -25,14 +25,19 @@ _AGREEMENT = re.compile(
 _FILLER = keywords("user")
 
 
-def fact_owner(text: str, cited: Sequence[int], messages: Sequence[Event]) -> Owner | None:
-    """Return whom a fact is about, or None if it is no fact. `cited` are line numbers."""
+def fact_owner(
+    text: str, cited: Sequence[int], messages: Sequence[Event], others: Iterable[str]
+) -> Owner | None:
+    """Return whom a fact is about, or None if it is no fact.
+
+    `cited` are line numbers, and `others` are people who are known to have spoken at other times.
+    """
     shown = sources_of(text, cited, messages)
     said = [m for m in shown if speaker_of(m)] or _behind_the_souls_words(text, shown, messages)
     if not said:
         return None
     speakers = [speaker_of(message) or USER for message in said]
-    people = {speaker_of(message) or USER for message in messages} - {USER}
+    people = {speaker_of(message) or USER for message in messages}.union(others) - {USER}
     named = [name for name in sorted(people) if _names(text, name)]
     wanted = keywords(text)
     likeliest = max(reversed(said), key=lambda message: len(wanted & keywords(message.text)))

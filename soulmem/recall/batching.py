@@ -32,12 +32,14 @@ async def extract_facts(
     half if it overflows, or if the model refuses it or its reply is cut.
     """
     size = min(size, await _characters_that_fit(memory, part) or size)
+    before = await log.list(types=events.USER_MESSAGE, before=part[0].id, limit=200, newest=True)
+    people = sorted({message.source for message in before})
     facts: list[Fact] = []
     for batch in batches([piece for event in part for piece in _pieces(event, size)], size):
         known = await _related_facts(log, batch, [*drawn, *facts], size // 4)
         alone = memory.replace(()).with_blocks(None)
         try:
-            alone, found = await draw_facts(alone, day, batch, known)
+            alone, found = await draw_facts(alone, day, batch, known, people)
             memory = memory.with_usage(alone.usage)
         except (ContextOverflowError, TruncatedError, RefusalError) as error:
             half = sum(len(event.text) + _LINE for event in batch) // 2

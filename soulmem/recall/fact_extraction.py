@@ -45,7 +45,7 @@ class DayFacts(BaseModel):
 
 @create_cognitive_step
 def draw_facts(
-    day: date, messages: Sequence[Event], known: Sequence[Fact] = ()
+    day: date, messages: Sequence[Event], known: Sequence[Fact] = (), people: Sequence[str] = ()
 ) -> StepSpec[list[Fact]]:
     """Extract the facts from some of a day's messages. The memory gains no record.
 
@@ -53,10 +53,11 @@ def draw_facts(
         day: The day on which they were said.
         messages: The messages, in order.
         known: Earlier facts that these may change.
+        people: The names of those who have talked with the soul.
     """
 
     def read(memory: WorkingMemory, reply: DayFacts) -> tuple[None, list[Fact]]:
-        return None, list(dict.fromkeys(_facts(reply, day, messages, known)))
+        return None, list(dict.fromkeys(_facts(reply, day, messages, known, people)))
 
     earlier = [f"- {quoted(fact.subject)}: {quoted(fact.text)}" for fact in known]
     lines = [f"{n}. {speaker(e)}: {quoted(e.text)}" for n, e in enumerate(messages, 1)]
@@ -72,7 +73,11 @@ def draw_facts(
 
 
 def _facts(
-    reply: DayFacts, day: date, messages: Sequence[Event], known: Sequence[Fact]
+    reply: DayFacts,
+    day: date,
+    messages: Sequence[Event],
+    known: Sequence[Fact],
+    people: Sequence[str],
 ) -> Iterator[Fact]:
     def fact(kind: FactKind, subject: str, text: str, about: str, sources: list[Event]) -> Fact:
         subject, text = _tidy(subject, _LONGEST_SUBJECT), _tidy(text, _LONGEST_FACT)
@@ -89,7 +94,8 @@ def _facts(
     groups: dict[FactKind, list[Finding]] = {"preference": reply.preferences, "other": reply.others}
     for kind, findings in groups.items():
         for found in findings:
-            if found.text.strip() and (owner := fact_owner(found.text, found.lines, messages)):
+            owner = fact_owner(found.text, found.lines, messages, people)
+            if owner and found.text.strip():
                 yield fact(kind, found.subject, found.text, *owner)
 
 

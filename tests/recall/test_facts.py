@@ -160,3 +160,11 @@ async def test_a_past_that_is_summarized_late_does_not_outdate_what_was_said_sin
     await DailySummaries(log).run(noting(*MOVE))
     shown = await recalled(log, "Hello", profile=True)
     assert "Bergen" in shown and "Leeds" not in shown
+
+
+async def test_hearsay_about_someone_who_spoke_on_another_day_replaces_nothing(log):
+    await log.append(USER, "Hello", source="Tobias", time=on(1))
+    await log.append(USER, "I am in Leeds", source="Mira", time=on(2))
+    await log.append(USER, "He is in Rome", source="Mira", time=on(3))
+    await DailySummaries(log).run(noting(*MOVE, ("in Rome", "home city", "Tobias lives in Rome.")))
+    assert [fact.text for fact in await DailySummaries(log).facts()] == ["Sam's home is Leeds."]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from zlib import crc32
 
 from soulmem.store.search.english import WEEKDAYS
-from soulmem.store.search.kinds import Kind, kind_of, side_of
+from soulmem.store.search.kinds import Kind, Side, kind_of, side_of
 from soulmem.store.search.terms import is_english
 
 SHORT = 40
@@ -79,6 +79,10 @@ class Outline:
     def is_turn(self, id: int) -> bool:
         """Return True if an event is a live turn of a conversation."""
         return self.kinds[id] in _TURNS
+
+    def is_fact_or_note(self, id: int) -> bool:
+        """Return True if the soul wrote an event down to remember it."""
+        return self.sides[id] == Side.USER and not self.is_turn(id)
 
     def spoken_by(self, speaker: str) -> Iterator[int]:
         """Yield the ids of the events with a speaker's code, newest first."""

@@ -70,8 +70,8 @@ class Query:
     dates: list[dates.Date | dates.Period]
     side: Side | None
     asks_when: bool
-    looks_back: bool
-    """Whether it asks what was said or done, rather than telling of it."""
+    lists_dates: bool
+    """Whether it asks for everything in its periods. "Yesterday I flew a kite" does not."""
 
     @classmethod
     def of(cls, text: str, now: datetime) -> "Query":
@@ -84,16 +84,18 @@ class Query:
         line = " ".join(found)
         is_past = bool(english.ABOUT_THE_PAST.search(line))
         periods, rest = dates.relative(line, now, is_past)
-        named: list[dates.Date | dates.Period] = [*periods, *dates.absolute(rest)]
+        calendar = dates.absolute(rest)
+        named: list[dates.Date | dates.Period] = [*periods, *calendar]
         telling = [word for word in rest.split() if word not in _STOP_WORDS]
         if named:
             telling = [word for word in telling if stem(word) not in _TALK_TERMS]
+        asks = not telling or "?" in text or not _TALK_TERMS.isdisjoint(map(stem, found))
         return cls(
             _words(telling if telling or named else found),
             named,
             _side(line),
             asks_when=line.startswith(("when ", "how long ")),
-            looks_back=not telling or "?" in text or not _TALK_TERMS.isdisjoint(map(stem, found)),
+            lists_dates=bool(periods and asks) or any(date.month for date in calendar),
         )
 
 

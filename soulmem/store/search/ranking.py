@@ -126,7 +126,8 @@ class _Scorer:
         scores = defaultdict(float, by_words(weighted, outline))
         for id, score in by_meaning(similar, outline).items():
             scores[id] += _MEANING * score
-        for id in (listed := self._listed()):
+        listed = self._listed()
+        for id in listed:
             scores[id] += _LISTED * min((outline.length(id) + 1) / _SMALL_TALK, 1)
         direct = {id for match in self._matches for id in match.counts}.union(ranked(similar, 1))
         return {id: score * self._factor(id) for id, score in scores.items()}, direct or listed
@@ -134,13 +135,13 @@ class _Scorer:
     def _listed(self) -> set[int]:
         """Return the events that the query asks for by their date or their speaker alone."""
         query, outline = self._query, self._outline
-        if self._timeline.inside or any(getattr(date, "month", None) for date in query.dates):
-            ids = list(self._timeline.sample()) if query.looks_back else []
+        ids: list[int] = []
+        if query.lists_dates:
+            # A fact is logged when it is extracted, which may be long after it was said.
+            ids = [id for id in self._timeline.sample() if not outline.is_fact_or_note(id)]
         elif len(self._names) == len(query.words) and not query.dates:
             spoken = map(outline.spoken_by, self._named)
             ids = [id for each in spoken for id in islice(each, self._most_listed)]
-        else:
-            ids = []
         return {id for id in ids if outline.kinds[id] != Kind.SILENT}
 
     def _factor(self, id: int) -> float:

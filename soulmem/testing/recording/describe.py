@@ -49,7 +49,7 @@ RULES = {
 }
 
 # Arguments that count in another form, or that only steer the step and reach no model.
-_UNCOUNTED = {"memory", "schema", "known", "zone", "max_tokens"}
+_UNCOUNTED = {"memory", "schema", "known", "people", "zone", "max_tokens"}
 _COUNTED_IN_USE_TOOLS = {"instructions", "first_tool", "monologue"}
 
 

@@ -59,6 +59,7 @@ async def test_named_date_comes_first(log):
         "hike on 20 may": 2,
         "June hike": 3,
         "what happened on 15 June?": 3,
+        "2024-06-15": 3,
         "may I hike?": 4,
     }.items():
         assert (await log.search(query))[0].event.time == times[place], query
