@@ -51,7 +51,7 @@ def _method_tool(blocks: CoreMemory, name: str) -> BoundTool:
 
 
 def _for_blocks(tool: BoundTool, parameter: str, blocks: CoreMemory, edits: str) -> BoundTool:
-    """List a tool's labels in its schema, so that a constrained model can name no other."""
+    """Add the allowed labels to a tool's schema, so that constrained decoding keeps to them."""
     labels = [label for label, block in blocks.items() if block.edits == edits]
     schema = thaw(tool.spec.parameters)
     schema["properties"][parameter] = {"type": "string", "enum": labels}

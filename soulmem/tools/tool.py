@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -17,6 +17,12 @@ from soulmem.tools.signature import Signature, signature_of
 Function = Callable[..., object]
 
 MAX_NAME = 64
+
+
+class _WithSchema(partial[object]):
+    """A function whose signature was given as a schema."""
+
+    signature: SchemaSignature
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +43,6 @@ class Tool:
     description: str | None = None
     confirm: Confirm = False
     timeout: float | None = None
-    _schema: SchemaSignature | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -65,8 +70,11 @@ class Tool:
 
         Arguments that fit the schema are passed on as `call(**arguments)`.
         """
-        signature = SchemaSignature(_checked_name(name), description, schema)
-        return cls(call, name=name, confirm=confirm, timeout=timeout, _schema=signature)
+        if not callable(call):
+            raise UsageError(f"call must be a function of the arguments, not {call!r:.80}.")
+        function = _WithSchema(call)
+        function.signature = SchemaSignature(_checked_name(name), description, schema)
+        return cls(function, name=name, confirm=confirm, timeout=timeout)
 
     @property
     def spec(self) -> ToolSpec:
@@ -89,7 +97,9 @@ def as_tools(tools: Tools) -> list[Tool]:
 
 def signature_for(tool: Tool) -> Signature:
     """Return the tool's parameters, from its schema if it was given one."""
-    return tool._schema or signature_of(tool.function, tool.name)
+    if isinstance(tool.function, _WithSchema):
+        return tool.function.signature
+    return signature_of(tool.function, tool.name)
 
 
 def spec_of(name: str, signature: Signature) -> ToolSpec:

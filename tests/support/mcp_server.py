@@ -1,6 +1,7 @@
 """A real MCP server. Run it as a script: on stdio, or with a port, over HTTP on loopback.
 
-It lists its tools two to a page. Over HTTP it needs the header in `HEADERS`.
+After the port, `sse` selects the older transport. It lists its tools two to a page.
+Over HTTP it needs the header in `HEADERS`.
 """
 
 import os
@@ -10,6 +11,7 @@ import anyio
 import uvicorn
 from mcp import types
 from mcp.server import Server
+from mcp.server.mcpserver import MCPServer
 from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 from starlette.responses import Response
@@ -73,16 +75,22 @@ async def _serve_stdio():
         await server.run(read, write, server.create_initialization_options())
 
 
-def _serve_http(port):
-    app = make_server().streamable_http_app()
+def _sse_app():
+    server = MCPServer("old")
+    server.tool(name="pid")(lambda: os.getpid())
+    return server.sse_app()
+
+
+def _serve_http(port, transport="http"):
+    app = _sse_app() if transport == "sse" else make_server().streamable_http_app()
 
     async def guarded(scope, receive, send):
         given = dict(scope.get("headers", ())).get(b"authorization", b"").decode()
         allowed = scope["type"] != "http" or given == HEADERS["Authorization"]
         await (app if allowed else Response(status_code=401))(scope, receive, send)
 
-    uvicorn.run(guarded, host="127.0.0.1", port=port, log_level="error")
+    uvicorn.run(guarded, host="127.0.0.1", port=int(port), log_level="error")
 
 
 if __name__ == "__main__":
-    _serve_http(int(sys.argv[1])) if sys.argv[1:] else anyio.run(_serve_stdio)
+    _serve_http(*sys.argv[1:]) if sys.argv[1:] else anyio.run(_serve_stdio)

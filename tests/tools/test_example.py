@@ -1,5 +1,5 @@
-import subprocess
-import sys
+import io
+import runpy
 from pathlib import Path
 
 import pytest
@@ -15,9 +15,10 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "core_memory.py"
         ("", "awaiting the user's approval"),
     ],
 )
-def test_core_memory_example_settles_its_proposal_as_told(typed, outcome):
-    run = subprocess.run([sys.executable, EXAMPLE], input=typed, capture_output=True, text=True)
-    assert (run.returncode, run.stderr) == (0, "")
-    talk, _, prompt = run.stdout.partition("What Ada sees")
+def test_core_memory_example_settles_its_proposal_as_told(typed, outcome, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    monkeypatch.setattr("sys.argv", [str(EXAMPLE)])
+    runpy.run_path(EXAMPLE, run_name="__main__")
+    talk, _, prompt = capsys.readouterr().out.partition("What Ada sees")
     assert "+Quick at algebra" in talk
     assert all(text in prompt for text in ["Name: Charles", ">\nfractions\n<", outcome])

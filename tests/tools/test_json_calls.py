@@ -130,6 +130,7 @@ async def test_schema_leaves_no_choice_where_the_loop_leaves_none():
     assert required == [["tool", "arguments"], ["reply"]]
 
 
+@pytest.mark.real_model
 async def test_real_local_model_edits_a_block():
     blocks = CoreMemory(Block("human", "Name: Sarah"))
     start = WorkingMemory(

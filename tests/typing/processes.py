@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from soulmem import WorkingMemory
 from soulmem.soul import Blueprint, Transition, Turn
 from soulmem.steps import external_dialog
+from soulmem.tools import ToolContext
 
 ada = Blueprint("Ada")
 
@@ -88,3 +89,30 @@ ada.subprocess(returns_a_pair)  # type: ignore
 ada.subprocess(every=2)(returns_nothing)  # type: ignore
 ada.job(returns_nothing)  # type: ignore
 ada.integrator(returns_a_pair)  # type: ignore
+
+
+class Shop:
+    open = True
+
+
+async def make_shop(soul_id: str) -> Shop:
+    return Shop()
+
+
+clerk = Blueprint("Clerk", deps=lambda soul_id: Shop())
+assert_type(clerk, Blueprint[Shop])
+assert_type(Blueprint("Clerk", deps=make_shop), Blueprint[Shop])
+clerk.open(deps=Shop())
+clerk.open(deps="a shop")  # type: ignore
+
+
+@clerk.process(state=Quiz)
+async def sell(memory: WorkingMemory, turn: Turn[Quiz, Shop]) -> WorkingMemory:
+    context: ToolContext[Shop] = turn
+    assert_type(context.deps.open, bool)
+    print(turn.deps.closed)  # type: ignore
+    return memory
+
+
+async def stays_typed(memory: WorkingMemory, turn: Turn[Quiz, Shop]) -> None:
+    turn.goto(sell, memory, state=Quiz(topic="tea"))

@@ -90,9 +90,10 @@ class _LogHandler(logging.Handler):
 
 def prepare() -> None:
     """Print soulmem's log records here only, and escape characters that the locale lacks."""
-    logger = logging.getLogger("soulmem")
-    logger.addHandler(_LogHandler())
-    logger.propagate = False
+    for name in ("soulmem", "mcp"):  # The records of the second may quote what a server sent.
+        logger = logging.getLogger(name)
+        logger.addHandler(_LogHandler())
+        logger.propagate = False
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

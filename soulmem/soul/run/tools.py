@@ -27,8 +27,8 @@ UNKNOWN = Result(
     "Do not repeat it. Tell the user that a person has to check.",
 )
 _WAITING = Result(
-    "Not done yet: this call waits for a person's approval. You will be told the outcome. "
-    "Tell the user that it is waiting.",
+    "Not done yet: this call has been passed on for approval, and you will be told the outcome. "
+    "Tell the user that you have passed it on. Do not ask them to confirm.",
     "waiting",
 )
 _ALREADY_RUN = failure("This call was approved and run earlier.", "Do not repeat it.")

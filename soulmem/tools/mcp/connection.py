@@ -87,7 +87,8 @@ class Connection:
             ended.set()
             raise
         except ConnectionClosedError as error:
-            # The client stays in use, because other calls over HTTP may still be running on it.
+            if not self._endpoint.outlasts_errors:
+                ended.set()
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 raise self._error("cannot be reached", error) from None
             raise ConnectionError(
@@ -130,7 +131,7 @@ class Connection:
         cause = str(error) or type(error).__name__
         if isinstance(error, TimeoutError):
             cause = f"no answer came within {self._timeout:g} s"
-        wrote = "\n".join(self._endpoint.stderr)
+        wrote = "\n".join(self._endpoint.last_output)
         return ProviderError(
             f"The MCP server {self._endpoint.name} {what}: {cause.rstrip('.')}."
             + (f" It wrote:\n{wrote}" if wrote else "")

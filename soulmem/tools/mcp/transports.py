@@ -31,8 +31,10 @@ class Endpoint:
 
     name: str
     make_client: Callable[[OnExit], Client]
-    stderr: deque[str] = field(default_factory=deque)
-    """The last lines that the server's process wrote to its standard error."""
+    last_output: deque[str] = field(default_factory=deque)
+    """What may explain a failure: the end of its standard error, or an HTTP error status."""
+    outlasts_errors: bool = False
+    """Whether a client stays usable after a call has lost its connection."""
 
 
 def endpoint_of(server: Any, headers: Mapping[str, str] | None) -> Endpoint:
@@ -55,10 +57,17 @@ def endpoint_of(server: Any, headers: Mapping[str, str] | None) -> Endpoint:
 
 
 def _http_endpoint(url: str, headers: Mapping[str, str] | None) -> Endpoint:
+    sent = {name: value.strip() for name, value in (headers or {}).items()}
+    for name, value in sent.items():
+        if not (value.isascii() and value.isprintable()):  # httpx's own error would quote it.
+            raise UsageError(f"The header {name!r} has a character that HTTP cannot send.")
+    status: deque[str] = deque(maxlen=1)
     with suppress(httpx2.InvalidURL):
         if (parsed := httpx2.URL(url)).scheme in ("http", "https") and parsed.host:
-            name = f"{parsed.scheme}://{parsed.netloc.decode()}"
-            return Endpoint(name, lambda _: Client(_http(url, headers)))
+            origin = f"{parsed.scheme}://{parsed.netloc.decode()}"
+            return Endpoint(
+                origin, lambda _: Client(_http(url, sent, status)), status, outlasts_errors=True
+            )
     raise UsageError(
         "An MCP server's URL starts with http:// or https://. "
         'Give a command as a list, such as ["python", "server.py"].'
@@ -66,10 +75,16 @@ def _http_endpoint(url: str, headers: Mapping[str, str] | None) -> Endpoint:
 
 
 @asynccontextmanager
-async def _http(url: str, headers: Mapping[str, str] | None) -> AsyncIterator[Any]:
-    # Calls have their own time limit, so reading has none.
+async def _http(url: str, headers: Mapping[str, str], status: deque[str]) -> AsyncIterator[Any]:
+    async def note_status(response: httpx2.Response) -> None:
+        status.clear()
+        if response.is_error and response.request.method == "POST":
+            status.append(f"HTTP {response.status_code} {response.reason_phrase}")
+
+    timeout = httpx2.Timeout(30, read=None)  # Each call has a time limit of its own.
+    hooks = {"response": [note_status]}
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None)) as http,
+        httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks=hooks) as http,
         streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
     ):
         yield streams

@@ -1,5 +1,6 @@
 """A real MCP server in a process of its own, over stdio and over HTTP on loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -13,6 +14,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from soulmem import ProviderError
+from soulmem.cli.mcp import with_mcp_tools
+from soulmem.soul import Blueprint
 from soulmem.tools import mcp_tools
 from tests.support.mcp_server import COMMAND, HEADERS
 from tests.support.postgres import free_port
@@ -66,12 +69,12 @@ async def test_command_that_is_no_server_is_reported_with_the_cause(command, mes
 
 
 class HttpServer:
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, transport="http"):
+        self.port, self.transport = free_port(), transport
         self.url = f"http://127.0.0.1:{self.port}/mcp"
 
     async def start(self):
-        self.process = subprocess.Popen([*COMMAND, str(self.port)])
+        self.process = subprocess.Popen([*COMMAND, str(self.port), self.transport])
         await until(self._is_listening)
 
     def stop(self):
@@ -91,7 +94,7 @@ async def http():
 
 
 async def test_http_server_that_dies_is_used_again_when_it_is_back(http):
-    with pytest.raises(ProviderError, match="cannot be started or reached") as refused:
+    with pytest.raises(ProviderError, match="HTTP 401 Unauthorized") as refused:
         async with mcp_tools(f"{http.url}?key=secret"):
             pass
     assert "secret" not in str(refused.value)
@@ -117,3 +120,19 @@ async def test_session_that_a_restarted_server_has_forgotten_is_opened_again(htt
             http.stop()
             await http.start()
             assert int(await result(tools, "pid")) == http.process.pid
+
+
+async def test_server_on_the_older_transport_is_connected_to_again(tmp_path):
+    server, ada, path = HttpServer("sse"), Blueprint("Ada"), tmp_path / "mcp.json"
+    entry = {"type": "sse", "url": f"http://127.0.0.1:{server.port}/sse", "headers": HEADERS}
+    path.write_text(json.dumps({"mcpServers": {"old": entry}}))
+    await server.start()
+    try:
+        async with with_mcp_tools(ada, path):
+            assert int(await result(ada.tools, "pid")) == server.process.pid
+            server.stop()
+            await server.start()
+            await result(ada.tools, "pid")  # On this transport, a call is what finds the loss.
+            assert int(await result(ada.tools, "pid")) == server.process.pid
+    finally:
+        server.stop()

@@ -92,6 +92,7 @@ async def test_a_souls_call_to_a_server_can_wait_for_approval():
         (make_server(), {"only": "add"}, r"only=\['add'\]"),
         (make_server(), {"headers": {"a": "b"}}, "URL"),
         ("python server.py", {}, "as a list"),
+        ("http://127.0.0.1:9", {"headers": {"Key": "a\xa0b"}}, "header 'Key' has"),
         ([], {}, "list of strings"),
     ],
 )
