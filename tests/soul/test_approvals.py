@@ -218,18 +218,23 @@ async def test_export_keeps_which_calls_ran_without_their_text(soul, model, paid
             assert await moved.pending_calls() == ()
 
 
-async def test_two_approvals_at_once_run_the_call_once(soul, model, paid):
-    call = await ask_for_refund(soul, model)
-    model.add("It is paid.")
-    outcomes = []
+@pytest.mark.parametrize("cut_off", [False, True])
+async def test_two_approvals_at_once_run_the_call_once(model, paid, cut_off):
+    async def pay(order: int):
+        paid.append(order)
+        if cut_off:
+            raise TimeoutError
 
     async def approve():
         try:
-            outcomes.append((await soul.approve(call.id)).text)
+            outcomes.append((await soul.approve(call.id, again=True)).text)
         except ConflictError:
             outcomes.append("refused")
 
-    async with anyio.create_task_group() as tasks:
+    outcomes = []
+    async with clerk(pay).open(model=model) as soul, anyio.create_task_group() as tasks:
+        call = await ask_for_refund(soul, model)
+        model.add("It is paid.")
         tasks.start_soon(approve)
         tasks.start_soon(approve)
     assert (sorted(outcomes), len(paid)) == (["It is paid.", "refused"], 1)

@@ -106,11 +106,12 @@ async def test_thought_is_asked_for_first_remembered_and_never_streamed():
 
 
 async def test_step_limit_carries_the_work_done_and_the_loop_can_resume():
-    start = mind(TEA, TEA, "Bye", blocks=ChatMemory())
+    jam = ToolCall("core_memory_append", {"label": "human", "content": "Likes jam"})
+    start = mind(TEA, jam, "Bye", blocks=ChatMemory())
     with pytest.raises(StepLimitError, match="2 steps") as raised:
         await use_tools(start, max_steps=2)
     memory = raised.value.memory
-    assert memory.blocks["human"].value == "Likes tea\nLikes tea"
+    assert memory.blocks["human"].value == "Likes tea\nLikes jam"
     assert memory.usage.calls == len(start.model.requests) == 2
     assert_calls_are_whole(memory)
     assert (await use_tools(memory))[1] == "Bye"

@@ -24,7 +24,7 @@ from soulmem.soul.run.tools import UNKNOWN
 from soulmem.soul.run.turn import Turn
 from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.commit import check_claim, store_draft
-from soulmem.soul.runtime.decisions import find_open_call
+from soulmem.soul.runtime.decisions import CallConflictError, find_open_call
 from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.store import events
 from soulmem.store.confirmed_calls import CallRun
@@ -86,11 +86,14 @@ class _Decision:
         """Store any outcome that needs no run of the tool. Return True if it has to run."""
         check_claim(tx, self._claim)
         id, data = self.perception.id, self.perception.data
-        if any(row.detail.get("perception") == id for row in tx.history.since(data["seen"])):
+        stored = {row.detail.get("perception") for row in tx.history.since(data["seen"])}
+        if id in stored:
             return False  # An earlier attempt died after it had stored the outcome.
         if (run := tx.calls.get(self._id)) and run.decision == id:
             self._store_result(tx, UNKNOWN)  # An earlier attempt died during the call.
             return False
+        if run and run.decision in stored:  # As after a double click, if the outcome is unknown.
+            raise CallConflictError(f"Call {self._id} has just been run by another approval.")
         find_open_call(tx, self._id, approving=self._approved, again=data.get("again", False))
         if not self._approved:
             self._store_result(tx, replace(UNKNOWN, status="failed") if run else REJECTED)
