@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ _TAG = re.compile(r"<[^\s<>]{1,60}>|\[/?[A-Za-z_]{3,40}\]")
 class Engine:
     """One loaded model. Raises `UsageError` if the files cannot be loaded."""
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, on_quantize: Callable[[], None]) -> None:
         self._name = name
         self._tiny = is_tiny(path)
         # The runner takes one call at a time. The streams that it returns run side by side.
@@ -32,7 +32,7 @@ class Engine:
         self._prompt_lock = threading.Lock()
         self._is_token = lru_cache(4096)(self._is_one_token)
         try:
-            self._runner = load_runner(path)
+            self._runner = load_runner(path, on_quantize)
         except (ValueError, OSError) as error:
             raise UsageError(
                 f"{name} cannot be loaded: {error}\n"

@@ -8,6 +8,7 @@ CPU, while that for 6-bit weights does not.
 import hashlib
 import json
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -18,18 +19,21 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 from soulmem.models.local.files import is_tiny, weights
-from soulmem.models.local.template import with_thinking_switch
+from soulmem.models.local.template import template_override
 
 _mistralrs: Any = mistralrs  # Its type stubs do not match its classes.
 
 
-def load_runner(path: Path) -> Any:
-    """Load a GGUF file or a folder of safetensors, and return the engine's `Runner`."""
-    with with_thinking_switch(path) as template:
+def load_runner(path: Path, on_quantize: Callable[[], None]) -> Any:
+    """Load a GGUF file or a folder of safetensors, and return the engine's `Runner`.
+
+    `on_quantize` is called before a quantized copy is made, which can take minutes.
+    """
+    with template_override(path) as template:
         if path.is_file() or not (level := quantization_for(path)):
             return _runner(path, template)
         with suppress(OSError, ValueError):  # The cache may be read-only, or the disk full.
-            return _runner(path, template, from_uqff=_quantized_copy(path, level))
+            return _runner(path, template, from_uqff=_quantized_copy(path, level, on_quantize))
         return _runner(path, template, level)
 
 
@@ -42,7 +46,7 @@ def quantization_for(folder: Path) -> str | None:
     return "Q8_0" if width % 256 else "Q6K"
 
 
-def _quantized_copy(folder: Path, level: str) -> list[str]:
+def _quantized_copy(folder: Path, level: str, on_quantize: Callable[[], None]) -> list[str]:
     """Return the files of the model's quantized copy, making them if they are missing or stale."""
     digest = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
     home = cached_assets_path("soulmem", "quantized", digest)
@@ -55,6 +59,7 @@ def _quantized_copy(folder: Path, level: str) -> list[str]:
 
     with FileLock(home / "lock"):
         if not stamp.exists() or stamp.read_text() != current_stamp():
+            on_quantize()
             shutil.rmtree(copy, ignore_errors=True)
             copy.mkdir()
             try:

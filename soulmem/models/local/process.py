@@ -148,6 +148,9 @@ class Worker:
             bar.close()
             if "error" in event:
                 self._fail(event)
+            elif "quantizing" in event:
+                notice = f"soulmem: quantizing {self._source}. This happens once, and is slow."
+                print(notice, file=sys.stderr)
             elif "loading" in event:
                 self._started = time.monotonic()
             else:

@@ -19,7 +19,7 @@ _GGUF_METADATA_BYTES = 32_000_000
 
 
 @contextmanager
-def with_thinking_switch(model: Path) -> Iterator[str | None]:
+def template_override(model: Path) -> Iterator[str | None]:
     """Give the path of a template to use in place of the model's own, or None if that will do."""
     template = _read_template(model).removesuffix("\n")  # Jinja drops that newline too.
     reply_start = template.rpartition("add_generation_prompt")[2]

@@ -30,7 +30,7 @@ class Server:
         with self._sending_errors():
             path = locate(source, lambda done, total: self._send(download=[done, total]))
             self._send(loading=True)
-            engine = Engine(path, source)
+            engine = Engine(path, source, lambda: self._send(quantizing=True))
             self._send(ready=True)
             while True:
                 job = self._jobs.get()

@@ -45,7 +45,7 @@ async def test_tiny_model_is_not_quantized(folder, cache):
     assert not cache.exists()
 
 
-async def test_quantized_copy_is_reused_until_it_is_stale_or_damaged(large, cache):
+async def test_quantized_copy_is_reused_until_it_is_stale_or_damaged(large, cache, capfd):
     async def answer():
         reply = await LocalModel(large).complete(HI)
         [copy] = cache.rglob("*.uqff")
@@ -53,6 +53,7 @@ async def test_quantized_copy_is_reused_until_it_is_stale_or_damaged(large, cach
 
     text, made = await answer()
     assert await answer() == (text, made)
+    assert capfd.readouterr().err.count(f"quantizing {large}") == 1
 
     edit_json(large / "config.json", rms_norm_eps=1e-6)
     assert (await answer())[1] > made
