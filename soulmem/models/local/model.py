@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 import threading
 import weakref
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,13 +16,13 @@ from soulmem.core.errors import UsageError, missing_extra
 from soulmem.core.model import Model, Reply, Request, Usage
 from soulmem.core.support.checks import check_choice
 from soulmem.models.local.prompt import to_job
+from soulmem.models.local.starter import STARTER, print_starter_notice, simplified
 from soulmem.models.transport import guard
+from soulmem.models.transport.layout import with_stable_start
 from soulmem.models.transport.retries import whole
 
 if TYPE_CHECKING:
     from soulmem.models.local.process import Worker
-
-STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class LocalModel(Model):
@@ -84,6 +83,7 @@ class LocalModel(Model):
     async def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         """Yield the text in pieces, then the whole `Reply`. Leaving early stops the engine."""
         guard.check_allowed(self)
+        request = simplified(request) if self.is_starter else with_stable_start(request)
         job = to_job(request, thinking=self._thinking)
         pieces = []
         async with aclosing(self._start_worker().run(job)) as events:
@@ -108,7 +108,7 @@ class LocalModel(Model):
         with self._lock:
             if self._worker is None or not self._worker.usable:
                 if self.is_starter:
-                    _print_starter_notice()
+                    print_starter_notice()
                 self._worker = Worker(self._source)
                 weakref.finalize(self, self._worker.stop)
             return self._worker
@@ -119,12 +119,3 @@ class LocalModel(Model):
 
     def __repr__(self) -> str:
         return f"LocalModel({self._name!r}{', thinking=True' * self._thinking})"
-
-
-@cache
-def _print_starter_notice() -> None:
-    print(
-        "soulmem: using SmolLM2-135M, a tiny starter model, so expect rough replies.\n"
-        'For better ones, name "local/HuggingFaceTB/SmolLM3-3B" or "openai/gpt-6-luna".',
-        file=sys.stderr,
-    )
