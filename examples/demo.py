@@ -32,11 +32,11 @@ async def respond(memory: WorkingMemory) -> WorkingMemory:
     show("lists", ", ".join(flowers))
 
     if plan is Plan.SUGGEST:
-        instructions = f"In one sentence, say why butterflies love {flowers[0]}."
+        instructions = f"In one sentence, recommend {flowers[0]} for butterflies."
     else:
         instructions = f"Ask the visitor whether their garden has room for {flowers[0]}."
 
-    # Steps never change a memory, so Bobby can speak from the one he had before all that musing.
+    # Steps never change a memory, so Bobby can speak from the one he had before he thought.
     async with external_dialog.stream(memory, instructions) as reply:
         show("says", end="")
         async for text in reply:
