@@ -10,7 +10,7 @@ from soulmem.core.chat_memory import ChatMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
 from soulmem.models.local import LocalModel
-from soulmem.models.local.model import STARTER
+from soulmem.models.local.starter import STARTER
 from soulmem.soul import Blueprint
 
 NAME = "Sol"

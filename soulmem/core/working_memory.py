@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
+from soulmem.concurrency import map_concurrently
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, clean_text, reading, set_fields
@@ -15,7 +16,6 @@ from soulmem.core.memory import Memory, MemoryLike, Role, to_memory
 from soulmem.core.model import Model, Usage, check_model
 from soulmem.core.outbox import LogEntry
 from soulmem.core.support import regions, views
-from soulmem.core.support.concurrency import map_concurrently
 from soulmem.core.support.pins import Pins
 from soulmem.core.support.pydantic_field import DictField
 

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from soulmem.concurrency import map_concurrently
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Usage, choose_model
 from soulmem.core.spec import StepSpec
@@ -13,7 +14,6 @@ from soulmem.core.step.ask import Outcome, Progress, Run, outcome_of
 from soulmem.core.step.cognitive_step import CognitiveStep, compound_step
 from soulmem.core.step.perform import perform
 from soulmem.core.step.stream import Stream
-from soulmem.core.support.concurrency import map_concurrently
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.steps.choices import describe, listed, one_of
 from soulmem.steps.wording import command, required

@@ -6,9 +6,9 @@ from datetime import datetime
 
 import anyio
 
+from soulmem.concurrency import map_concurrently
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.support.checks import check_count
-from soulmem.core.support.concurrency import map_concurrently
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import describe
 from soulmem.soul.job import Job

@@ -48,5 +48,5 @@ async def wait_until_stopped(soul: SoulStore, id: str) -> bool:
 def was_interrupted(tx: SoulTx, entry: Entry) -> bool:
     """Return True if the turn of an entry that is done was cut short by an interruption."""
     if entry.revision is None:  # An interrupted regenerate stores nothing.
-        return entry.body["kind"] == "regenerate"
+        return bool(entry.body["kind"] == "regenerate")
     return "interrupted" in tx.history.get(entry.revision).detail
