@@ -16,6 +16,7 @@ from soulmem.core.errors import ProviderError, SoulmemError, UsageError, missing
 from soulmem.store import events
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
+from soulmem.store.past_log import PastLog
 
 _CURSOR = "soulmem_last_event"
 _BATCH = 100
@@ -43,11 +44,14 @@ class HonchoInsights:
 
     async def sync(self, log: EventLog) -> None:
         """Pass on the committed messages that Honcho lacks, or raise `ProviderError`."""
-        with self._trying():
-            await self._sync(log)
+        if not isinstance(log, PastLog):
+            with self._trying():
+                await self._sync(log)
 
     async def ask(self, log: EventLog, question: str, conversations: Sequence[str] | None) -> str:
         """Honcho's answer from these conversations, or from all. It is empty if Honcho has none."""
+        if isinstance(log, PastLog):
+            raise ProviderError("Honcho is not asked in a replay, since it knows what came later.")
         if conversations is not None:
             conversations = [
                 id

@@ -19,7 +19,9 @@ from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.events import Event
 from soulmem.store.log import EventLog
+from soulmem.store.past_log import PastLog
 from soulmem.store.search.query import search_terms
+from soulmem.tools.bound import OwnTools
 
 Scope = Literal["all", "recent", "current"]
 
@@ -63,7 +65,7 @@ def user_insight(question: str, evidence: list[Event], zone: tzinfo = UTC) -> St
     return StepSpec(Memory(Role.USER, command))
 
 
-class _Insights:
+class _Insights(OwnTools):
     def __init__(
         self,
         log: EventLog,
@@ -75,6 +77,7 @@ class _Insights:
         self._honcho = honcho
         self._conversation = conversation
         self._model = model
+        self.mind_only = honcho is None and isinstance(log, PastLog)
 
     async def _alone(self, question: str, session_scope: Scope = "all") -> str:
         try:

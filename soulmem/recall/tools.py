@@ -16,7 +16,9 @@ from soulmem.recall.summaries import DailySummaries
 from soulmem.recall.text import clip, excerpt
 from soulmem.store import events
 from soulmem.store.log import EventLog
+from soulmem.store.past_log import PastLog
 from soulmem.store.search.query import search_terms
+from soulmem.tools.bound import OwnTools
 
 _MOST_EVENTS = 20
 _MOST_MESSAGES = 100
@@ -52,10 +54,11 @@ def create_memory_tools(
     return {name: getattr(tools, name) for name in vars(_MemoryTools) if not name.startswith("_")}
 
 
-class _MemoryTools:
+class _MemoryTools(OwnTools):
     def __init__(self, log: EventLog, summaries: DailySummaries | None) -> None:
         self._log = log
         self._summaries = summaries
+        self.mind_only = isinstance(log, PastLog)  # Any other log would show a replay its future.
 
     @errors_as_results
     async def search_memory(self, query: str, limit: int = 10) -> Result:

@@ -11,7 +11,7 @@ from soulmem.core.memory import Memory
 from soulmem.core.model import Usage
 from soulmem.store import events
 from soulmem.store.db.database import Tx
-from soulmem.store.db.values import decode, from_micros
+from soulmem.store.db.values import decode, from_micros, to_micros
 from soulmem.store.events import Event
 from soulmem.store.revisions import load, traces
 from soulmem.store.revisions.commit import block_values
@@ -168,6 +168,21 @@ def block_changes(
         BlockChange(n, from_micros(time), name, at[n - 1].get(name), at[n].get(name), author, why)
         for n, time, name, author, why in rows
     ]
+
+
+def last_event_before(tx: Tx, soul: SoulRow, revision: int, started: datetime) -> int:
+    """Return the id of the last event that was logged when the work of a revision `started`.
+
+    What was appended while the work ran comes before the revision's own events in the log.
+    """
+    sql = "SELECT first_event, last_event, time FROM revisions WHERE soul = ? AND number >= ?"
+    [(_, earlier, _), (first, _, ended)] = tx.run(
+        f"{sql} ORDER BY number LIMIT 2", soul.key, revision - 1
+    )
+    sql = "SELECT id, time FROM events WHERE soul = ? AND id > ? AND id < ?"
+    appended = tx.run(sql, soul.key, earlier, first)
+    meanwhile = (id for id, time in appended if to_micros(started) < time <= ended)
+    return int(min(meanwhile, default=first)) - 1
 
 
 def _below(soul: SoulRow, before: int | None) -> int:

@@ -54,14 +54,7 @@ class EventLog:
     ) -> Event:
         """Log an event at once. No rewind undoes it, so inside a turn, prefer `turn.log`."""
         entry = LogEntry(type, text, source=source, tags=tags, data=data)
-        when = utc(time or self.clock.now(), "time")
-
-        def append(tx: Tx) -> Event:
-            soul = souls.ensure(tx, self.soul_id)
-            soul.join_conversation(tx, when, conversation)
-            return LogTx(tx, soul).append([entry], when)[0]
-
-        return await self._engine.write(append, about=self.soul_id)
+        return await self._append(entry, utc(time or self.clock.now(), "time"), conversation)
 
     async def search(
         self, query: str, *, limit: int = 10, asker: str | None = None, **filters: Unpack[Filters]
@@ -118,7 +111,7 @@ class EventLog:
         """Count events by type, by source, and by hour and day in a time zone."""
         selection, zone = self._select(filters), check_zone(zone)
         return await self._engine.read(
-            lambda tx: listing.statistics(tx, souls.find(tx, self.soul_id), selection, zone)
+            lambda tx: listing.statistics(tx, self._find(tx), selection, zone)
         )
 
     async def conversations(self, *, limit: int | None = 10) -> builtins.list[Conversation]:
@@ -189,6 +182,17 @@ class EventLog:
         """Return the soul's `SoulInfo.uid`, or None if the soul does not exist."""
         return await self._read(lambda tx, soul: soul.uid, None)
 
+    async def _append(self, entry: LogEntry, time: datetime, conversation: str | None) -> Event:
+        def append(tx: Tx) -> Event:
+            soul = souls.ensure(tx, self.soul_id)
+            soul.join_conversation(tx, time, conversation)
+            return LogTx(tx, soul).append([entry], time)[0]
+
+        return await self._engine.write(append, about=self.soul_id)
+
+    def _find(self, tx: Tx) -> SoulRow | None:
+        return souls.find(tx, self.soul_id)
+
     def _select(self, filters: Filters) -> Selection:
         return Selection.of(filters, for_model=self._for_model)
 
@@ -200,7 +204,7 @@ class EventLog:
 
     async def _read(self, work: Callable[[Tx, SoulRow], T], nothing: T) -> T:
         def read(tx: Tx) -> T:
-            soul = souls.find(tx, self.soul_id)
+            soul = self._find(tx)
             return work(tx, soul) if soul else nothing
 
         return await self._engine.read(read)

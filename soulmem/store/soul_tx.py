@@ -181,8 +181,12 @@ class History:
         return rows[0] if rows else None
 
     def live_turns(self) -> Iterator[RevisionRow]:
-        """Yield the live turns, newest first. They are read a page at a time."""
-        page = "number < ? AND kind = 'turn' AND live = 1 ORDER BY number DESC LIMIT 50"
+        """Yield the live turns, newest first."""
+        return (row for row in self.live() if row.kind == "turn")
+
+    def live(self) -> Iterator[RevisionRow]:
+        """Yield the live revisions, newest first. They are read a page at a time."""
+        page = "number < ? AND live = 1 ORDER BY number DESC LIMIT 50"
         below = self._soul.revision + 1
         while rows := self._select(page, below):
             yield from rows
@@ -206,6 +210,10 @@ class History:
         """Return each message that a revision took in, with an entry that would log it again."""
         heard = [event for event in self.events_of(number) if event.type in _HEARD]
         return [(event, events.as_entry(self._tx, self._soul, event)) for event in heard]
+
+    def last_event_before(self, number: int, started: datetime) -> int:
+        """Return the id of the last event that was logged when a revision's work `started`."""
+        return history.last_event_before(self._tx, self._soul, number, started)
 
     def records_added(self, number: int) -> tuple[Memory, ...]:
         """Return the records that a revision added to the memory, or changed in it."""

@@ -1,6 +1,6 @@
 """The `souls` table: one row for each soul. A transaction that writes to a soul locks its row."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 
 from soulmem.core.frozen import new_id
@@ -32,6 +32,11 @@ class SoulRow:
     active: int
     wake: int | None
 
+    @property
+    def visible(self) -> str:
+        """An SQL condition for the soul's events that exist for a reader, live or not."""
+        return "soul = ?"
+
     def update(self, tx: Tx, **columns: object) -> None:
         """Set columns, both on this object and in the table."""
         assignments = ", ".join(f"{name} = ?" for name in columns)
@@ -46,6 +51,19 @@ class SoulRow:
         conversation = default if named is None else check_id(named, "A conversation's id")
         self.update(tx, conversation=conversation, active=to_micros(time))
         return conversation
+
+
+@dataclass(slots=True)
+class PastSoulRow(SoulRow):
+    """A row for reading the log as it was when it ended at the id `events`."""
+
+    hidden_events: tuple[int, ...] = field(default=(), kw_only=True)
+
+    @property
+    def visible(self) -> str:
+        # With "+ 0", the database chooses the same indexes as it does for the present.
+        hidden = f" AND id NOT IN ({', '.join(map(str, self.hidden_events))})"
+        return f"soul = ? AND id + 0 <= {self.events:d}{hidden if self.hidden_events else ''}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from soulmem.core.step.cognitive_step import create_cognitive_step
 from soulmem.core.support.fields import field_name, new_lines, read_field
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.text import indent_nicely
-from soulmem.tools.bound import BoundTool, bind_tool, call, split
+from soulmem.tools.bound import BoundTool, OwnTools, bind_tool, call, split
 from soulmem.tools.signature import signature_of
 from soulmem.tools.tool import Tool, spec_of
 
@@ -47,7 +47,7 @@ def _method_tool(blocks: CoreMemory, name: str) -> BoundTool:
         return memory.with_blocks(edited), result
 
     signature = signature_of(getattr(blocks, name), name)
-    return BoundTool(spec_of(name, signature), signature, run)
+    return BoundTool(spec_of(name, signature), signature, run, mind_only=True)
 
 
 def _for_blocks(tool: BoundTool, parameter: str, blocks: CoreMemory, edits: str) -> BoundTool:
@@ -58,7 +58,7 @@ def _for_blocks(tool: BoundTool, parameter: str, blocks: CoreMemory, edits: str)
     return replace(tool, spec=replace(tool.spec, parameters=schema), offered=bool(labels))
 
 
-class _Proposer:
+class _Proposer(OwnTools):
     def __init__(self, options: Options) -> None:
         self._options = options
 

@@ -24,6 +24,7 @@ class BoundTool:
     """`run` takes a memory and the arguments, and returns a memory and the result.
 
     A tool that is not `offered` is left out of requests, but still answers if it is called.
+    One that is `mind_only` reaches only the memory, its past and the model, so a replay runs it.
     """
 
     spec: ToolSpec
@@ -32,6 +33,13 @@ class BoundTool:
     offered: bool = True
     confirm: ConfirmRule | None = None
     timeout: float | None = None
+    mind_only: bool = False
+
+
+class OwnTools:
+    """The base of soulmem's classes whose methods are tools. See `BoundTool.mind_only`."""
+
+    mind_only = True
 
 
 def bind_tools(tools: Tools) -> list[BoundTool]:
@@ -49,7 +57,11 @@ def bind_tool(tool: Tool) -> BoundTool:
         return split(await call(function, memory, *args, **kwargs), memory, WorkingMemory)
 
     rule = None if tool.confirm is False else ConfirmRule(tool.name, tool.confirm, signature)
-    return BoundTool(tool.spec, signature, run, confirm=rule, timeout=tool.timeout)
+    owner = getattr(function, "__self__", None)
+    mind_only = isinstance(function, CognitiveStep) or (
+        isinstance(owner, OwnTools) and owner.mind_only
+    )
+    return BoundTool(tool.spec, signature, run, True, rule, tool.timeout, mind_only)
 
 
 async def call(function: Function, /, *args: Any, **kwargs: Any) -> object:

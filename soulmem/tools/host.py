@@ -8,6 +8,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import UsageError
 from soulmem.core.step.ask import ToolProgress
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.tools.bound import BoundTool
 from soulmem.tools.context import ToolContext
 from soulmem.tools.result import Result
 from soulmem.tools.tool import Tool
@@ -35,6 +36,10 @@ class ToolHost:
     def call_id(self, call: ToolCall) -> str:
         """Return the id that a tool reads as `ToolContext.call_id`, for a call that starts now."""
         return call.id
+
+    def stand_in(self, tool: BoundTool, call: ToolCall) -> Result | None:
+        """Return the result to give in place of running a call, or None to let it run."""
+        return None
 
     def report(self, progress: ToolProgress) -> None:
         """Take note that a call has started or ended."""

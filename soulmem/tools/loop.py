@@ -100,7 +100,7 @@ async def _use_tools(
     )
     for step in range(1, max_steps + 1):
         own = tools_of(loop.memory.blocks, replace(run.options, model=model)) if block_tools else ()
-        toolbox = Toolbox([*own, *given], contexts, gate, tool_timeout)
+        toolbox = Toolbox([*own, *given], contexts, gate, tool_timeout, host.stand_in)
         closing = calls.repeated or (must_reply and step == max_steps)
         forced = toolbox.spec(first_tool) if first_tool and step == 1 and not closing else None
         asking = loop.ask_until_accepted(toolbox.specs, forced, closing, on_overflow)

@@ -1,8 +1,9 @@
 """`Result`: how a tool call ended, and what the model is told about it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic_core import to_json
 
@@ -21,6 +22,17 @@ class Result:
     status: Status = "done"
     suggestion: str = ""
     images: tuple[ImagePart, ...] = ()
+    was_cut: bool = False
+
+    @classmethod
+    def from_record(cls, record: Memory) -> Self:
+        """Return the result that `to_record` made a record of. Its images are not in the record."""
+        if record.metadata.get("error"):
+            with suppress(ValueError, LookupError, TypeError):  # A process may have rewritten it.
+                written = json.loads(record.text)
+                return cls(written["error"], "failed", written["suggestion"])
+        status: Status = "waiting" if record.metadata.get("waiting") else "done"
+        return cls(record.text, status, was_cut=record.incomplete)
 
     def to_record(self, call: ToolCall, max_chars: int, step: str = "use_tools") -> Memory:
         """Return the record that answers the call, with its text cut to `max_chars`."""
@@ -40,7 +52,7 @@ class Result:
             tool_call_id=call.id,
             step=step,
             metadata=metadata,
-            incomplete=is_cut and not self.suggestion,
+            incomplete=(is_cut or self.was_cut) and not self.suggestion,
         )
 
 

@@ -22,6 +22,9 @@ MAX_RESULT_CHARS = 8000
 Gate = Callable[[WorkingMemory, ToolCall], Awaitable[tuple[WorkingMemory, Result] | None]]
 """Is asked about a call that needs approval. It returns the answer, or None to let the call run."""
 
+StandIn = Callable[[BoundTool, ToolCall], Result | None]
+"""Is asked just before a call runs. If it returns a result, the tool is not run."""
+
 _GO_ON = "Try another way, or tell the user that it did not work."
 
 
@@ -34,6 +37,7 @@ class Toolbox:
         contexts: Sequence[ToolContext],
         gate: Gate,
         timeout: float | None = TIMEOUT,
+        stand_in: StandIn | None = None,
     ) -> None:
         self._tools: dict[str, BoundTool] = {}
         for tool in tools:
@@ -46,7 +50,7 @@ class Toolbox:
             name: tool.signature.pick_contexts(contexts, name) for name, tool in self._tools.items()
         }
         self.specs = tuple(tool.spec for tool in self._tools.values() if tool.offered)
-        self._gate, self._timeout = gate, timeout
+        self._gate, self._timeout, self._stand_in = gate, timeout, stand_in
 
     def spec(self, name: str) -> ToolSpec:
         """Return the offered tool with this name, or raise `UsageError`."""
@@ -80,6 +84,8 @@ class Toolbox:
         needs_approval = tool.confirm and await tool.confirm.applies(arguments.values)
         if needs_approval and (answer := await self._gate(memory, call)):
             return answer
+        if self._stand_in and (result := self._stand_in(tool, call)):
+            return memory, result
         token = running_call_id.set(call_id)
         try:
             with current_tracer().tool(trace := ToolTrace(tool.spec, call)):

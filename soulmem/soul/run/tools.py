@@ -15,6 +15,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.run.turn import Turn, TurnIO
 from soulmem.store import events
 from soulmem.store.mind import PendingCall
+from soulmem.tools.bound import BoundTool
 from soulmem.tools.host import ToolHost
 from soulmem.tools.result import Result, failure
 from soulmem.tools.tool import Tool, as_tools
@@ -88,6 +89,9 @@ class TurnHost(ToolHost):
         first = self._stable_id(call, 0)
         self._counts[first] += 1
         return self._stable_id(call, self._counts[first] - 1)
+
+    def stand_in(self, tool: BoundTool, call: ToolCall) -> Result | None:
+        return self._io.stand_in(tool, call) if self._io.stand_in else None
 
     def report(self, progress: ToolProgress) -> None:
         if self._io.listener is not None:

@@ -30,6 +30,7 @@ from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 from soulmem.store.zones import zone_named
 from soulmem.tools.context import ToolContext
+from soulmem.tools.toolbox import StandIn
 
 S = TypeVar("S", default=Any)
 D = TypeVar("D", default=Any)
@@ -55,6 +56,8 @@ class TurnIO:
     opening: Output = ()
     """What an approved call said and emitted, for the turn that follows it to deliver first."""
     interruption: Interruption = field(default_factory=Interruption)
+    stand_in: StandIn | None = None
+    """Answers calls in place of their tools. Only a replay has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +118,11 @@ class Turn(ToolContext[D], Generic[S, D]):
     def now(self) -> datetime:
         """The time by the soul's clock, which a test can replace."""
         return self.config.clock.now()
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether a stored turn is being run again, so that nothing outside should be changed."""
+        return self._io.stand_in is not None
 
     @property
     def zone(self) -> tzinfo:

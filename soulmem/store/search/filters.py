@@ -66,7 +66,7 @@ class Selection:
 
     def where(self, tx: Tx, soul: SoulRow) -> tuple[str, list[object]]:
         """Return an SQL condition for the soul's live events that pass, and its parameters."""
-        parts = [("soul = ? AND live = 1", [soul.key]), *self._conditions(tx, soul)]
+        parts = [(f"{soul.visible} AND live = 1", [soul.key]), *self._conditions(tx, soul)]
         return " AND ".join(sql for sql, _ in parts), [p for _, params in parts for p in params]
 
     def _conditions(self, tx: Tx, soul: SoulRow) -> Iterable[tuple[str, list[Any]]]:

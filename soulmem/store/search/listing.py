@@ -112,7 +112,7 @@ def statistics(tx: Tx, soul: SoulRow | None, selection: Selection, zone: tzinfo)
 
 def conversations(tx: Tx, soul: SoulRow, limit: int) -> list[Conversation]:
     """Return the conversations that most recently gained an event, the latest first."""
-    live = "FROM events WHERE soul = ? AND live = 1"
+    live = f"FROM events WHERE {soul.visible} AND live = 1"
     names: dict[str, None] = {}
     before = soul.events + 1
     while len(names) < limit:

@@ -10,7 +10,7 @@ from soulmem.store.search.terms import is_english
 SHORT = 40
 """The most words of a short message, which depends on the turns around it for its meaning."""
 
-_WIDTH = 6
+WIDTH = 6
 _LARGEST = 50_000  # A number is stored as a character, and must stay below the surrogates.
 _TURNS = Kind.SAID + Kind.ASKED
 _TIME_WORDS = frozenset(
@@ -47,12 +47,12 @@ class Outline:
 
     def __init__(self, described: str, undone: Iterable[int]) -> None:
         described = "---\1\0\0" + described  # No event has the id 0.
-        kinds = bytearray(described[::_WIDTH], "ascii")
+        kinds = bytearray(described[::WIDTH], "ascii")
         for id in undone:
             kinds[id] = ord(Kind.SILENT)
         self.kinds = kinds.decode()
         self.sides, self._flags, self._lengths, self.speakers, self.conversations = (
-            described[column::_WIDTH] for column in range(1, _WIDTH)
+            described[column::WIDTH] for column in range(1, WIDTH)
         )
 
     def size(self) -> int:

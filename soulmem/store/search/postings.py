@@ -4,6 +4,7 @@ The query's words share the budget. A rare word is read whole. A word that is to
 share is read only in some blocks: those that hold the most rare words, and then the newest.
 """
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,10 +14,10 @@ from soulmem.store.db.database import Row, Tx
 from soulmem.store.db.values import encode
 from soulmem.store.search.index import BLOCK, OUTLINE, SPEAKER
 from soulmem.store.search.kinds import Kind
-from soulmem.store.search.outline import Outline
+from soulmem.store.search.outline import WIDTH, Outline
 from soulmem.store.search.query import PARTLY, Word
 from soulmem.store.search.sql import among
-from soulmem.store.souls import SoulRow
+from soulmem.store.souls import PastSoulRow, SoulRow
 
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -48,14 +49,22 @@ def read_outline(tx: Tx, soul: SoulRow) -> Outline:
     test, blocks = among(tx, range(soul.events // BLOCK + 1))
     sql = f"SELECT places FROM postings WHERE soul = ? AND block {test} AND term = ? ORDER BY block"
     described = "".join(places for (places,) in tx.run(sql, soul.key, blocks, OUTLINE))
-    undone = tx.run("SELECT id FROM events WHERE soul = ? AND live = 0", soul.key)
-    return Outline(described, (id for (id,) in undone))
+    sql = f"SELECT id FROM events WHERE {soul.visible} AND live = 0"
+    undone = [id for (id,) in tx.run(sql, soul.key)]
+    if isinstance(soul, PastSoulRow):
+        described = described[: soul.events * WIDTH]
+        undone += [id for id in soul.hidden_events if id <= soul.events]
+    return Outline(described, undone)
 
 
 def read_speakers(tx: Tx, soul: SoulRow) -> dict[str, set[str]]:
     """Return each term that is part of a speaker's name, with the codes of those speakers."""
     speakers = defaultdict(set)
-    for term, _, _ in _look_up(tx, soul, [], [SPEAKER]):
+    terms = {term for term, _, _ in _look_up(tx, soul, [], [SPEAKER])}
+    if isinstance(soul, PastSoulRow):  # A speaker's rows do not tell when they first spoke.
+        known = read_outline(tx, soul).speakers
+        terms = {term for term in terms if term[1] in known}
+    for term in terms:
         speakers[term[2:]].add(term[1])
     return dict(speakers)
 
@@ -118,6 +127,8 @@ def _look_up(tx: Tx, soul: SoulRow, terms: Iterable[str], prefixes: Iterable[str
     test, names = among(tx, terms)
     conditions: list[tuple[str, list[object]]] = [(f"term {test}", [names])]
     conditions += [("term > ? AND term < ?", [p, p + _LAST_CHARACTER]) for p in prefixes]
+    if isinstance(soul, PastSoulRow):
+        return [row for each in conditions for row in _look_up_past(tx, soul, *each)]
     full = "SELECT term, occurrences, blocks FROM vocabulary WHERE soul = ?"
     newest = "SELECT term, length(places), ' ' || block FROM postings WHERE soul = ? AND block = ?"
     parts, params = [], list[object]()
@@ -125,6 +136,23 @@ def _look_up(tx: Tx, soul: SoulRow, terms: Iterable[str], prefixes: Iterable[str
         parts += [f"{full} AND {condition}", f"{newest} AND {condition}"]
         params += [soul.key, *values, soul.key, soul.events // BLOCK, *values]
     return tx.run(" UNION ALL ".join(parts), *params)
+
+
+def _look_up_past(tx: Tx, soul: SoulRow, condition: str, values: list[object]) -> list[Row]:
+    """Do what `_look_up` does from the postings alone, since `vocabulary` counts later events."""
+    test, blocks = among(tx, range(soul.events // BLOCK + 1))
+    sql = f"SELECT term, block, places FROM postings WHERE soul = ? AND block {test}"
+    return [
+        (term, len(seen), f" {block}")
+        for term, block, places in tx.run(f"{sql} AND {condition}", soul.key, blocks, *values)
+        if (seen := _until_the_end(soul, block, places)) or term.startswith(SPEAKER)
+    ]
+
+
+def _until_the_end(soul: SoulRow, block: int, places: str) -> str:
+    """Leave out the places after the soul's last event, which only a past log has."""
+    last = soul.events - block * BLOCK
+    return places if last >= BLOCK else places[: bisect_right(places, chr(last))]
 
 
 def _read(tx: Tx, soul: SoulRow, keys: Collection[tuple[str, str]]) -> dict[str, list[Row]]:
@@ -140,8 +168,8 @@ def _read(tx: Tx, soul: SoulRow, keys: Collection[tuple[str, str]]) -> dict[str,
         same = "block = b.key::bigint AND term = t.value"
     sql = f"SELECT term, block, places FROM {wanted} WHERE soul = ? AND {same}"
     rows: dict[str, list[Row]] = defaultdict(list)
-    for term, *row in tx.run(sql, encode(terms_by_block), soul.key):
-        rows[term].append(row)
+    for term, block, places in tx.run(sql, encode(terms_by_block), soul.key):
+        rows[term].append((block, _until_the_end(soul, block, places)))
     return rows
 
 

@@ -118,7 +118,8 @@ class _Scorer:
     def scores(self, similarities: Scores) -> tuple[Scores, set[int]]:
         """Return the events' scores, and the ids of those that match without their context."""
         outline, silent = self._outline, Kind.SILENT.value
-        similar = {id: s for id, s in similarities.items() if outline.kinds[id] != silent}
+        kinds = outline.kinds  # In a past log, there are vectors of events beyond its end.
+        similar = {i: s for i, s in similarities.items() if i < len(kinds) and kinds[i] != silent}
         weighted = [
             (_WEAK_WORD if m.word.term in self._names or m.word.is_about_talk else 1, m)
             for m in self._matches

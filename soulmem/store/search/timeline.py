@@ -50,7 +50,8 @@ class Timeline:
             yield from ids[:: -(len(ids) // _MOST_LISTED + 1)] if isinstance(ids, range) else ids
 
     def _add(self, found: list[Collection[int]], first: date, last: date) -> None:
-        between = "SELECT id FROM events WHERE soul = ? AND time >= ? AND time < ? ORDER BY time"
+        between = f"SELECT id FROM events WHERE {self._soul.visible} AND time >= ? AND time < ?"
+        between += " ORDER BY time"
         params = self._soul.key, self._midnight(first), self._midnight(last + _DAY)
         ids = {id for (id,) in self._tx.run(f"{between} DESC LIMIT {_MOST_LISTED}", *params)}
         if len(ids) == _MOST_LISTED:
@@ -65,6 +66,7 @@ class Timeline:
         return to_micros(datetime.combine(day, time(), self._zone))
 
     def _years(self) -> range:
-        ends = [f"(SELECT {end}(time) FROM events WHERE soul = ?)" for end in ("min", "max")]
+        times = f"SELECT time FROM events WHERE {self._soul.visible} ORDER BY time"
+        ends = [f"coalesce(({times} {order} LIMIT 1), 0)" for order in ("ASC", "DESC")]
         first, last = self._tx.run(f"SELECT {', '.join(ends)}", self._soul.key, self._soul.key)[0]
         return range(from_micros(first).year - 1, from_micros(last).year + 1)[-_MOST_YEARS:]
