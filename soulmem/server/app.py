@@ -27,6 +27,7 @@ from soulmem.server.routes import (
     history,
     jobs,
     proposals,
+    revising,
     souls,
     status,
 )
@@ -36,7 +37,20 @@ from soulmem.store.background import Background
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.store import Location, as_open, check_embedder
 
-_ROUTES = (chat, completions, souls, blocks, proposals, calls, history, events, feed, jobs, status)
+_ROUTES = (
+    chat,
+    revising,
+    completions,
+    souls,
+    blocks,
+    proposals,
+    calls,
+    history,
+    events,
+    feed,
+    jobs,
+    status,
+)
 
 
 def create_app(

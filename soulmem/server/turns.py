@@ -5,21 +5,21 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from soulmem.core.content import Content
 from soulmem.core.errors import (
     ContextOverflowError,
     ModelError,
     RateLimitError,
     SoulmemError,
-    UsageError,
 )
 from soulmem.core.step.ask import ToolProgress
 from soulmem.server.access import Caller
-from soulmem.server.errors import ApiError
+from soulmem.server.errors import ApiError, to_api_error
 from soulmem.server.sse import HEARTBEAT_SECONDS
 from soulmem.soul import Action, Perception, ReplyStream, Soul, StartOver, TurnReply
-from soulmem.soul.errors import describe
-from soulmem.soul.runtime.decisions import CallConflictError
+from soulmem.soul.errors import RefusedError, describe
 from soulmem.store.background import logger
+from soulmem.store.zones import zone_name
 
 Item = str | Action | StartOver | ToolProgress | TurnReply | Exception
 """An item of a `ReplyStream`. The last item of a turn is its reply or its error."""
@@ -33,17 +33,50 @@ _FAILURES: dict[type[Exception], tuple[int, str]] = {
 
 
 class Operation(NamedTuple):
-    """A way to start a turn other than by a message: the method to await, and the one to stream."""
+    """A way to start a turn: the method to await, and the one to stream, if there is one.
+
+    One that `adds` input to the conversation creates the soul, if the developer asks for it.
+    """
 
     run: Callable[[Soul], Awaitable[Any]]
-    stream: Callable[[Soul], ReplyStream]
+    stream: Callable[[Soul], ReplyStream] | None = None
+    adds: bool = False
 
 
-REGENERATE = Operation(Soul.regenerate, Soul.stream_regenerate)
+def sending(message: Perception) -> Operation:
+    """Return the operation that sends a message."""
+    return Operation(lambda soul: soul.send(message), lambda soul: soul.stream(message), adds=True)
+
+
+def hearing(message: Perception) -> Operation:
+    """Return the operation that has a message heard. Its reply is empty."""
+
+    async def hear(soul: Soul) -> TurnReply:
+        return TurnReply(await soul.hear(message))
+
+    return Operation(hear, adds=True)
+
+
+def regenerating(if_revision: int | None = None) -> Operation:
+    """Return the operation that answers the last message again."""
+    return Operation(
+        lambda soul: soul.regenerate(if_revision=if_revision),
+        lambda soul: soul.stream_regenerate(if_revision=if_revision),
+    )
+
+
+def editing(id: str, content: Content | Perception) -> Operation:
+    """Return the operation that replaces the message that was sent with `id`."""
+    return Operation(
+        lambda soul: soul.edit(id, content), lambda soul: soul.stream_edit(id, content)
+    )
 
 
 class RunningTurn:
-    """Starts a turn at once. With `tools`, its items include the progress of tool calls."""
+    """Starts a turn at once. With `tools`, its items include the progress of tool calls.
+
+    A `zone` is stored as the soul's own before the turn.
+    """
 
     def __init__(
         self,
@@ -53,11 +86,11 @@ class RunningTurn:
         *,
         streamed: bool,
         tools: bool = False,
+        zone: str | None = None,
     ) -> None:
         self._caller, self._soul_id = caller, soul_id
-        self._is_message = isinstance(start, Perception)
-        self._operation = _sending(start) if isinstance(start, Perception) else start
-        self._streamed, self._tools = streamed, tools
+        self._operation = sending(start) if isinstance(start, Perception) else start
+        self._streamed, self._tools, self._zone = streamed, tools, zone_name(zone)
         self._items: list[Item] = []
         self._arrived = asyncio.Event()
         caller.host.start(self._run())
@@ -100,9 +133,11 @@ class RunningTurn:
         self._arrived.set()
 
     async def _run(self) -> None:
-        create = self._caller.is_developer and self._is_message
+        create = self._caller.is_developer and self._operation.adds
         try:
             async with self._caller.host.soul(self._soul_id, create=create) as soul:
+                if self._zone is not None:
+                    await soul.set_zone(self._zone)
                 try:
                     self._put(await self._run_turn(soul))
                 except Exception as error:
@@ -114,7 +149,7 @@ class RunningTurn:
             raise
 
     async def _run_turn(self, soul: Soul) -> TurnReply:
-        if not self._streamed:
+        if not self._streamed or self._operation.stream is None:
             reply: TurnReply = await self._operation.run(soul)
             return reply
         async with self._operation.stream(soul) as stream:
@@ -123,21 +158,16 @@ class RunningTurn:
             return await stream.result()
 
     def _to_api_error(self, error: Exception) -> ApiError:
-        if isinstance(error, CallConflictError):
-            return ApiError(409, "conflict", str(error))
+        if isinstance(error, RefusedError):
+            return to_api_error(error)
         trace = None if isinstance(error, SoulmemError) else error
         logger.error("A turn of %r failed: %s", self._soul_id, describe(error), exc_info=trace)
-        nothing_to_redo = not self._is_message and isinstance(error, UsageError)
         status, code = next(
             (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)),
-            (400, "invalid_request") if nothing_to_redo else (500, "turn_failed"),
+            (500, "turn_failed"),
         )
         # An error may quote the model's private thoughts, which an end user must not see.
         name = self._caller.host.blueprint.name
         message = describe(error) if self._caller.is_developer else f"{name} could not reply."
         # The model call was already retried, so tell OpenAI's clients not to repeat the turn.
         return ApiError(status, code, message, headers={"X-Should-Retry": "false"})
-
-
-def _sending(message: Perception) -> Operation:
-    return Operation(lambda soul: soul.send(message), lambda soul: soul.stream(message))

@@ -1,11 +1,23 @@
 """The errors that the runtime raises for a turn, and how an error is stored."""
 
-from soulmem.core.errors import SoulmemError
+from soulmem.core.errors import ConflictError, SoulmemError, UsageError
 from soulmem.core.frozen import clean_text
 
 
 class TurnTimeoutError(SoulmemError, TimeoutError):
     """A turn took longer than it was allowed."""
+
+
+class RefusedError(SoulmemError):
+    """A request was turned down before any process ran. Its message holds nothing private."""
+
+
+class NoSuchTurnError(RefusedError, UsageError):
+    """The turn or the message that a request names is not in the conversation."""
+
+
+class OutdatedError(RefusedError, ConflictError):
+    """A request does not fit what has happened in the conversation meanwhile."""
 
 
 def no_reply(perception_id: str, timeout: float | None) -> TurnTimeoutError:

@@ -1,4 +1,4 @@
-"""The conversation: send a message, read what was said, undo and regenerate."""
+"""The conversation: send a message or have it heard, interrupt a reply, read what was said."""
 
 from collections.abc import AsyncIterator
 from dataclasses import asdict
@@ -14,7 +14,8 @@ from soulmem.server import sse
 from soulmem.server.access import AllowedId, AllowedSoul, Anyone, Caller
 from soulmem.server.bodies import Before, Content, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, to_api_error
-from soulmem.server.turns import REGENERATE, Item, Operation, RunningTurn
+from soulmem.server.origins import Origin, origins
+from soulmem.server.turns import Item, Operation, RunningTurn, hearing
 from soulmem.soul import Action, Perception, StartOver, TurnReply
 from soulmem.store import Event, events
 from soulmem.store.ids import check_id
@@ -38,11 +39,7 @@ class Streamed(Input):
     )
 
 
-class Regenerate(Streamed):
-    pass
-
-
-class NewMessage(Streamed):
+class HeardMessage(Input):
     content: Content = Field(
         default="", description="Text, or content parts in OpenAI's form.", examples=["Hello!"]
     )
@@ -57,16 +54,30 @@ class NewMessage(Streamed):
     )
 
 
+class NewMessage(HeardMessage, Streamed):
+    zone: str | None = Field(
+        default=None, description="The user's time zone, which is first stored as the soul's."
+    )
+
+
 class EmittedAction(Output):
     name: str
     data: dict[str, Any]
 
 
-class Reply(Output):
+class Spoken(Output):
     revision: int
     text: str = Field(description="The messages, with a blank line between them.")
     messages: list[str]
     actions: list[EmittedAction]
+    interrupted: bool = Field(description="Whether the turn was stopped before its end.")
+
+
+class Reply(Spoken):
+    id_reused: bool = Field(
+        description="True if the message was not taken in, because its id had been used for other "
+        "content. This is then the reply to that other message."
+    )
 
 
 class Message(Output):
@@ -75,7 +86,11 @@ class Message(Output):
     name: str
     text: str
     action: EmittedAction | None = Field(description="Set for an action, and null for speech.")
-    incomplete: bool = Field(description="Whether its turn failed while it was spoken.")
+    incomplete: bool = Field(description="Whether it was cut off while it was spoken.")
+    truncated: bool = Field(description="Whether the model's token limit ended it.")
+    interrupted: bool = Field(description="Whether its turn was interrupted.")
+    heard: bool = Field(description="Whether it came through `/hear`, and so has no reply.")
+    message_id: str | None = Field(description="The id that `/edit` takes, if it can be edited.")
     time: datetime
     conversation: str
     revision: int | None
@@ -83,6 +98,10 @@ class Message(Output):
 
 class Committed(Output):
     revision: int = Field(description="The number of the new revision.")
+
+
+class Stopped(Output):
+    interrupted: bool = Field(description="False if no turn was running, or if it ended anyway.")
 
 
 @router.get("/messages")
@@ -93,7 +112,8 @@ async def list_messages(
     await caller.host.get(soul_id)
     log = caller.host.store.event_log(soul_id)
     said = await log.list(types=events.SAID, before=before, limit=limit + 1, newest=True)
-    return page([_message(event) for event in reversed(said)], limit, lambda message: message.id)
+    messages = list(map(_message, said, await origins(caller.host.store, soul_id, said)))
+    return page(messages[::-1], limit, lambda message: message.id)
 
 
 @router.post("/messages", response_model=Reply, responses=STREAM)
@@ -104,38 +124,49 @@ async def send_message(
 
     The turn runs to its end and is stored even if the client disconnects.
     """
+    return await respond(caller, soul_id, _perception(body), body, zone=body.zone)
+
+
+@router.post("/hear")
+async def hear_message(caller: Anyone, soul_id: AllowedId, body: HeardMessage) -> Committed:
+    """Have a soul remember a message without answering it. A soul that is new is created."""
+    turn = RunningTurn(caller, soul_id, hearing(_perception(body)), streamed=False)
+    return Committed(revision=(await turn.reply()).revision)
+
+
+@router.post("/interrupt")
+async def interrupt(soul: AllowedSoul) -> Stopped:
+    """Stop the running turn. It keeps its message, its speech so far and its finished tool calls.
+
+    The turn's own request then ends with a reply that is marked `interrupted`.
+    """
+    return Stopped(interrupted=await soul.interrupt())
+
+
+async def respond(
+    caller: Caller,
+    soul_id: str,
+    start: Perception | Operation,
+    body: Streamed,
+    *,
+    zone: str | None = None,
+) -> TurnReply | StreamingResponse:
+    """Run a turn, and return its reply or its stream of server-sent events."""
+    if body.tools:
+        caller.check_developer("`tools`")
+    turn = RunningTurn(caller, soul_id, start, streamed=body.stream, tools=body.tools, zone=zone)
+    return sse.respond(_frames(await turn.batches())) if body.stream else await turn.reply()
+
+
+def _perception(body: HeardMessage) -> Perception:
     if not body.content and not body.action:
         message = "There is nothing to send. Give content, or an action."
         raise ApiError(400, "invalid_request", message, param="content")
     if body.conversation is not None:
         check_id(body.conversation, "A conversation's id")
-    fields: dict[str, Any] = body.model_dump(exclude={"stream", "tools"})
+    fields = body.model_dump(include=set(HeardMessage.model_fields))
     fields["id"] = body.id or new_id()
-    return await respond(caller, soul_id, Perception(**fields), body)
-
-
-@router.post("/regenerate", response_model=Reply, responses=STREAM)
-async def regenerate(
-    caller: Anyone, soul_id: AllowedId, body: Regenerate | None = None
-) -> TurnReply | StreamingResponse:
-    """Undo the last turn and run it again. If the new turn fails, the old one stays."""
-    return await respond(caller, soul_id, REGENERATE, body or Regenerate())
-
-
-@router.post("/undo")
-async def undo(soul: AllowedSoul) -> Committed:
-    """Undo the last turn. Approvals and edits made since are kept."""
-    return Committed(revision=await soul.undo())
-
-
-async def respond(
-    caller: Caller, soul_id: str, start: Perception | Operation, body: Streamed
-) -> TurnReply | StreamingResponse:
-    """Run a turn, and return its reply or its stream of server-sent events."""
-    if body.tools:
-        caller.check_developer("`tools`")
-    turn = RunningTurn(caller, soul_id, start, streamed=body.stream, tools=body.tools)
-    return sse.respond(_frames(await turn.batches())) if body.stream else await turn.reply()
+    return Perception(**fields)
 
 
 async def _frames(batches: AsyncIterator[list[Item]]) -> AsyncIterator[str]:
@@ -158,7 +189,7 @@ def _frame(item: Item) -> str:
     return sse.frame(asdict(item), "tool_ended" if isinstance(item, ToolEnded) else "tool_started")
 
 
-def _message(event: Event) -> Message:
+def _message(event: Event, origin: Origin) -> Message:
     from_user = event.type.startswith((events.USER_MESSAGE, events.USER_ACTION))
     acted = event.type == events.AGENT_ACTION
     return Message(
@@ -168,6 +199,10 @@ def _message(event: Event) -> Message:
         text="" if acted else event.text,
         action=EmittedAction(name=event.text, data=dict(event.data)) if acted else None,
         incomplete=event.type == events.AGENT_MESSAGE and bool(event.data.get("incomplete")),
+        truncated=event.type == events.AGENT_MESSAGE and "truncated" in event.data,
+        interrupted=origin.interrupted,
+        heard=origin.heard,
+        message_id=origin.message_id,
         time=event.time,
         conversation=event.conversation,
         revision=event.revision,

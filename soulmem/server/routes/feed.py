@@ -23,6 +23,7 @@ router = APIRouter(tags=["Events"])
 _POLL_SECONDS = 1
 _BATCH = 200
 _FOR_END_USERS = (*events.SAID, events.PROPOSAL, events.BLOCK_CHANGED, events.REWOUND)
+_MARKS = ("incomplete", "truncated")
 
 
 @router.get(
@@ -86,5 +87,7 @@ def _visible_part(caller: Caller, event: store.Event) -> Event:
     if not caller.is_developer:
         shown.tags = []
         shown.text = event.text if event.type.startswith(events.SAID) else ""
-        shown.data = shown.data if event.type == events.AGENT_ACTION else {}
+        if event.type != events.AGENT_ACTION:
+            marks = _MARKS if event.type == events.AGENT_MESSAGE else ()
+            shown.data = {mark: True for mark in marks if event.data.get(mark)}
     return shown

@@ -1,4 +1,4 @@
-"""Routes that show a soul's current state, its revisions and their steps, and that rewind it."""
+"""Routes that show a soul's current state, revisions and failed turns, and that rewind it."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path
 from pydantic import Field
 
-from soulmem.server.access import Developer, DeveloperSoul
+from soulmem.server.access import AllowedSoul, Anyone, Developer, DeveloperSoul
 from soulmem.server.bodies import MAX_INTEGER, Before, Input, Limit, Output, Page, page
 from soulmem.server.errors import check_revision
 from soulmem.server.routes.blocks import BlockChange, with_commits
@@ -78,6 +78,7 @@ class Revision(Output):
     said: str
     usage: Usage
     error: str | None
+    interrupted: bool
 
 
 class Changes(Output):
@@ -90,6 +91,15 @@ class RevisionDetail(Revision):
     steps: list[Step]
     events: list[Event]
     changes: Changes
+
+
+class Failure(Output):
+    kind: str = Field(description="Such as `message`, `heard`, `timer` or `job`.")
+    perception_id: str = Field(description="For a message, the `id` that it was sent with.")
+    heard: str = Field(description="Its input.")
+    time: datetime
+    error: str | None = Field(description="Null for a soul's token.")
+    steps: list[Step] = Field(description="Empty for a soul's token.")
 
 
 class Rewind(Input):
@@ -125,6 +135,19 @@ async def get_revision(
     changes.blocks = await with_commits(caller.host, soul.id, changed.blocks)
     detail = {"steps": found.steps, "events": found.events, "changes": changes}
     return RevisionDetail.model_validate(dict(Revision.model_validate(found)) | detail)
+
+
+@router.get("/failures")
+async def list_failures(caller: Anyone, soul: AllowedSoul) -> Page[Failure]:
+    """List the last 20 turns that failed, newest first.
+
+    A soul's token gets only the messages that failed, without the error and the steps.
+    """
+    found = [Failure.model_validate(failure) for failure in reversed(await soul.failures())]
+    if not caller.is_developer:
+        sent = (failure for failure in found if failure.kind in ("message", "heard"))
+        found = [failure.model_copy(update={"error": None, "steps": []}) for failure in sent]
+    return Page(items=found)
 
 
 @router.post("/rewind")

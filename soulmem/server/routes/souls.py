@@ -1,4 +1,4 @@
-"""Routes that list, create, copy, export and delete souls, and issue their tokens."""
+"""Routes that list, create, copy, export and delete souls, and set their zones and tokens."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -9,10 +9,18 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from soulmem.server import tokens
-from soulmem.server.access import AllowedId, Anyone, Developer, DeveloperSoul, PathParam
+from soulmem.server.access import (
+    AllowedId,
+    AllowedSoul,
+    Anyone,
+    Developer,
+    DeveloperSoul,
+    PathParam,
+)
 from soulmem.server.bodies import MAX_INTEGER, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, check_revision
 from soulmem.server.host import check_addressable
+from soulmem.store.zones import zone_name
 
 router = APIRouter(prefix="/souls", tags=["Souls"])
 
@@ -25,6 +33,17 @@ class Soul(Output):
 
 class NewSoul(Input):
     id: str = Field(examples=["sam"])
+    zone: str | None = Field(
+        default=None, description="Its time zone. By default, the blueprint's."
+    )
+
+
+class NewZone(Input):
+    zone: str | None = Field(description="Null means the blueprint's.", examples=["Europe/Oslo"])
+
+
+class Zone(Output):
+    zone: str | None = Field(description="The soul's own, or else its blueprint's, or null.")
 
 
 class Fork(Input):
@@ -56,7 +75,9 @@ async def create_soul(caller: Developer, body: NewSoul) -> Soul:
     """Create a soul. This is optional, because its first message also creates it."""
     if await caller.host.store.describe_soul(body.id):
         raise ApiError(409, "conflict", f"There is already a soul {body.id!r}. Use another id.")
-    async with caller.host.soul(body.id, create=True):
+    zone = zone_name(body.zone)
+    async with caller.host.soul(body.id, create=True) as soul:
+        await soul.set_zone(zone)
         return Soul.model_validate(await caller.host.get(body.id))
 
 
@@ -70,6 +91,19 @@ async def get_soul(caller: Anyone, soul_id: AllowedId) -> Soul:
 async def delete_soul(caller: Developer, soul_id: PathParam) -> None:
     """Permanently delete a soul, with its history, its git mirror and its token."""
     await caller.host.delete(soul_id)
+
+
+@router.get("/{soul_id}/zone")
+async def get_zone(soul: AllowedSoul) -> Zone:
+    """Get the time zone in which a soul tells the time and ends its days."""
+    return Zone(zone=soul.zone)
+
+
+@router.put("/{soul_id}/zone")
+async def set_zone(soul: AllowedSoul, body: NewZone) -> Zone:
+    """Set a soul's own time zone."""
+    await soul.set_zone(body.zone)
+    return Zone(zone=soul.zone)
 
 
 @router.post("/{soul_id}/fork", status_code=201)

@@ -82,10 +82,12 @@ class DraftBuilder:
         """Add a log entry."""
         self._entries.append((next(self._count), entry))
 
-    def said(self, text: str, *, incomplete: bool = False) -> None:
+    def said(self, text: str, *, incomplete: bool = False, truncated: bool = False) -> None:
         """Add a message."""
         self.output.append(text)
-        self.speech.append(speech_entry(text, self.soul_name, incomplete=incomplete))
+        self.speech.append(
+            speech_entry(text, self.soul_name, incomplete=incomplete, truncated=truncated)
+        )
         self.log(self.speech[-1])
 
     def cut_speech(self, delivered: Sequence[str]) -> None:

@@ -38,9 +38,11 @@ def find_redaction(
     return Redaction(text="\n".join(record.text for record in message), source=source or "user")
 
 
-def speech_entry(text: str, soul_name: str, *, incomplete: bool) -> LogEntry:
-    """Return the entry for one of the soul's messages."""
-    data = {"incomplete": True} if incomplete else {}
+def speech_entry(
+    text: str, soul_name: str, *, incomplete: bool, truncated: bool = False
+) -> LogEntry:
+    """Return the entry for one of the soul's messages. A token limit makes it `truncated`."""
+    data = {"incomplete": True} if incomplete else {"truncated": True} if truncated else {}
     return LogEntry(events.AGENT_MESSAGE, text, source=soul_name, data=data)
 
 

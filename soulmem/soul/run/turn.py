@@ -180,7 +180,7 @@ class Turn(ToolContext[D], Generic[S, D]):
             raise
         self._draft.keep_records(result[0])
         if speech.text:
-            self._draft.said(speech.text)
+            self._draft.said(speech.text, truncated=any(r.incomplete for r in result[0][-1:]))
         return result
 
     def emit(self, action: str, data: Mapping[str, Any] = EMPTY) -> None:

@@ -1,7 +1,7 @@
 """The replies that a soul has given to its last message, and going back to one of them."""
 
-from soulmem.core.errors import UsageError
 from soulmem.soul.config import SoulConfig
+from soulmem.soul.errors import NoSuchTurnError
 from soulmem.soul.runtime import undo
 from soulmem.store import edits
 from soulmem.store.soul_tx import RevisionRow, SoulTx
@@ -30,7 +30,7 @@ def choose(tx: SoulTx, config: SoulConfig, revision: int) -> None:
     """Make one of the alternatives the live reply. What people did and said since is kept."""
     numbers = [row.number for row in alternatives(tx)]
     if revision not in numbers:
-        raise UsageError(
+        raise NoSuchTurnError(
             f"Revision {revision} is no reply to the last message. Its replies are: "
             f"{', '.join(map(str, numbers)) or 'none'}. To go further back, use rewind."
         )

@@ -1,10 +1,11 @@
 """Stores a perception in the inbox, and claims the right to run it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from soulmem.core.errors import ConflictError, UsageError
+from soulmem.soul.errors import NoSuchTurnError, OutdatedError
 from soulmem.soul.perception import Perception
-from soulmem.soul.reply import Action, StoredReply
+from soulmem.soul.reply import Action, Output, StoredReply
 from soulmem.soul.runtime.interrupt import was_interrupted
 from soulmem.store import events
 from soulmem.store.background import logger
@@ -54,16 +55,20 @@ def claim(tx: SoulTx, entry: Entry, ticket: str) -> Claim:
 
 def stored_reply(tx: SoulTx, entry: Entry, sent: Perception) -> StoredReply:
     """Read the reply to a finished entry back from the log, for the caller that `sent` its id."""
-    output = [
-        event.text if event.type == events.AGENT_MESSAGE else Action(event.text, event.data)
-        for event in (tx.history.events_of(entry.revision) if entry.revision else ())
-        if event.type in (events.AGENT_MESSAGE, events.AGENT_ACTION)
-    ]
     return StoredReply(
         entry.revision or tx.head.revision,
-        tuple(output),
+        logged_output(tx.history.events_of(entry.revision) if entry.revision else ()),
         was_interrupted(tx, entry),
         _is_reused(tx, entry, sent),
+    )
+
+
+def logged_output(logged: Iterable[events.Event]) -> Output:
+    """Return the messages and the actions among a turn's events."""
+    return tuple(
+        event.text if event.type == events.AGENT_MESSAGE else Action(event.text, event.data)
+        for event in logged
+        if event.type in (events.AGENT_MESSAGE, events.AGENT_ACTION)
     )
 
 
@@ -81,7 +86,7 @@ def _is_reused(tx: SoulTx, entry: Entry, sent: Perception) -> bool:
         "taken in. Give each message an id of its own, and change one with edit()."
     )
     if any(body["kind"] == "heard" or "replaces" in body for body in (old, new)):
-        raise ConflictError(problem)
+        raise OutdatedError(problem)
     logger.warning("%s", problem)
     return True
 
@@ -92,7 +97,7 @@ def _completed(tx: SoulTx, perception: Perception) -> Perception:
         return perception
     entry = tx.inbox.get(perception.replaces)
     if entry is None or entry.body["kind"] != "message":
-        raise UsageError(
+        raise NoSuchTurnError(
             f"Soul {tx.id!r} was sent no message with the id {perception.replaces!r}. "
             "Pass the id that was given to send()."
         )

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from soulmem.core.errors import ConflictError
 from soulmem.core.frozen import clean_text, new_id
+from soulmem.soul.errors import OutdatedError
 from soulmem.soul.perception import OWN_PREFIX, Perception
 from soulmem.store.mind import PendingCall
 from soulmem.store.soul_tx import SoulTx
 
 
-class CallConflictError(ConflictError):
+class CallConflictError(OutdatedError):
     """A call cannot be decided: it is not waiting, or it may already have taken effect."""
 
 

@@ -6,8 +6,8 @@ That is the newest mind and the perception itself, except for a regenerate, an e
 from dataclasses import replace
 from itertools import takewhile
 
-from soulmem.core.errors import UsageError
 from soulmem.soul.config import SoulConfig
+from soulmem.soul.errors import NoSuchTurnError
 from soulmem.soul.perception import Perception
 from soulmem.soul.run.draft import Draft
 from soulmem.soul.runtime import undo
@@ -56,7 +56,7 @@ def stored_inputs(tx: SoulTx, turn: RevisionRow) -> list[Perception]:
     """Return the perceptions that a turn took in, oldest first."""
     entries = [entry for id in turn.inputs if (entry := tx.inbox.get(id))]
     if len(entries) < len(turn.inputs):
-        raise UsageError("That turn's input was not kept. Rewind, and send it again.")
+        raise NoSuchTurnError("That turn's input was not kept. Rewind, and send it again.")
     return [Perception.from_dict(entry.id, entry.body) for entry in entries]
 
 
@@ -69,7 +69,7 @@ def _edit(tx: SoulTx, config: SoulConfig, draft: Draft, id: str) -> Draft:
             return _in_place_of(tx, config, turn, [*earlier, draft.perception])
     if (entry := tx.inbox.get(id)) and entry.status == "failed":
         return draft  # The message never entered the conversation, so nothing is taken back.
-    raise UsageError(
+    raise NoSuchTurnError(
         f"The message {id!r} was taken back, so it cannot be edited. Send a new message."
     )
 

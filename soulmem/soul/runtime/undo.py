@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from soulmem.core.core_memory import CoreMemory
-from soulmem.core.errors import BlockError, ConflictError, UsageError
+from soulmem.core.errors import BlockError, ConflictError
 from soulmem.core.outbox import LogEntry
 from soulmem.soul.config import SoulConfig
+from soulmem.soul.errors import NoSuchTurnError, OutdatedError
 from soulmem.soul.runtime.blueprint_sync import apply_blueprint
 from soulmem.store import edits
 from soulmem.store.blocks import changed
@@ -46,7 +47,7 @@ def last_turn(tx: SoulTx, *, or_heard: bool = False) -> RevisionRow:
     """Return `History.last_turn`, or raise `UsageError` if there is none."""
     if turn := tx.history.last_turn(or_heard=or_heard):
         return turn
-    raise UsageError(f"Soul {tx.id!r} has no turn to take back. Send it a message first.")
+    raise NoSuchTurnError(f"Soul {tx.id!r} has no turn to take back. Send it a message first.")
 
 
 def check_unmoved(tx: SoulTx, seen: int | None) -> None:
@@ -56,7 +57,7 @@ def check_unmoved(tx: SoulTx, seen: int | None) -> None:
     if seen > tx.head.revision or any(
         "carried" not in row.detail for row in tx.history.conversation_since(seen)
     ):
-        raise ConflictError(
+        raise OutdatedError(
             f"The conversation is not where it was at revision {seen}: the newest revision is "
             f"{tx.head.revision}. Nothing was changed. Read it again, then decide."
         )
