@@ -16,7 +16,7 @@ CURRENT_TIME = "current_time"
 CORRECTION = "correction"
 BLOCK_CHANGES = "block_changes"
 
-PASSING_STEPS = {CURRENT_TIME, BLOCK_CHANGES, "recall_relevant"}
+PASSING_STEPS = {CURRENT_TIME, BLOCK_CHANGES, "recall_relevant", "lore"}
 """The steps whose system records change from turn to turn, and so stand near a prompt's end."""
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +15,7 @@ class Setting:
     instructions: str = ""
     time_note: str = ""
     stamp: Callable[[str], datetime] = lambda _: datetime.now(UTC)
+    with_lore: Callable[[tuple[Any, ...]], tuple[Any, ...]] = tuple  # Takes a request's records.
 
 
 _OUTSIDE_A_TURN = Setting()

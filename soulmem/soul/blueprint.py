@@ -14,11 +14,12 @@ from typing_extensions import TypeVar
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.errors import UsageError
-from soulmem.core.frozen import utc
+from soulmem.core.frozen import clean_text, utc
 from soulmem.core.memory import MemoryLike
 from soulmem.core.model import Model, check_model
 from soulmem.core.support.checks import check_choice, check_count, check_seconds
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.lore.book import Lore, as_books
 from soulmem.recall import HonchoInsights
 from soulmem.soul.agent import daily_summaries, pass_on_to_honcho, standard_agent
 from soulmem.soul.config import Instructions, OnNewInput, SoulConfig
@@ -34,6 +35,7 @@ from soulmem.soul.runtime.embedded import Embedded, Runtime
 from soulmem.soul.runtime.queue import Queue
 from soulmem.soul.soul import Soul
 from soulmem.store.clock import Clock, SystemClock
+from soulmem.store.definitions import StoredDefinition
 from soulmem.store.search.embedders import EmbedderLike
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.store import Location, Store, as_open, check_embedder
@@ -73,6 +75,9 @@ class Blueprint(Generic[D]):
     into one turn, or "interrupt" it. With `show_data`, the model reads each message's `data`.
 
     `deps` is a function of the soul's id, whose result processes and tools read as `turn.deps`.
+
+    `lore` is one or more lorebooks, whose entries join a request while their keys are mentioned.
+    `greeting` is a new soul's first speech, which costs no model call.
     """
 
     # Defaults for a blueprint that was pickled before these settings existed.
@@ -81,6 +86,14 @@ class Blueprint(Generic[D]):
     on_new_input: OnNewInput = "queue"
     show_data = False
     deps: Callable[[str], Awaitable[D] | D] | None = None
+    lore: Lore = ()
+    greeting = ""
+
+    # Only a blueprint that was read from a file has these.
+    past: tuple[WorkingMemory, ...] = ()
+    """The chats that a new soul starts with."""
+    definition: StoredDefinition | None = None
+    """What each soul keeps of the file, so that it can be opened without it."""
 
     def __init__(
         self,
@@ -101,6 +114,8 @@ class Blueprint(Generic[D]):
         show_data: bool = False,
         deps: Callable[[str], Awaitable[D]] | Callable[[str], D] | None = None,
         learn: bool = False,
+        lore: Lore = None,
+        greeting: str | None = None,
     ) -> None:
         start = WorkingMemory(name, memories, blocks=blocks, model=model)
         if not isinstance(honcho, HonchoInsights | None):
@@ -123,6 +138,8 @@ class Blueprint(Generic[D]):
         self.zone = zone_name(zone)
         self.on_new_input = check_choice("on_new_input", on_new_input, get_args(OnNewInput))
         self.show_data = check_choice("show_data", show_data, (True, False))
+        self.lore = as_books(lore)
+        self.greeting = "" if greeting is None else clean_text(greeting, "greeting").strip()
         self._registry = Registry(self.name, _STANDARD_AGENT, _DAILY_SUMMARIES)
         if honcho is not None:
             self.subprocess(pass_on_to_honcho)
@@ -320,6 +337,10 @@ def configure(
         on_new_input=blueprint.on_new_input,
         show_data=blueprint.show_data,
         deps=deps_for_each_turn(blueprint.deps),
+        lore=as_books(blueprint.lore),
+        greeting=blueprint.greeting,
+        past=blueprint.past,
+        definition=blueprint.definition,
         registry=blueprint._registry,
         model=blueprint.model if model is None else model,
         clock=clock or SystemClock(),

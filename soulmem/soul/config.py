@@ -8,10 +8,13 @@ from typing import Any, Literal
 from soulmem.core.core_memory import CoreMemory
 from soulmem.core.memory import Memory
 from soulmem.core.model import Model
+from soulmem.core.working_memory import WorkingMemory
+from soulmem.lore import Lorebook
 from soulmem.recall import HonchoInsights
 from soulmem.soul.deps import GetDeps
 from soulmem.soul.registry import Registry
 from soulmem.store.clock import Clock
+from soulmem.store.definitions import StoredDefinition
 from soulmem.tools.tool import Tools
 
 Instructions = str | Callable[[Any], str | Awaitable[str]]
@@ -40,6 +43,10 @@ class SoulConfig:
     on_new_input: OnNewInput
     show_data: bool
     deps: GetDeps
+    lore: tuple[Lorebook, ...]
+    greeting: str
+    past: tuple[WorkingMemory, ...]
+    definition: StoredDefinition | None
     registry: Registry
     """The blueprint's own, so that an open soul sees a function that is registered later."""
     model: Model | str | None

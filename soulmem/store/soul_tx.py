@@ -14,6 +14,7 @@ from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Statements, Tx
 from soulmem.store.db.engine import Tickets
 from soulmem.store.db.values import decode, from_micros, to_micros
+from soulmem.store.definitions import DefinitionTx
 from soulmem.store.events import Event
 from soulmem.store.failures import Failures
 from soulmem.store.inbox import Inbox
@@ -56,6 +57,7 @@ class SoulTx:
         self.id, self.key = soul.id, soul.key
         self.inbox = Inbox(tx, soul)
         self.calls = CallLedger(tx, soul)
+        self.definition = DefinitionTx(tx, soul.key)
         self.failures = Failures(tx, soul)
         self.history = History(tx, soul)
         self.log = LogTx(tx, soul)

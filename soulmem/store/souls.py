@@ -8,6 +8,7 @@ from soulmem.core.support.checks import check_count
 from soulmem.store.db.database import Tx
 from soulmem.store.db.schema import SOUL_TABLES
 from soulmem.store.db.values import from_micros, to_micros
+from soulmem.store.definitions import DefinitionTx
 from soulmem.store.ids import check_id, no_such_soul
 from soulmem.store.ledger.calls import disown
 
@@ -132,6 +133,7 @@ def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:
 def delete(tx: Tx, soul: SoulRow) -> None:
     """Delete all of a soul's rows. Shared blocks are kept, and so is what it spent."""
     disown(tx, soul.key)
+    DefinitionTx(tx, soul.key).delete()
     for table in SOUL_TABLES:
         tx.run(f"DELETE FROM {table} WHERE soul = ?", soul.key)
     tx.run("DELETE FROM souls WHERE key = ?", soul.key)

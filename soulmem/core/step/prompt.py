@@ -22,7 +22,8 @@ def build_messages(memory: WorkingMemory, *, native_tools: bool = True) -> tuple
     blocks = memory.blocks.compile() if memory.blocks else ""
     # Our own adapters move the time to the end, so that the start of the prompt stays cached.
     texts = [setting.instructions, blocks, setting.time_note if records else ""]
-    return with_system_text(records, "\n\n".join(filter(None, texts))) if any(texts) else records
+    text = "\n\n".join(filter(None, texts))
+    return setting.with_lore(with_system_text(records, text) if text else records)
 
 
 def is_passing(record: Memory) -> bool:

@@ -1,5 +1,7 @@
 """`ContextBudget`: how the standard agent keeps its requests within a model's context window."""
 
+from itertools import accumulate
+
 from soulmem.core.errors import (
     ContextOverflowError,
     InvalidOutputError,
@@ -13,6 +15,7 @@ from soulmem.steps import compact
 from soulmem.steps.tokens import shortened, size_of, tokens_in, with_margin
 from soulmem.store.background import logger
 from soulmem.store.log import EventLog
+from soulmem.store.transfer.chats import is_talk
 
 RECALLED = "recalled"
 """The region that holds what was recalled for one reply. It is removed after the reply."""
@@ -21,6 +24,8 @@ _BAD_SUMMARY = (InvalidOutputError, RefusalError, TruncatedError)
 _MOST_OVERFLOWS = 5
 _LEAST_TOKENS = 64
 _LEAST_RECALL = 400
+_MOST_SUMMARIES = 3
+_READ_FOR_A_SUMMARY = 16_000
 
 
 class ContextBudget:
@@ -47,6 +52,16 @@ class ContextBudget:
         free = max(with_margin(window - for_reply - overhead), _LEAST_TOKENS)
         self._recall_tokens = min(self._recall_tokens, free // 5)
         self._max_tokens = min(self._max_tokens, free - free // 5)
+
+    def without_backlog(self, memory: WorkingMemory, window: int | None) -> WorkingMemory:
+        """Drop the old records if a reply would wait for many summaries, as after a long import."""
+        batch = min(_READ_FOR_A_SUMMARY, window // 3) if window else _READ_FOR_A_SUMMARY
+        batch = max(batch, self._max_tokens)
+        # `compact` reads only so much of one record, so a large paste is no backlog.
+        sizes = (min(size_of([r]), self._max_tokens) for r in memory if is_talk(r))
+        if any(total > _MOST_SUMMARIES * batch for total in accumulate(sizes)):
+            return _trimmed(memory, self._max_tokens)
+        return memory
 
     async def fit(self, memory: WorkingMemory) -> WorkingMemory:
         """Return the memory, compacted if it is over the budget."""
@@ -92,7 +107,7 @@ class ContextBudget:
 
 def _trimmed(memory: WorkingMemory, max_tokens: int) -> WorkingMemory:
     """If the conversation is over the budget, keep the newest exchanges that fill half of it."""
-    talk = [record for record in memory if record.region is None and record.role is not Role.SYSTEM]
+    talk = list(filter(is_talk, memory))
     if size_of(talk) <= max_tokens:
         return memory
     starts = [place for place, record in enumerate(talk) if record.role is Role.USER] or [0]

@@ -47,9 +47,12 @@ async def standard_agent(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     tokens = config.context_tokens or (_STARTER_CONTEXT_TOKENS if starter else _CONTEXT_TOKENS)
     budget = ContextBudget(tokens, summarize=not starter, is_small=is_small)
     if window and not config.context_tokens:
-        text = size_of(guidance) + tokens_in(current_setting().instructions) + _TIME_TOKENS
+        setting = current_setting()
+        text = size_of(guidance) + tokens_in(setting.instructions) + _TIME_TOKENS
+        if config.lore:
+            text += size_of(setting.with_lore(memory.memories)) - size_of(memory)
         budget.keep_within(window, overhead=text + schema_tokens(specs))
-    memory = await budget.fit(memory)
+    memory = await budget.fit(budget.without_backlog(memory, window))
     with telling_time(turn):
         limit = _STARTER_RECALLS if starter else None
         memory = await budget.recall(memory, turn.events, limit=limit, profile=config.learn)

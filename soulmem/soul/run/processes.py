@@ -18,6 +18,7 @@ from soulmem.core.working_memory import (
     track_dropped,
     without_outbox,
 )
+from soulmem.lore.layout import Layout
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import Perception, timer_of
@@ -260,10 +261,12 @@ class _Run:
         turn.previous_process = mind.previous_process
         given = self._config.instructions
         text = given if isinstance(given, str) else await _result(given(turn)) or ""
+        setting = replace(current_setting(), instructions=clean_text(text, "instructions").strip())
+        if books := self._config.lore:
+            layout = await Layout.of(books, mind.memory, self._config.context_tokens)
+            setting = replace(setting, with_lore=layout.for_request)
         with (
-            use_setting(
-                replace(current_setting(), instructions=clean_text(text, "instructions").strip())
-            ),
+            use_setting(setting),
             telling_time(turn) if mind.zone or self._config.zone else nullcontext(),
         ):
             return await _result(process.function(mind.memory, turn))

@@ -208,6 +208,17 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (soul, number)
     );
     CREATE INDEX request_parts_by_digest ON request_parts (soul, digest);
+
+    CREATE TABLE definitions (  -- this and the next are described in definitions.py
+        digest TEXT PRIMARY KEY,
+        body TEXT NOT NULL
+    );
+
+    CREATE TABLE soul_definitions (
+        soul BIGINT PRIMARY KEY,
+        digest TEXT NOT NULL
+    );
+    CREATE INDEX soul_definitions_by_digest ON soul_definitions (digest);
     """,
 ]
 
@@ -228,6 +239,7 @@ SOUL_TABLES = (
     "vectors",
     "requests",
     "request_parts",
+    "soul_definitions",
 )
 
 

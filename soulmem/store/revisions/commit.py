@@ -12,7 +12,7 @@ from soulmem.core.outbox import LogEntry
 from soulmem.store import blocks, events
 from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
-from soulmem.store.db.values import encode, to_micros
+from soulmem.store.db.values import decode, encode, to_micros
 from soulmem.store.mind import Mind, to_document
 from soulmem.store.revisions import load, traces
 from soulmem.store.revisions.delta import diff, diff_numbers
@@ -112,13 +112,22 @@ def earlier(tx: Tx, soul: SoulRow, head: Version, revision: int, now: datetime) 
 
 
 def mark_lineage(tx: Tx, soul: SoulRow) -> None:
-    """Mark the newest revision's ancestors and their events as live, and all others as undone."""
-    sql = "SELECT number, parent, live, first_event, last_event FROM revisions WHERE soul = ?"
-    ancestor = soul.revision
+    """Mark the newest revision's ancestors and their events as live, and all others as undone.
+
+    The imports that a live rewind names in its detail stay live too.
+    """
+    sql = (
+        "SELECT number, parent, live, first_event, last_event, "
+        "CASE WHEN kind = 'rewind' THEN detail END "
+        "FROM revisions WHERE soul = ? ORDER BY number DESC"
+    )
+    ancestor, imports = soul.revision, set[int]()
     flipped: dict[bool, list[tuple[int, int, int]]] = {False: [], True: []}
-    for number, parent, was_live, first, last in tx.run(f"{sql} ORDER BY number DESC", soul.key):
-        if live := number == ancestor:
+    for number, parent, was_live, first, last, detail in tx.run(sql, soul.key):
+        live = number == ancestor or number in imports
+        if number == ancestor:
             ancestor = parent
+            imports.update(decode(detail).get("imports", ()) if detail else ())
         if live != bool(was_live):
             flipped[live].append((number, first, last))
     for live, revisions in flipped.items():

@@ -15,6 +15,7 @@ from soulmem.store import blocks, events, history, souls
 from soulmem.store.confirmed_calls import CallLedger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.values import decode, encode, from_micros, to_micros
+from soulmem.store.definitions import DefinitionTx, StoredDefinition
 from soulmem.store.events import Event, PastEntry, Redaction
 from soulmem.store.failures import Failures
 from soulmem.store.inbox import Inbox
@@ -133,6 +134,7 @@ def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
             for e in Inbox(tx, soul).settled()
         ],
         "request_parts": parts.read_all(tx, soul),
+        "definition": DefinitionTx(tx, soul.key).read(),
         **{table: _dump_table(tx, soul, table) for table in _TABLES},
     }
 
@@ -142,6 +144,8 @@ def _restore(tx: Tx, data: Mapping[str, Any], soul_id: str) -> SoulRow:
     uid = clean_text(data["uid"])
     if not tx.run("SELECT 1 FROM souls WHERE uid = ?", uid):
         soul.update(tx, uid=uid)  # Block ids are derived from it, so they stay the same.
+    if definition := data.get("definition"):
+        DefinitionTx(tx, soul.key).write(StoredDefinition.of(clean_text(definition)))
     _restore_rows(tx, soul, data)
     _restore_head(tx, soul, data["shared_blocks"])
     return soul
