@@ -18,6 +18,7 @@ from soulmem.cli.commands.jobs import jobs
 from soulmem.cli.commands.proposals import proposals
 from soulmem.cli.commands.search import search
 from soulmem.cli.commands.serve import serve
+from soulmem.cli.commands.usage import usage
 from soulmem.cli.commands.worker import worker
 from soulmem.cli.output import terminal
 from soulmem.core.errors import SoulmemError
@@ -74,5 +75,5 @@ def _register(command: Callable[..., Any]) -> None:
     app.command(command.__name__.rstrip("_"))(run)
 
 
-for _command in (chat, serve, worker, import_, export, history, search, proposals, jobs, delete):
+for _command in (chat, serve, worker, import_, export, history, search, proposals, jobs, usage, delete):
     _register(_command)

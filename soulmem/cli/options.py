@@ -1,9 +1,12 @@
-"""The annotations of the arguments that several commands share."""
+"""The arguments that several commands share."""
 
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from soulmem.core.errors import UsageError
 
 DEFAULT_STORE = "soulmem.db"
 DEFAULT_SOUL = "default"
@@ -68,3 +71,18 @@ Mcp = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
+Since = Annotated[str | None, Option(metavar="TIME", help="From this date or time, in ISO 8601.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="Before this date or time.")]
+
+
+def parse_time(text: str | None, flag: str, zone: tzinfo | None = None) -> datetime | None:
+    """Read the value of --since or --until. A time with no zone is in `zone`, or else local."""
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+        return time.replace(tzinfo=time.tzinfo or zone).astimezone()
+    except (ValueError, OverflowError) as error:
+        raise UsageError(
+            f"{flag} takes a time such as 2030-01-31 or 2030-01-31T14:00, not {text!r:.80}."
+        ) from error

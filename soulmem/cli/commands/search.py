@@ -1,7 +1,6 @@
 """`soulmem search`."""
 
 from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,7 +8,6 @@ from typer import Argument, Option
 from soulmem.cli import options
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import find_soul, open_existing
-from soulmem.core.errors import UsageError
 from soulmem.recall.text import excerpt
 from soulmem.store import Hit
 from soulmem.store.search.query import keywords
@@ -28,8 +26,6 @@ Types = Annotated[
 Tags = Annotated[
     list[str] | None, Option("--tag", metavar="TAG", help="Only events with this tag.")
 ]
-Since = Annotated[str | None, Option(metavar="TIME", help="From this date or time, in ISO 8601.")]
-Until = Annotated[str | None, Option(metavar="TIME", help="Before this date or time.")]
 
 
 async def search(
@@ -39,8 +35,8 @@ async def search(
     limit: Limit = 10,
     types: Types = None,
     tags: Tags = None,
-    since: Since = None,
-    until: Until = None,
+    since: options.Since = None,
+    until: options.Until = None,
     embedder: options.Embedder = None,
     as_json: options.Json = False,
 ) -> None:
@@ -50,8 +46,8 @@ async def search(
     """
     text, start, end = (
         " ".join(query or []),
-        _parse_time(since, "--since"),
-        _parse_time(until, "--until"),
+        options.parse_time(since, "--since"),
+        options.parse_time(until, "--until"),
     )
     async with open_existing(store, embedder) as opened:
         log = opened.event_log(await find_soul(opened, soul))
@@ -76,12 +72,3 @@ def _row(hit: Hit, wanted: set[str]) -> list[str]:
     source = event.source if is_speech and event.source else event.type
     text = excerpt(" ".join(event.text.split()), _LONGEST_TEXT, wanted)
     return [f"{hit.score:.2f}", terminal.when(event.time), source, text]
-
-
-def _parse_time(text: str | None, flag: str) -> datetime | None:
-    try:
-        return None if text is None else datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError) as error:
-        raise UsageError(
-            f"{flag} takes a time such as 2030-01-31 or 2030-01-31T14:00, not {text!r:.80}."
-        ) from error

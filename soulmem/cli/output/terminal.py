@@ -51,11 +51,16 @@ def show_error(error: SoulmemError) -> None:
     note(f"Error: {error}", "red")
 
 
-def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print rows in columns. Cells wrap to fit a terminal, and not at all in a pipe."""
+def show_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, numbers: Sequence[str] = ()
+) -> None:
+    """Print rows in columns. Cells wrap to fit a terminal, and not at all in a pipe.
+
+    The columns whose headings are in `numbers` are aligned to the right.
+    """
     table = Table(box=None, pad_edge=False)
     for heading in headings:
-        table.add_column(heading, overflow="fold")
+        table.add_column(heading, overflow="fold", justify="right" if heading in numbers else "left")
     for row in rows:
         table.add_row(*(Text(safe(cell)) for cell in row))
     width = out.width if out.is_terminal else sys.maxsize

@@ -158,6 +158,11 @@ class LedgerReports:
         return sorted(sums, key=lambda group: group[0])
 
 
+def cached_share(usage: Usage) -> float:
+    """Return the part of the input tokens that was read from the provider's cache, from 0 to 1."""
+    return min(1.0, usage.cached_tokens / usage.input_tokens) if usage.input_tokens else 0.0
+
+
 def _where(tx: Tx, soul_id: str | None, filters: CallFilters) -> tuple[str, list[object]]:
     """Return a condition on the calls, and its parameters. A missing soul is a `UsageError`."""
     if unknown := filters.keys() - CallFilters.__annotations__.keys():
