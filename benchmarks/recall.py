@@ -28,6 +28,8 @@ from soulmem.store import Store, open_store
 
 USER, AGENT = "conversation.user.message", "conversation.agent.message"
 TARGETS = {"LoCoMo": 0.78, "BEAM": 0.53}
+# The ranking was tuned on these LoCoMo conversations, so it must do better on them.
+TUNED_ON, TUNED_TARGET = {"26", "30", "41"}, 0.81
 HITS = 10
 
 
@@ -121,8 +123,10 @@ def by_bm25(chat: Chat) -> list[set[object]]:
 
 async def main(folders: list[Path], location: str | None, embedder: str | None) -> int:
     rows: dict[str, list[list[float]]] = defaultdict(list)
+    chats = [chat for folder in folders for chat in read_chats(folder)]
+    sets = [chat.data_set for chat in chats]
     async with open_store(location, embedder=embedder) as store:
-        for chat in [chat for folder in folders for chat in read_chats(folder)]:
+        for chat in chats:
             agents = {message.key for message in chat.messages if message.type == AGENT}
             results = zip(chat.questions, await by_soulmem(store, chat), by_bm25(chat), strict=True)
             for (_, evidence), *found in results:
@@ -134,11 +138,13 @@ async def main(folders: list[Path], location: str | None, embedder: str | None) 
                     if wanted:
                         rows[name].append([len(wanted & keys) / len(wanted) for keys in found])
     print(f"{'':<32}{'questions':>10}{'soulmem':>9}{'BM25':>7}{'target':>8}")
-    missed = False
+    names = {file.stem for folder in folders for file in folder.glob("*.json")}
+    is_tuned = TUNED_ON.issubset(names) and sets.count("LoCoMo") == len(TUNED_ON)
+    targets, missed = TARGETS | ({"LoCoMo": TUNED_TARGET} if is_tuned else {}), False
     for name, scores in sorted(rows.items()):
         ours, peer = map(fmean, zip(*scores, strict=True))
-        print(f"{name:<32}{len(scores):10}{ours:9.3f}{peer:7.3f}{TARGETS.get(name, ''):>8}")
-        missed |= ours < TARGETS.get(name, 0)
+        print(f"{name:<32}{len(scores):10}{ours:9.3f}{peer:7.3f}{targets.get(name, ''):>8}")
+        missed |= ours < targets.get(name, 0)
     return int(missed)
 
 

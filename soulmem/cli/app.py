@@ -75,5 +75,17 @@ def _register(command: Callable[..., Any]) -> None:
     app.command(command.__name__.rstrip("_"))(run)
 
 
-for _command in (chat, serve, worker, import_, export, history, search, proposals, jobs, usage, delete):
+for _command in (
+    chat,
+    serve,
+    worker,
+    import_,
+    export,
+    history,
+    search,
+    proposals,
+    jobs,
+    usage,
+    delete,
+):
     _register(_command)

@@ -23,8 +23,8 @@ async def with_mcp_tools(blueprint: Blueprint, path: Path | None) -> AsyncIterat
     async with AsyncExitStack() as stack:
         found: list[tuple[str, Tool]] = []
         for name, server in read_mcp_file(path).items():
-            connecting = _connect(server)
             try:
+                connecting = _connect(server)
                 found += [(name, tool) for tool in await stack.enter_async_context(connecting)]
             except SoulmemError as error:
                 raise UsageError(f'{path}, server "{name}": {error}') from error
@@ -45,16 +45,20 @@ def _connect(server: McpServer) -> AbstractAsyncContextManager[list[Tool]]:
     try:
         from mcp import Client, StdioServerParameters
         from mcp.client.sse import sse_client
+
+        from soulmem.tools.mcp.transports import checked_headers
     except ModuleNotFoundError as error:
         raise missing_extra("--mcp", "mcp") from error
 
+    headers = checked_headers(server.headers)
+
     def over_sse() -> Client:
-        return Client(sse_client(server.url, server.headers))
+        return Client(sse_client(server.url, headers))
 
     target: object = over_sse if server.type == "sse" else server.url
     if server.command:
         target = StdioServerParameters(
             command=server.command, args=server.args, env=server.env, cwd=server.cwd
         )
-    headers = server.headers if isinstance(target, str) else None
-    return mcp_tools(target, only=server.only, confirm=server.confirm, headers=headers)
+    sent = headers if isinstance(target, str) else None
+    return mcp_tools(target, only=server.only, confirm=server.confirm, headers=sent)

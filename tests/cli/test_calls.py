@@ -107,6 +107,21 @@ def test_mcp_files_of_other_clients_are_read(cli, monkeypatch):
     assert servers["b"].args == ["80"]
 
 
+def test_values_in_an_mcp_file_are_read_as_they_were_meant(cli):
+    off = {"b": {"command": "${UNSET}", "disabled": "true"}, "c": {"url": "", "enabled": False}}
+    local = {"command": " npx ", "env": {"DEBUG": True}, "disabled": False}
+    remote = {"url": " http://127.0.0.1/sse ", "type": "SSE"}
+    a, d = read_mcp_file(write({"a": local, **off, "d": remote})).values()
+    assert (a.command, a.env) == ("npx", {"DEBUG": "true"})
+    assert (d.url, d.type) == ("http://127.0.0.1/sse", "sse")
+
+
+def test_bad_header_for_the_older_transport_is_named_and_not_quoted(cli):
+    write({"shop": {"url": "http://127.0.0.1/", "type": "sse", "headers": {"Key": "se\ncret"}}})
+    run = chat(cli, options=["--mcp", "mcp.json"])
+    assert "The header 'Key'" in run.stderr and "cret" not in run.stderr
+
+
 @pytest.mark.parametrize(
     ("server", "message"),
     [
@@ -114,6 +129,9 @@ def test_mcp_files_of_other_clients_are_read(cli, monkeypatch):
         ({"command": "x", "args": "-y"}, 'line 5: Server "shop", "args": .*list'),
         ({"command": "${NOT_SET_ANYWHERE}"}, "line 4: .*NOT_SET_ANYWHERE is not set"),
         ({"command": "x", "confrim": True}, 'Did you mean "confirm"'),
+        ({"command": "sh shop.sh"}, 'the program alone, "sh". Put the rest in "args"'),
+        ({"url": "127.0.0.1:8080/mcp"}, "must start with http://"),
+        ({"command": "x", "disabled": "for now"}, 'line 5: Server "shop", "disabled"'),
         ("npx shop", "an object with a command"),
     ],
 )

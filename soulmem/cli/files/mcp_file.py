@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,6 +11,7 @@ from pydantic import (
     AfterValidator,
     AliasChoices,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -32,7 +34,23 @@ def _expand(text: str) -> str:
     return _VARIABLE.sub(value, text)
 
 
-_Text = Annotated[str, AfterValidator(_expand)]
+def _spell_boolean(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+_Text = Annotated[str, BeforeValidator(_spell_boolean), AfterValidator(_expand)]
+_Stripped = Annotated[_Text, AfterValidator(str.strip)]
+
+
+class _Switch(BaseModel):
+    """Whether an entry is in use. One that is not may have any faults, such as a missing secret."""
+
+    disabled: bool | None = None
+    enabled: bool | None = None
+
+    @property
+    def is_off(self) -> bool:
+        return bool(self.disabled) or self.enabled is False
 
 
 class McpServer(BaseModel):
@@ -40,13 +58,13 @@ class McpServer(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    command: _Text = ""
+    command: _Stripped = ""
     args: list[_Text] = []
     env: dict[str, _Text] = {}
     cwd: _Text | None = None
-    url: _Text = Field(default="", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
+    url: _Stripped = Field("", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, _Text] = {}
-    type: str = ""
+    type: Annotated[_Stripped, AfterValidator(str.lower)] = ""
     only: list[str] | None = None
     confirm: bool | list[str] = False
 
@@ -65,6 +83,11 @@ class McpServer(BaseModel):
     def _check(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError('a server needs either a "command" or a "url"')
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError('its "url" must start with http:// or https://')
+        program, *arguments = self.command.split() or [""]
+        if arguments and shutil.which(program) and not shutil.which(self.command):
+            raise ValueError(f'"command" is the program alone, "{program}". Put the rest in "args"')
         return self
 
 
@@ -77,10 +100,9 @@ def read_mcp_file(path: Path) -> dict[str, McpServer]:
         raise file.error(f"This should be one object such as {_EXAMPLE}.", start)
     servers = {}
     for name, entry in data[key].items():
-        if isinstance(entry, dict) and entry.get("disabled") is True:
-            continue
         try:
-            servers[name] = McpServer.model_validate(entry)
+            if not (isinstance(entry, dict) and _Switch.model_validate(entry).is_off):
+                servers[name] = McpServer.model_validate(entry)
         except ValidationError as error:
             first = error.errors()[0]
             field = [key for key in first["loc"][:1] if key in entry]

@@ -60,7 +60,9 @@ def show_table(
     """
     table = Table(box=None, pad_edge=False)
     for heading in headings:
-        table.add_column(heading, overflow="fold", justify="right" if heading in numbers else "left")
+        table.add_column(
+            heading, overflow="fold", justify="right" if heading in numbers else "left"
+        )
     for row in rows:
         table.add_row(*(Text(safe(cell)) for cell in row))
     width = out.width if out.is_terminal else sys.maxsize

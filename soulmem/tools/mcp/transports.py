@@ -56,11 +56,17 @@ def endpoint_of(server: Any, headers: Mapping[str, str] | None) -> Endpoint:
     return Endpoint(name, lambda _: server if isinstance(server, Client) else Client(server))
 
 
-def _http_endpoint(url: str, headers: Mapping[str, str] | None) -> Endpoint:
+def checked_headers(headers: Mapping[str, str] | None) -> dict[str, str]:
+    """Return headers without spaces around their values. Raise `UsageError` for a bad value."""
     sent = {name: value.strip() for name, value in (headers or {}).items()}
     for name, value in sent.items():
         if not (value.isascii() and value.isprintable()):  # httpx's own error would quote it.
             raise UsageError(f"The header {name!r} has a character that HTTP cannot send.")
+    return sent
+
+
+def _http_endpoint(url: str, headers: Mapping[str, str] | None) -> Endpoint:
+    sent = checked_headers(headers)
     status: deque[str] = deque(maxlen=1)
     with suppress(httpx2.InvalidURL):
         if (parsed := httpx2.URL(url)).scheme in ("http", "https") and parsed.host:
