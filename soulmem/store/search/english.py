@@ -42,6 +42,7 @@ NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
 # Words that refer to the conversation itself, and so say little about what to find in it.
 TALK_WORDS = """
 say said tell told talk mention discuss remember remind recall conversation chat ask happen
+recap summarize summarise
 """
 
 # The patterns below are matched against a query's words, in lower case and joined by spaces.
@@ -53,7 +54,9 @@ ABOUT_THE_SOUL = re.compile(
     r"your (?:\w+ )?(?:advice|answer|explanation|idea|recommendation|suggestion|tip)s?)\b"
 )
 ABOUT_THE_PAST = re.compile(
-    r"\b(?:did|was|were|had|said|told|talked|mentioned|discussed|asked|happened|remember|recall)\b"
+    r"\b(?:did|was|were|had|said|told|talked|mentioned|discussed|asked|happened|remember|recall|"
+    r"spoke|chatted|wrote|recap|summari[sz]e|remind me (?:what|of)|"
+    r"(?:our|\w+day's) (?:chat|conversation|discussion|talk))\b"
 )
 ABOUT_WHAT_CHANGED = re.compile(
     r"\b(?:used? to|before|previous|previously|former|formerly|earlier|originally|old|past|ever)\b"

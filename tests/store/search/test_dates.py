@@ -54,6 +54,22 @@ def test_a_phrase_names_a_period_and_no_words(phrase, first, last):
     assert query.words == []
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Summarize Monday's conversation",
+        "Recap our chat from Monday",
+        "Tell me about our talk on Monday",
+        "Remind me what we spoke of on Monday",
+        "Summarise the day before yesterday",
+    ],
+)
+async def test_a_request_with_no_question_mark_lists_a_day(log, request_):
+    for days, text in (3, "Soup"), (2, "Rain"), (1, "Wind"):
+        await say(log, text, days=days)
+    assert await found(log, request_) == ["Rain"]
+
+
 async def test_a_day_is_found_without_the_days_around_it_or_the_word_itself(log):
     await say(log, "I told my boss yesterday", days=40)
     for days, text in (3, "Soup"), (2, "Rain"), (1, "My brother is engaged"), (0, "Morning"):
