@@ -30,6 +30,7 @@ from soulmem.server.routes import (
     revising,
     souls,
     status,
+    usage,
 )
 from soulmem.soul import Blueprint
 from soulmem.store import Store
@@ -49,6 +50,7 @@ _ROUTES = (
     events,
     feed,
     jobs,
+    usage,
     status,
 )
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from soulmem import FallbackModel, ModelError, Reply, Usage
+from soulmem import FallbackModel, ProviderError, Reply, Usage
 from soulmem.soul import Blueprint
 from soulmem.store import open_store
 from soulmem.testing import FakeClock, FakeModel
@@ -76,7 +76,7 @@ async def test_request_is_what_was_sent_with_its_model_tokens_and_cached_share()
 
 
 async def test_request_names_the_model_that_a_fallback_reached():
-    first, second = FakeModel([ModelError("Down.")]), FakeModel(["Hi."])
+    first, second = FakeModel([ProviderError("Down.")]), FakeModel(["Hi."])
     first.name, second.name = "first", "second"
     async with serving(spender, model=FallbackModel(first, second)) as api:
         await say(api, "hi")
