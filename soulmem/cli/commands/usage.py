@@ -35,8 +35,8 @@ async def usage(
         costs = await opened.cost(id, by=by, zone=local, since=start, until=end)
     if as_json:
         for key, cost in costs.items():
-            fields = asdict(cost) | {"usd": float(cost.usd)}
-            show_json({by: key, **fields.pop("usage"), **fields})
+            fields = asdict(cost)
+            show_json({by: key, **fields.pop("usage"), **fields, "usd": float(cost.usd)})
         return
     if not costs:
         note("No model call was found.")

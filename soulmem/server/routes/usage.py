@@ -115,7 +115,7 @@ async def list_requests(
     limit: Limit = 20,
 ) -> Page[SentRequest]:
     """List what a revision's model calls sent, in order, each with its model and tokens."""
-    check_revision(revision, (await caller.host.get(soul_id)).revision)
+    check_revision(revision, (await caller.host.get(soul_id)).revision or 0)
     store, found = caller.host.store, []
     calls = await store.calls(soul_id, revision=revision)
     for number in range(offset, offset + limit + 1):
@@ -134,7 +134,7 @@ async def get_request(
     number: Annotated[int, Path(ge=0)],
 ) -> SentRequest:
     """Get what one model call sent, with its model and tokens."""
-    check_revision(revision, (await caller.host.get(soul_id)).revision)
+    check_revision(revision, (await caller.host.get(soul_id)).revision or 0)
     store = caller.host.store
     try:
         messages = await store.request(soul_id, revision, number)
