@@ -40,6 +40,7 @@ async def answers(log):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [0, 30, BLOCK - 1, BLOCK + 40])
 async def test_later_events_change_no_answer_and_no_score(location, size):
     clock, chance = FakeClock(), random.Random(size)
@@ -53,8 +54,13 @@ async def test_later_events_change_no_answer_and_no_score(location, size):
         assert await answers(past) == then != await answers(log)
 
 
-async def test_hidden_events_are_neither_listed_nor_found(store):
-    log = store.event_log("sam")
+@pytest.fixture
+async def log(location):
+    async with open_store(location) as store:
+        yield store.event_log("sam")
+
+
+async def test_hidden_events_are_neither_listed_nor_found(log):
     for text in ("red cat", "grey cat"):
         await log.append(events.NOTE, text)
     past = PastLog(log, 2, FakeClock(), hidden=[1])
@@ -62,8 +68,7 @@ async def test_hidden_events_are_neither_listed_nor_found(store):
     assert [hit.event.text for hit in await past.search("cat")] == ["grey cat"]
 
 
-async def test_nothing_is_written_through_it_or_its_views(store):
-    log = store.event_log("sam")
+async def test_nothing_is_written_through_it_or_its_views(log):
     await log.append(events.NOTE, "old")
     past = PastLog(log, 1, FakeClock()).for_model()
     assert (await past.append(events.NOTE, "new")).text == "new"
