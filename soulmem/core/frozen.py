@@ -61,11 +61,10 @@ def optional_text(text: object, what: str) -> str | None:
     return None if text is None else clean_text(text, what)
 
 
-def freeze(value: object, what: str, _depth: int = 0) -> Any:
+def freeze(value: object, what: str, _path: tuple[object, ...] = ()) -> Any:
     """Return a deep, frozen copy of JSON data. `what` names the value in errors."""
-    if _depth > MAX_DEPTH:
-        root = what.partition("[")[0]
-        raise UsageError(f"{root} nests over {MAX_DEPTH} levels, or contains itself. Flatten it.")
+    if len(_path) > MAX_DEPTH:
+        raise UsageError(f"{what} nests over {MAX_DEPTH} levels, or contains itself. Flatten it.")
     match value:
         case None | bool():
             return value
@@ -76,16 +75,14 @@ def freeze(value: object, what: str, _depth: int = 0) -> Any:
         case float() if math.isfinite(value):
             return float(value)
         case list() | tuple():
-            return FrozenList(freeze(v, f"{what}[{i}]", _depth + 1) for i, v in enumerate(value))
+            return FrozenList(freeze(v, what, (*_path, i)) for i, v in enumerate(value))
         case Mapping():
             return FrozenDict(
-                (
-                    clean_text(key, f"Each JSON key of {what}"),
-                    freeze(v, f"{what}[{key!r}]", _depth + 1),
-                )
+                (clean_text(key, f"Each JSON key of {what}"), freeze(v, what, (*_path, key)))
                 for key, v in value.items()
             )
     found = repr(value) if isinstance(value, float) else f"of type {type(value).__name__}"
+    what += "".join(f"[{key!r:.100}]" for key in _path)
     raise UsageError(
         f"{what} is {found}, which is not JSON. "
         "Convert it to a str, finite number, bool, None, list or dict."

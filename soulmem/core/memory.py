@@ -208,7 +208,7 @@ def to_memory(value: object) -> Memory:
 
 
 def _ascii_name(name: str) -> str:
-    ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    ascii_name = unicodedata.normalize("NFKD", name[:256]).encode("ascii", "ignore").decode()
     legal = re.sub(r"[^A-Za-z0-9_-]+", "_", ascii_name)[:64]
     # Speakers whose names have no Latin letters must still be told apart.
     return legal if legal.strip("_") else f"speaker_{zlib.crc32(name.encode()):08x}"

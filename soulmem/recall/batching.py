@@ -10,7 +10,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.fact_extraction import draw_facts
 from soulmem.recall.facts import Fact, speaker_of
 from soulmem.recall.validity import FactHistory, current
-from soulmem.steps.tokens import tokens_in, with_margin
+from soulmem.steps.tokens import clip_middle, tokens_in, with_margin
 from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.events import Event
@@ -19,6 +19,7 @@ from soulmem.store.search.query import keywords
 
 LEAST_PART = 200
 _MOST_KNOWN = 40
+_LONGEST_MESSAGE = 25_000  # Tokens. A vast paste would cost hundreds of calls, and never finish.
 _LINE = 16  # The characters that a message's number and speaker add to it.
 _COMMAND_TOKENS = 600  # The command of `draw_facts`, with its schema.
 
@@ -83,7 +84,7 @@ async def _related_facts(
 
 def _pieces(event: Event, size: int) -> Iterator[Event]:
     """Split a message into pieces that each fit a batch, at spaces where it has any."""
-    text, size = event.text.strip(), max(size, LEAST_PART)
+    text, size = clip_middle(event.text.strip(), _LONGEST_MESSAGE), max(size, LEAST_PART)
     while text:
         end = size if len(text) <= size else text.rfind(" ", size // 2, size) + 1 or size
         yield replace(event, text=text[:end])

@@ -48,6 +48,12 @@ class Progress:
         return LogEntry(PASSED_OVER, source="summary", data=data)
 
 
+def has_unread(log: LogTx) -> bool:
+    """Return True if the log has a message that has not been read for facts."""
+    progress = Progress.stored(log)
+    return bool(progress.unread or log.list(types=events.MESSAGES, after=progress.through, limit=1))
+
+
 def passing_over_the_past(log: LogTx) -> list[LogEntry]:
     """Return the mark, if one is needed, after which learning reads only messages still to come."""
     progress = Progress.stored(log)

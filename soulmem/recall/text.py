@@ -10,10 +10,12 @@ from soulmem.core.frozen import thaw
 from soulmem.recall.facts import USER, is_fact, read_fact, speaker_of, time_said
 from soulmem.store import events
 from soulmem.store.events import Event
-from soulmem.store.search.terms import other_stems, spellings, stem
+from soulmem.store.search.terms import OTHER_LANGUAGE, other_stems, spellings, stem
 
 _LONGEST_QUOTE = 400
 _MOST_IN_OTHER_LANGUAGES = 20_000  # Characters. Stemming a word in every language is slow.
+_MOST_READ = 20_000  # Characters. Of a longer text, only the likely passages are read.
+_MOST_SOUGHT = 16
 _ACTIONS = (events.USER_ACTION, events.AGENT_ACTION)
 _SENTENCE = re.compile(r"[^.!?。！？\n]{1,120}(?![^\s.!?。！？])|[^.!?。！？\n]{1,120}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # In JSON each takes six characters.
@@ -29,6 +31,7 @@ def excerpt(text: str, size: int, wanted: Set[str]) -> str:
     """Return at most `size` characters of a text, from the passage with the `wanted` terms."""
     if len(text) <= size or not wanted:
         return clip(text, size)
+    text = text if len(text) <= _MOST_READ else _likely_passages(text, size, wanted)
     matches = _sentences_with(text, wanted, lambda word: {stem(word)})
     matches = matches or _sentences_with(text[:_MOST_IN_OTHER_LANGUAGES], wanted, other_stems)
     # A term that is all over the text does not tell which passage is meant.
@@ -43,6 +46,17 @@ def excerpt(text: str, size: int, wanted: Set[str]) -> str:
     if end < size:
         return clip(text, size)
     return "…" + clip(text[min(start, len(text) - size + 1) :], size - 1)
+
+
+def _likely_passages(text: str, size: int, wanted: Set[str]) -> str:
+    """Return a long text's start, and its passages in which the longest terms first occur."""
+    lowered = text.lower()
+    terms = sorted((t for t in wanted if t[0] != OTHER_LANGUAGE), key=lambda t: (-len(t), t))
+    # A stem may end in a letter that the word lacks, as "happi" does.
+    places = {lowered.find(t[:-1] if len(t) > 4 else t) for t in terms[:_MOST_SOUGHT]}
+    start = _MOST_READ // 2
+    later = [text[place - size : place + size] for place in sorted(places) if place > start - size]
+    return "…\n".join([text[:start], *later])
 
 
 def _sentences_with(

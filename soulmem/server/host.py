@@ -21,7 +21,8 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.5
 _IDLE_SECONDS = 60
 _MAX_IDLE_SOULS = 256
-_MAX_WAKING_SOULS = 16
+_MAX_WAKING_SOULS = 1000
+_MAX_OPENING_SOULS = 16  # So that many timers at once leave room in the store for the requests.
 _RETRY_SECONDS = 30
 
 
@@ -62,6 +63,7 @@ class Host:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._wake_slots = asyncio.Semaphore(_MAX_WAKING_SOULS)
+        self._opening_slots = asyncio.Semaphore(_MAX_OPENING_SOULS)
         self._waking: set[str] = set()
         self._retry_at: dict[str, float] = {}
 
@@ -173,10 +175,12 @@ class Host:
 
     async def _wake(self, soul_id: str) -> None:
         try:
-            async with self._wake_slots:
-                if not self.stopping:
-                    async with self.soul(soul_id) as soul:
-                        await soul.idle()
+            async with self._wake_slots, AsyncExitStack() as stack:
+                async with self._opening_slots:
+                    if self.stopping:
+                        return
+                    soul = await stack.enter_async_context(self.soul(soul_id))
+                await soul.idle()
         except ApiError:
             pass  # It was deleted meanwhile.
         except Exception:

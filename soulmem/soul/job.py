@@ -18,6 +18,9 @@ _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
 }
 
+needs_new_messages: list[ProcessFunction] = []
+"""The job functions whose scheduled runs skip a soul if all its messages have been summarized."""
+
 
 @dataclass(frozen=True, slots=True)
 class Job:

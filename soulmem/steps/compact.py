@@ -10,6 +10,7 @@ from soulmem.core.step.ask import Outcome, Progress, Run, ask, outcome_of
 from soulmem.core.step.cognitive_step import compound_step
 from soulmem.core.support.checks import check_count
 from soulmem.core.working_memory import WorkingMemory
+from soulmem.models.transport.speakers import written_name
 from soulmem.steps.tokens import (
     PER_RECORD,
     clip_middle,
@@ -192,6 +193,8 @@ async def _summarize(
 
 
 def _line(record: Memory, soul_name: str) -> str:
-    speaker = record.name or (soul_name if record.role is Role.ASSISTANT else record.role.value)
-    # Indented, so that no text can pose as another speaker's line.
-    return f"{speaker}: {full_text(record)}".replace("\n", "\n  ")
+    """Return a record as a line of a transcript, in which nobody can pose as another speaker."""
+    name = written_name(record.name or "")
+    is_soul = record.role is Role.ASSISTANT
+    speaker = (name or soul_name) if is_soul else f"{record.role.value} {name}".rstrip()
+    return "\n  ".join(f"{speaker}: {full_text(record)}".splitlines())

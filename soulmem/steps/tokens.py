@@ -11,6 +11,7 @@ from soulmem.core.memory import Memory
 
 PER_RECORD = 4
 _PER_MEDIA = 800
+_SAMPLE = 20_000  # Characters. A longer text is estimated from about so many of them.
 _OMITTED = "\n[... omitted ...]\n"
 
 # Tokens for one character, by the first code point of each range. Tokenizers spend from a quarter
@@ -41,7 +42,9 @@ def tokens_in(text: str) -> int:
     """Estimate the tokens in a text from the scripts that it is written in."""
     if text.isascii():
         return (len(text) + 3) // 4
-    return ceil(sum(count * _rate(char) for char, count in Counter(text).items()))
+    sample = text[:: len(text) // _SAMPLE | 1]
+    tokens = sum(count * _rate(char) for char, count in Counter(sample).items())
+    return ceil(tokens * (len(text) / len(sample)))
 
 
 def _rate(char: str) -> float:
@@ -95,10 +98,14 @@ def clip_middle(text: str, tokens: int) -> str:
 
 
 def shortened(record: Memory, tokens: int) -> Memory:
-    """Return the record with its text cut to about `tokens` at most. Images and audio stay."""
-    text = clip_middle(record.text, tokens)
-    if text == record.text:
-        return record
+    """Return the record cut to about `tokens` at most. Its first image or recording stays."""
     parts = () if isinstance(record.content, str) else record.content
     media = [part for part in parts if not isinstance(part, TextPart)]
-    return record.replace(content=[text, *media] if media else text, incomplete=True)
+    text = record.text
+    kept = media[: max((tokens - min(tokens_in(text), tokens // 2)) // _PER_MEDIA, 1)]
+    text = clip_middle(text, max(tokens - _PER_MEDIA * len(kept), tokens // 2))
+    if left_out := len(media) - len(kept):
+        text = f"{text}\n[... {left_out} more images or recordings omitted ...]".lstrip()
+    if text == record.text:
+        return record
+    return record.replace(content=[text, *kept] if kept else text, incomplete=True)

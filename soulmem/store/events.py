@@ -26,6 +26,7 @@ BLOCK_CHANGED = "memory.block.changed"
 PROPOSAL = "memory.proposal."  # Followed by the proposal's status, or "created".
 REWOUND = "soul.rewound"
 FAILED = "soul.failed"
+SET_ASIDE = "memory.set_aside"  # A provider kept refusing a record.
 FACT = "memory.fact"
 TOPIC = "memory.fact.topic"
 NOTE = "memory.note"

@@ -53,10 +53,11 @@ class Failures:
         )
         tx.run("DELETE FROM failures WHERE soul = ? AND number <= ?", key, number - MOST_FAILURES)
 
-    def list(self) -> list[FailedTurn]:
-        """Return the failures that no rewind has undone, oldest first."""
-        sql = f"SELECT time, detail FROM failures AS f WHERE soul = ? AND {_LIVE} ORDER BY number"
-        return [_read(time, decode(detail)) for time, detail in self._tx.run(sql, self._soul.key)]
+    def list(self, since: int = 0) -> list[FailedTurn]:
+        """Return the failures that no rewind has undone, oldest first. `since` is a revision."""
+        sql = f"SELECT time, detail FROM failures AS f WHERE soul = ? AND revision >= ? AND {_LIVE}"
+        rows = self._tx.run(f"{sql} ORDER BY number", self._soul.key, since)
+        return [_read(time, decode(detail)) for time, detail in rows]
 
 
 def _read(time: int, detail: dict[str, Any]) -> FailedTurn:

@@ -8,6 +8,7 @@ import pytest
 from soulmem import UsageError, WorkingMemory
 from soulmem.cluster import open_worker
 from soulmem.server import create_app, host
+from soulmem.soul import Blueprint
 from soulmem.store import open_store
 from soulmem.testing import FakeClock
 from tests.server.serving import (
@@ -53,6 +54,32 @@ async def test_timer_that_another_process_set_fires_for_an_open_soul():
             await soul.send("remind: 60")
         clock.advance(61)
         await eventually(lambda: has_nudged(api))
+
+
+async def test_timers_do_not_wait_for_other_souls_models():
+    ada, clock, started, answered = Blueprint("Ada"), FakeClock(), [], asyncio.Event()
+
+    @ada.process
+    async def chat(memory, turn):
+        turn.schedule("nudge", after=60)
+        return memory
+
+    @ada.process
+    async def nudge(memory, turn):
+        started.append(turn.soul_id)
+        await answered.wait()
+        return memory
+
+    async with open_store(clock=clock) as store:
+        for n in range(40):
+            async with ada.open(f"user-{n}", store=store) as soul:
+                await soul.send("Hello!")
+        clock.advance(60)
+        async with serving(ada, store=store):
+            try:
+                await until(lambda: len(started) == 40)
+            finally:
+                answered.set()
 
 
 async def test_job_runs_on_its_schedule():

@@ -27,6 +27,9 @@ from soulmem.core.working_memory import WorkingMemory, pins_of, with_pins
 
 V = TypeVar("V")
 
+MAX_REPLY = 1_000_000  # Characters, which is more than any model writes on purpose.
+MAX_CALLS = 256
+
 
 @dataclass(slots=True)
 class Run:
@@ -110,9 +113,10 @@ async def ask(
                 _ReplyReader(request, [text_filter(memory)] if text_filter else []),
             )
             try:
-                async with aclosing(_receive(model, request, run.streaming)) as received:
+                async with aclosing(receive(model, request, run.streaming)) as received:
                     async for item in received:
                         if isinstance(item, Reply):
+                            check_size(_size(item), len(item.tool_calls))
                             reply = item
                         elif text := reader.feed(item):
                             yield text
@@ -156,6 +160,7 @@ class _ReplyReader:
 
     def feed(self, text: str) -> str:
         self._received += len(text)
+        check_size(max(self._received, len(self._answer)))
         text = self._chain.feed(text)
         self._answer.append(text)
         return text
@@ -176,7 +181,20 @@ class _ReplyReader:
         return rest, reply
 
 
-def _receive(model: Model, request: Request, streaming: bool) -> AsyncGenerator[str | Reply, None]:
+def check_size(characters: int, calls: int = 0) -> None:
+    """Raise `TruncatedError` if a reply has grown so large that its model must be stuck."""
+    if characters > MAX_REPLY or calls > MAX_CALLS:
+        limit = f"{MAX_CALLS} tool calls" if calls > MAX_CALLS else f"{MAX_REPLY:,} characters"
+        raise TruncatedError(f"The reply was cut off at {limit}. Set max_tokens, or try again.")
+
+
+def _size(reply: Reply) -> int:
+    calls = sum(len(str(call.to_dict())) for call in reply.tool_calls)
+    return len(reply.text) + len(reply.reasoning or "") + calls
+
+
+def receive(model: Model, request: Request, streaming: bool) -> AsyncGenerator[str | Reply, None]:
+    """Make one model call, within its timeout and the wrappers that measure it."""
     streams = streaming and hasattr(model, "stream")
     items = model.stream(request) if streams else Model.stream(model, request)
     if (timeout := request.options.timeout) is not None:

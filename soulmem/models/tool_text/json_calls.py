@@ -14,6 +14,7 @@ from soulmem.core.content import ToolCall
 from soulmem.core.errors import InvalidOutputError, TruncatedError
 from soulmem.core.filters import Chain, Clean, SplitReasoning, Unfence
 from soulmem.core.model import Model, Reply, Request, ToolSpec
+from soulmem.core.step.ask import check_size
 from soulmem.core.step.prompt import call_as_text, with_system_text
 from soulmem.models.metering import metered, note_rewrite
 from soulmem.models.transport.retries import Items, whole
@@ -35,8 +36,10 @@ class JsonCalls:
     async def answer(self, send: Callable[[Request], Items], request: Request) -> Items:
         """Answer a request that has tools, through a `send` that takes none."""
         spoken = Chain(Clean(), SplitReasoning(), Unfence(), _ReplyText())
+        received = 0  # The step sees only what is spoken, so it cannot count the rest.
         async with aclosing(send(self._constrained(request))) as items:
             async for item in items:
+                check_size(received := received + (0 if isinstance(item, Reply) else len(item)))
                 yield self._read(item) if isinstance(item, Reply) else spoken.feed(item)
 
     def _constrained(self, request: Request) -> Request:

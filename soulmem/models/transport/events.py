@@ -6,12 +6,15 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from soulmem.core.errors import TruncatedError
 from soulmem.models.transport.failures import Failure, reported
 
 _BOM = b"\xef\xbb\xbf"
 _LEADING = re.compile(rb"\A(?:\s|%b)*+" % _BOM)
 _IGNORED = (b":", b"id:", b"retry:")
 _STRAY_LINES = 200
+# In bytes. Most of a stream is the JSON around each token, so every event raises the allowance.
+_ALLOWED, _PER_EVENT, _MOST = 8_000_000, 400, 64_000_000
 
 
 class EventReader:
@@ -30,9 +33,14 @@ class EventReader:
         self._data: list[bytes] = []
         self._event = b""
         self._stray: list[bytes] = []
+        self._bytes = self._events = 0
 
     def feed(self, chunk: bytes) -> list[Any]:
-        """Return the events that these bytes complete."""
+        """Return the events that these bytes complete. Raise `Failure` if the body never ends."""
+        self._bytes += len(chunk)
+        if self._bytes > min(_ALLOWED + _PER_EVENT * self._events, _MOST):
+            words = f"The reply was cut off after {self._bytes:,} bytes. Set max_tokens."
+            raise Failure(words, TruncatedError)
         if not self.streamed and not self._is_document:
             chunk = _LEADING.sub(b"", b"".join([*self._held, chunk]))
             self._held.clear()
@@ -55,6 +63,7 @@ class EventReader:
         for line in lines:
             if (line or self._data or self._event) and not self.done:
                 self._read(line, events)
+        self._events += len(events)
         return events
 
     def flush(self) -> list[Any]:

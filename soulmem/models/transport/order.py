@@ -6,6 +6,7 @@ from typing import NamedTuple
 from soulmem.core.content import Part, TextPart
 from soulmem.core.memory import Memory, Role
 from soulmem.core.step.prompt import is_passing
+from soulmem.models.transport.speakers import written_name
 
 _OPENING = Memory(Role.USER, "(The conversation begins.)")
 _GO_ON = Memory(Role.USER, "(Go on.)")
@@ -52,7 +53,7 @@ def as_message(item: Memory | Message) -> Message:
 
 def speaker_label(record: Memory) -> str:
     """Return "Name: " for a user record that has a name, and "" for any other."""
-    name = " ".join(record.name.split()) if record.name and record.role is Role.USER else ""
+    name = written_name(record.name) if record.name and record.role is Role.USER else ""
     return f"{name}: " if name else ""
 
 

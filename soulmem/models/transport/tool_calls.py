@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from soulmem.core.content import ToolCall
+from soulmem.core.step.ask import check_size
 
 
 @dataclass(slots=True)
@@ -49,6 +50,7 @@ class ToolCallDrafts:
             if piece.name or piece.arguments or piece.id:
                 piece.name = piece.name or (draft.name if draft else "")
                 self._drafts.append(piece)
+                check_size(len(piece.arguments), len(self._drafts))
             return
         draft.id = draft.id or piece.id
         draft.name += piece.name if piece.name != draft.name else ""
@@ -56,6 +58,7 @@ class ToolCallDrafts:
         if piece.arguments.lstrip().startswith("{") and draft.closed:
             draft.arguments = ""  # A placeholder, or the same call sent again in full.
         draft.arguments += piece.arguments
+        check_size(len(draft.name) + len(draft.arguments))
 
     def finish(self) -> tuple[ToolCall, ...]:
         """The calls, each with an id of its own."""
@@ -88,6 +91,7 @@ def _parted(arguments: str) -> list[str]:
         except (ValueError, RecursionError):
             break
         objects.append(rest[:end])
+        check_size(0, len(objects))
         rest = rest[end:].lstrip()
     # An empty object among others was a placeholder.
     return [arguments] if rest else [each for each in objects if each != "{}"] or ["{}"]

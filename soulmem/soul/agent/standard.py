@@ -15,6 +15,7 @@ from soulmem.soul.agent.guidance import (
     without_guidance,
 )
 from soulmem.soul.agent.toolset import agent_tools, offered_specs, schema_tokens
+from soulmem.soul.job import needs_new_messages
 from soulmem.soul.run.turn import telling_time
 from soulmem.soul.turn import Turn
 from soulmem.steps.speech import speech_filter
@@ -73,6 +74,9 @@ async def daily_summaries(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
     timeout = turn.config.timeout
     memory, _ = await DailySummaries(turn.events).update(memory, seconds=timeout and timeout / 2)
     return memory
+
+
+needs_new_messages.append(daily_summaries)
 
 
 async def pass_on_to_honcho(memory: WorkingMemory, turn: Turn) -> WorkingMemory:

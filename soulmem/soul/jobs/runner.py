@@ -9,9 +9,10 @@ import anyio
 from soulmem.concurrency import map_concurrently
 from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.support.checks import check_count
+from soulmem.recall.progress import has_unread
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import describe
-from soulmem.soul.job import Job
+from soulmem.soul.job import Job, needs_new_messages
 from soulmem.soul.jobs.ledger import Ledger
 from soulmem.soul.perception import OWN_PREFIX, Perception
 from soulmem.soul.run.audit import failure_note, run_tag
@@ -32,7 +33,8 @@ _UNSEEN_FAILURE = "Its turn failed after the run was interrupted. See the log of
 class JobReport:
     """The progress of one run of a job, by soul id. `failed` maps each id to its error.
 
-    The souls in `skipped` finished this run before it was interrupted, or have been deleted.
+    The souls in `skipped` finished this run before it was interrupted, or have been deleted. A
+    scheduled run of the standard "daily_summaries" also skips the souls that have no new message.
     """
 
     job: str
@@ -83,7 +85,7 @@ class JobRunner:
 
         async def work(_: int) -> None:
             for id in waiting:
-                outcome = await self._run_on(id, job, run)
+                outcome = await self._run_on(id, job, run, scheduled=at is not None)
                 if isinstance(outcome, str):
                     failed[id] = outcome
                 else:
@@ -129,14 +131,17 @@ class JobRunner:
             )
         return sorted(wanted)
 
-    async def _run_on(self, soul_id: str, job: Job, run: str) -> bool | str:
+    async def _run_on(self, soul_id: str, job: Job, run: str, *, scheduled: bool) -> bool | str:
         """Return whether the job ran on a soul just now, or else the error that it failed with."""
         config, soul = self.config, SoulStore(self.store, soul_id)
         id, now = f"{OWN_PREFIX}job:{job.name}:{run}", config.clock.now()
         perception = Perception(kind="job", action=job.name, data={"run": run}, id=id, time=now)
 
         def status(tx: SoulTx) -> str:
-            return entry.status if (entry := tx.inbox.get(id)) else "pending"
+            if entry := tx.inbox.get(id):
+                return entry.status
+            may_skip = scheduled and job.function in needs_new_messages
+            return "done" if may_skip and not has_unread(tx.log) else "pending"
 
         def note_failure(tx: SoulTx) -> str:
             if noted := tx.log.list(types=events.AUDIT, tags=run_tag(perception), limit=1):

@@ -20,6 +20,7 @@ from soulmem.soul.reply import Listener, TurnReply
 from soulmem.soul.run.draft import Draft
 from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.run.processes import run_processes
+from soulmem.soul.run.refusals import RefusalGuard
 from soulmem.soul.run.turn import TurnIO
 from soulmem.soul.runtime.approved_call import carry_out
 from soulmem.soul.runtime.claim import Claim
@@ -171,16 +172,23 @@ async def run_draft(
         interruption=stop or Interruption(),
     )
     token = _running.set((*_running.get(), (anyio.get_current_task().id, soul.head.uid)))
+    guard = RefusalGuard(empty.start.memory, lambda: soul.read(_errors_since_last_reply))
     try:
-        draft = await run_processes(
-            config,
-            empty.start,
-            empty.perception,
-            io,
-            repeat=empty.repeat,
-            merged=empty.merged,
-            only=only,
-        )
-        return replace(draft, in_place_of=empty.in_place_of)
+        with guard.watching():
+            draft = await run_processes(
+                config,
+                empty.start,
+                empty.perception,
+                io,
+                repeat=empty.repeat,
+                merged=empty.merged,
+                only=only,
+            )
+        return replace(guard.applied_to(draft), in_place_of=empty.in_place_of)
     finally:
         _running.reset(token)
+
+
+def _errors_since_last_reply(tx: SoulTx) -> list[str]:
+    answered = (turn.number for turn in tx.history.live_turns() if "error" not in turn.detail)
+    return [failure.error for failure in tx.failures.list(since=next(answered, 0))]

@@ -22,6 +22,7 @@ from soulmem.store.souls import SoulRow
 # A new snapshot is written once the deltas since the last one are this many times its size. That
 # bounds both the disk space that snapshots take and the deltas that loading must replay.
 _DELTAS_PER_SNAPSHOT = 8
+_MOST_EXTRA = 64_000  # For a large mind, they exceed its size by only so many bytes.
 _RECORDS_PER_STEP = 4  # How far back a step's reply is looked for. Tool results may follow it.
 
 
@@ -62,7 +63,7 @@ def commit(
 
     if head is None or soul.snapshot <= 0:
         delta = encode([["set", document], diff_numbers((), numbers)])
-        snapshot, until_next = 1, _DELTAS_PER_SNAPSHOT * len(delta)
+        snapshot, until_next = 1, min(_DELTAS_PER_SNAPSHOT * len(delta), len(delta) + _MOST_EXTRA)
     else:
         delta = encode([diff(head.document, document), diff_numbers(head.numbers, numbers)])
         snapshot, until_next = 0, soul.snapshot - len(delta)

@@ -32,21 +32,30 @@ def diff(old: Any, new: Any) -> Delta | None:
     return ["set", new]
 
 
-def patch(old: Any, delta: Delta | None) -> Any:
-    """Apply a delta, without changing `old`."""
+def patch(old: Any, delta: Delta | None, *, in_place: bool = False) -> Any:
+    """Apply a delta. `in_place` saves copying `old`, and may change it and the values set in it."""
     match delta:
         case None:
             return old
         case ["set", value]:
             return value
+        case ["splice", start, stop, list(items)] if in_place:
+            old[start:stop] = items
+            return old
         case ["splice", start, stop, new]:
             return old[:start] + new + old[stop:]
         case ["keys", changes, removed]:
-            kept = {key: value for key, value in old.items() if key not in removed}
-            return kept | {key: patch(old.get(key), change) for key, change in changes.items()}
+            new = old if in_place else {**old}
+            for key in removed:
+                new.pop(key, None)
+            for key, change in changes.items():
+                new[key] = patch(new.get(key), change, in_place=in_place)
+            return new
         case ["items", changes]:
-            by_index = dict(changes)
-            return [patch(item, by_index.get(index)) for index, item in enumerate(old)]
+            new = old if in_place else [*old]
+            for index, change in changes:
+                new[index] = patch(new[index], change, in_place=in_place)
+            return new
     raise ValueError(f"{delta!r:.60} is not a delta")
 
 

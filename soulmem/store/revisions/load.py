@@ -70,7 +70,8 @@ def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], t
     numbers: list[int] = []
     with reading_revision(soul, revision):
         for change, ranges in _deltas(tx, soul, -1, revision):
-            document, numbers = patch(document, change), patch_numbers(numbers, ranges)
+            document = patch(document, change, in_place=True)
+            numbers = patch_numbers(numbers, ranges)
     return document, tuple(numbers)
 
 

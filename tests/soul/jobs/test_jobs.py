@@ -330,3 +330,28 @@ async def test_workers_run_the_turns_and_a_failure_comes_back(postgres_url):
 def test_a_schedule_in_the_place_of_the_function_is_told_its_keyword():
     with pytest.raises(UsageError, match="by keyword: cron="):
         blueprint().job("30 3 * * *")
+
+
+async def test_scheduled_summaries_skip_a_soul_with_nothing_new(store, clock):
+    ada, model = Blueprint("Ada"), FakeModel(auto=True)
+    ada.job(name="tidy", cron="@daily")(lambda memory, turn: memory)
+
+    async def night(job):
+        clock.advance(timedelta(days=1))
+        report = await ada.run_job(job, store=store, model=model, at=clock.now())
+        return report.done, report.skipped
+
+    async def say(id):
+        async with ada.open(id, store=store, model=model) as soul:
+            await soul.send("I live in Oslo.")
+
+    await say("kim")
+    await say("sam")
+    assert sorted((await night("daily_summaries"))[0]) == ["kim", "sam"]
+    await say("sam")
+    idle = await store.export_soul("kim")
+    assert await night("daily_summaries") == (("sam",), ("kim",))
+    assert await store.export_soul("kim") == idle
+    assert sorted((await night("tidy"))[0]) == ["kim", "sam"]
+    by_hand = await ada.run_job("daily_summaries", store=store, model=model)
+    assert sorted(by_hand.done) == ["kim", "sam"]
