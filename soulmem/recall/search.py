@@ -1,8 +1,10 @@
 """Searches across a soul's layers of memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Unpack
 
+from soulmem.recall.results import Result
+from soulmem.recall.text import clip
 from soulmem.recall.validity import FactHistory
 from soulmem.store import events
 from soulmem.store.events import Event
@@ -15,6 +17,7 @@ ASIDES = (events.AGENT_THOUGHT, events.AUDIT, events.TOPIC)
 """The types that a soul may look up, but that are not worth a place in a prompt unasked."""
 
 MOST_MATCHES = 1000
+_LONGEST_CORRECTION = 600
 
 
 async def search_layers(
@@ -27,6 +30,16 @@ async def search_layers(
     replaced = asks_what_changed(query)
     history = await FactHistory.load(log, found, replaced=replaced)
     return history.brought_up_to_date(found, replaced=replaced)[:limit]
+
+
+async def outdated_notes(log: EventLog, found: Sequence[Event]) -> dict[int, Result]:
+    """Return, by event id, what a list must add: `outdated_by` for an event that is stale."""
+    history = await FactHistory.load(log, found)
+    notes: dict[int, Result] = {}
+    for event in found:
+        text = " ".join(fact.text for fact in history.corrections(event))
+        notes[event.id] = {"outdated_by": clip(text, _LONGEST_CORRECTION)} if text else {}
+    return notes
 
 
 async def matching(log: EventLog, query: str, **filters: Unpack[Filters]) -> list[Event]:

@@ -11,7 +11,7 @@ from soulmem.recall import results
 from soulmem.recall.facts import time_said
 from soulmem.recall.optional_memory import AsyncFunction, without_memory
 from soulmem.recall.results import Result, at_most, errors_as_results, failure, fitting, iso_time
-from soulmem.recall.search import matching, search_layers
+from soulmem.recall.search import matching, outdated_notes, search_layers
 from soulmem.recall.summaries import DailySummaries
 from soulmem.recall.text import clip, excerpt
 from soulmem.store import events
@@ -98,10 +98,12 @@ class _MemoryTools(OwnTools):
             found = await log.list(since=since, types=types, limit=_MOST_EVENTS, newest=True)
             found.reverse()
             count = await log.count(since=since, types=types)
+        notes = await outdated_notes(log, found := found[:_MOST_EVENTS])
         shown = fitting(
             results.event_header(event)
             | {"preview": excerpt(results.text_or_data(event), _PREVIEW, wanted)}
-            for event in found[:_MOST_EVENTS]
+            | notes[event.id]
+            for event in found
         )
         return {
             "total_events": await log.count(since=since),
@@ -153,7 +155,11 @@ class _MemoryTools(OwnTools):
             raise UsageError(f'tags must be a list such as ["work"], not {tags!r:.40}.')
         every = tags if match_all else None
         found = await self._log.list(tags=tags, all_tags=every, limit=_MOST_EVENTS, newest=True)
-        shown = fitting(results.event_header(e) | {"data": results.data_of(e)} for e in found[::-1])
+        notes = await outdated_notes(self._log, found)
+        shown = fitting(
+            results.event_header(event) | {"data": results.data_of(event)} | notes[event.id]
+            for event in reversed(found)
+        )
         return {
             "search_tags": results.short_tags(tags),
             "match_mode": "all" if match_all else "any",

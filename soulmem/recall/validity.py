@@ -102,6 +102,12 @@ class FactHistory:
                 result.setdefault(each.id, each)
         return list(result.values())
 
+    def corrections(self, event: Event) -> list[Fact]:
+        """Return the current facts that have outdated a message, or replaced a fact."""
+        newer = [self._facts[e.id] for e in self.brought_up_to_date([event]) if is_fact(e)]
+        still_holds = is_fact(event) and self._facts[event.id].text in {f.text for f in newer}
+        return [] if still_holds else newer
+
     def _replaced(self, key: tuple[str, ...]) -> Iterator[tuple[Fact, datetime]]:
         """Yield a subject's replaced facts, newest first, each with the time when it ended."""
         ends: dict[str, datetime | None] = {}

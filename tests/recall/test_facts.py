@@ -168,3 +168,22 @@ async def test_hearsay_about_someone_who_spoke_on_another_day_replaces_nothing(l
     await log.append(USER, "He is in Rome", source="Mira", time=on(3))
     await DailySummaries(log).run(noting(*MOVE, ("in Rome", "home city", "Tobias lives in Rome.")))
     assert [fact.text for fact in await DailySummaries(log).facts()] == ["Sam's home is Leeds."]
+
+
+async def test_tools_that_list_events_say_what_has_outdated_each(log):
+    await learned(log, ["user: I live in Leeds", "user: Soup", "user: We moved to Bergen"], *MOVE)
+    tools, now = create_memory_tools(log), "Sam's home is Bergen."
+    recent = await tools["search_recent_memory"](hours=1e9, query="Leeds", event_type=USER)
+    assert [(e["preview"], e["outdated_by"]) for e in recent["events"]] == [
+        ("I live in Leeds", now)
+    ]
+    listed = await tools["search_recent_memory"](hours=1e9, event_type=USER)
+    assert [e.get("outdated_by") for e in listed["events"]] == [now, None, None]
+    tagged = await tools["search_memory_by_tags"](["other"])
+    assert [e.get("outdated_by") for e in tagged["events"]] == [now, None]
+
+
+async def test_a_fact_that_was_said_again_is_not_outdated(log):
+    await learned(log, ["user: I live in Leeds", "user: Still in Leeds"], *MOVE)
+    tagged = await create_memory_tools(log)["search_memory_by_tags"](["other"])
+    assert [e.get("outdated_by") for e in tagged["events"]] == [None, None]
