@@ -87,7 +87,7 @@ async def test_a_backlog_a_blank_and_a_huge_message_all_get_through(log, server)
     assert "".join(contents(server)) == "".join(texts).replace(" ", "")
 
 
-@pytest.mark.parametrize("trouble", ["down", "junk", "hang"])
+@pytest.mark.parametrize("trouble", ["down", "junk", pytest.param("hang", marks=pytest.mark.slow)])
 async def test_when_honcho_fails_the_turn_goes_on_and_nothing_is_lost(store, server, trouble):
     server.trouble = trouble
     tutor = Blueprint("Ada", honcho=connect(server, timeout=0.2 if trouble == "hang" else 30))

@@ -102,6 +102,7 @@ async def test_hanging_embedder_holds_up_no_turn_search_or_close(monkeypatch):
             await soul.events.embedded()
 
 
+@pytest.mark.slow
 async def test_search_uses_the_vectors_there_are_while_others_are_awaited(monkeypatch):
     async def hold(texts):
         if "slow" in texts:

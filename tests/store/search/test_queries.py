@@ -3,6 +3,7 @@
 import asyncio
 import math
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -59,6 +60,7 @@ PIECES = st.sampled_from(
 TEXTS = st.text() | st.lists(PIECES | st.text(max_size=3), max_size=8).map(" ".join)
 
 
+@pytest.mark.slow
 def test_any_text_is_a_query_and_any_text_with_a_word_finds_itself(location):
     opening = open_store(location, embedder=by_topic)
 

@@ -1,3 +1,5 @@
+import pytest
+
 from soulmem.store import open_store
 from tests.support.events import SAID, day, found, note, talk
 from tests.support.souls import blueprint
@@ -76,6 +78,7 @@ async def test_thoughts_give_way_to_what_was_said(log):
     assert await found(log, "bees") == ["I keep bees in the garden.", "Bees!"]
 
 
+@pytest.mark.slow
 async def test_filter_finds_a_weak_match_in_a_long_log(log):
     await note(log, "tea, among a good many other words", tags=["rare"])
     await note(log, *["tea"] * 510, "the last of one block", "the first of the next")

@@ -1,6 +1,7 @@
 import sys
 
 import anyio
+import pytest
 
 from soulmem.store import open_store
 from tests.support.events import note
@@ -45,6 +46,7 @@ async def test_subscriber_resumes_after_an_id_however_far_behind(log):
     assert await take(log.subscribe(after=5), 115) == texts[5:]
 
 
+@pytest.mark.slow
 async def test_subscriber_hears_another_process(location, log):
     subscription = log.subscribe()
     async with anyio.create_task_group() as tasks:
