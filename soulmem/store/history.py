@@ -37,8 +37,8 @@ class Revision:
     """One commit of a soul. It is `live` unless a rewind has undone it.
 
     `kind` is "created", "blueprint", "turn", "heard", "timer", "job", "subprocess", "zone",
-    "call", "edit", "approve", "reject", "rewind" or "fork". `process` is the last one that ran.
-    `error` is set if it failed. `merged_ids` are the later messages that it answered with
+    "call", "edit", "approve", "reject", "import", "rewind" or "fork". `process` is the last one
+    that ran. `error` is set if it failed. `merged_ids` are the later messages that it answered with
     `perception_id`.
     """
 

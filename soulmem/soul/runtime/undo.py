@@ -18,6 +18,7 @@ from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.load import Version
 from soulmem.store.revisions.merge import merge_text
 from soulmem.store.soul_tx import RevisionRow, SoulTx
+from soulmem.store.transfer.chats import IMPORT
 
 
 def rewind(tx: SoulTx, config: SoulConfig, revision: int | None) -> None:
@@ -34,8 +35,14 @@ def take_back(tx: SoulTx, config: SoulConfig, turn: RevisionRow) -> None:
 
 
 def go_back(tx: SoulTx, config: SoulConfig, revision: int, kept: list[int], **detail: int) -> None:
-    """Commit an earlier mind, with the edits of the revisions in `kept` made again."""
-    _commit(tx, config, _keeping(tx, config, revision, kept), {"kept": kept, **detail})
+    """Commit an earlier mind, with the edits of the revisions in `kept` made again.
+
+    Chats that were imported since stay in the log.
+    """
+    later = tx.history.since(revision, live_only=True)
+    imports = [row.number for row in later if row.kind == IMPORT]
+    stays = {"kept": kept, "imports": imports} if imports else {"kept": kept}
+    _commit(tx, config, _keeping(tx, config, revision, kept), {**stays, **detail})
 
 
 def mind_before(tx: SoulTx, config: SoulConfig, turn: RevisionRow) -> Mind:

@@ -1,0 +1,1 @@
+"""Readers for character cards, lorebooks and Letta agents."""

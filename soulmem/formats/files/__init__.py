@@ -1,0 +1,1 @@
+"""Opens a file, unwraps the JSON in it, and tells its format by its content."""
