@@ -22,7 +22,7 @@ from soulmem.testing import FakeModel
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 PACKAGES = ["", ".steps", ".testing", ".soul", ".store", ".recall", ".server", ".cluster"]
-PACKAGES += [".telemetry", ".tools"]
+PACKAGES += [".formats", ".telemetry", ".tools"]
 
 # These are made for the user, so how they are made is ours to change.
 _HANDED_OUT = {"CognitiveStep", "EventLog", "Mind", "ReplyStream", "Soul", "Store", "Stream"}

@@ -21,6 +21,7 @@ from tests.server.serving import (
 
 FOR_END_USERS = {
     "get_identity",
+    "get_picture",
     "get_soul",
     "list_messages",
     "send_message",

@@ -5,6 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import Field
 
+from soulmem.formats import Character
 from soulmem.server.access import Anyone, host_of
 from soulmem.server.bodies import Output
 
@@ -20,6 +21,8 @@ class Identity(Output):
     soul: str | None = Field(description="The soul that an end user's token is for.")
     blueprint: str = Field(description="The blueprint's name.")
     protected: bool = Field(description="Whether the server has a token.")
+    greeting: str | None = Field(description="What a new soul says first.")
+    picture: bool = Field(description="Whether `GET /picture` has one.")
 
 
 @router.head("/health", include_in_schema=False)  # What uptime monitors send.
@@ -33,9 +36,12 @@ async def get_health(request: Request) -> Health:
 @router.get("/me")
 async def get_identity(caller: Anyone, request: Request) -> Identity:
     """Return the role and the soul that the caller's token gives access to."""
+    blueprint = caller.host.blueprint
     return Identity(
         role="developer" if caller.is_developer else "end_user",
         soul=caller.soul.id if caller.soul else None,
-        blueprint=caller.host.blueprint.name,
+        blueprint=blueprint.name,
         protected=request.app.state.token is not None,
+        greeting=blueprint.greeting or None,
+        picture=isinstance(blueprint, Character) and blueprint.picture is not None,
     )
