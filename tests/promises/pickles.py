@@ -17,7 +17,7 @@ from pathlib import Path
 import anyio
 
 import soulmem
-from soulmem import recall, soul, steps, store, testing
+from soulmem import formats, recall, soul, steps, store, testing
 from tests.promises import specimen
 
 
@@ -47,6 +47,11 @@ def built():
         soul.StartOver(),
         soul.TurnReply(3, ("Hello", "Bye"), (action,)),
         testing.Raw("{", incomplete=True),
+        store.FailedTurn("Hi", "It failed.", specimen.START, (), "message", "p-1"),
+        store.ModelCall(specimen.START, "sam", "Ada", "p-1", 3, 0, "quiz", "", "local", usage, 0.5),
+        store.Cost(usage, 0.5),
+        entry := formats.LoreEntry("It sank in May.", ["wreck"]),
+        formats.Lorebook([entry], recursive=True),
     ]
 
 
@@ -54,7 +59,9 @@ def others():
     """Errors, functions, models and other objects that have no useful `==`."""
     memory = soulmem.WorkingMemory("Ada", [soulmem.Memory("user", "Hi")], model="local")
     special = {soulmem.StepLimitError: [memory], soulmem.InvalidOutputError: [soulmem.Reply("{")]}
-    public = [getattr(p, name) for p in (soulmem, soul, store, recall) for name in p.__all__]
+    public = [
+        getattr(p, name) for p in (soulmem, soul, store, recall, formats) for name in p.__all__
+    ]
     errors = [kind for kind in public if inspect.isclass(kind) and issubclass(kind, Exception)]
     return [
         *(kind("It failed.", *special.get(kind, ())) for kind in errors),
