@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Literal
 
 from soulmem.core.errors import StoreError
+from soulmem.store.background import logger
 from soulmem.store.db import schema
 from soulmem.store.db.database import Row, Statements, Tx
 from soulmem.store.db.presence import FilePresence
+from soulmem.store.db.scrub import SharedFile, scrub
 
 _APPLICATION_ID = int.from_bytes(b"soul")
 _BUSY_SECONDS = 120
@@ -49,7 +51,10 @@ class SQLite:
         with self._errors(), ExitStack() as on_failure:
             found = self._inspect(path) if path else 0
             self._writer = on_failure.enter_context(closing(self._connect()))
+            self._file = SharedFile.at(path) if path else None
             self._configure()
+            if found == 1:
+                self._vacuum()
             if found < len(schema.MIGRATIONS):
                 self._migrate()
             self._seen = self._data_version()
@@ -78,23 +83,15 @@ class SQLite:
         return set() if seen == self._seen else None
 
     def scrub(self) -> None:
-        # Zeroing deleted rows is not enough: rows that moved between pages leave copies.
-        with self._errors(), self._writing:
-            try:
-                self._writer.execute("VACUUM")
-            except sqlite3.OperationalError as error:
-                raise StoreError(
-                    f"The soul is deleted, but traces of its text may remain in {self.location} "
-                    f"({error}). Free disk space for a copy of it, then run VACUUM."
-                ) from error
-            deadline = time.monotonic() + _BUSY_SECONDS
-            while self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    raise StoreError(
-                        f"The soul is deleted, but a long read keeps its old pages in "
-                        f"{self.location}-wal. Closing the file in every program removes them."
-                    )
-                time.sleep(0.01)
+        try:
+            if self._file is not None:
+                scrub(self._file, self._connect, self._writing, _BUSY_SECONDS)
+        except (sqlite3.Error, OSError) as error:
+            cause = "a long read holds on to them" if isinstance(error, TimeoutError) else error
+            raise StoreError(
+                f"The text is erased, but old bytes of it may remain in {self.location} ({cause}). "
+                "They are cleared when the store is next opened."
+            ) from error
 
     def close(self) -> None:
         while not self._idle.empty():
@@ -102,6 +99,7 @@ class SQLite:
         with self._writing:
             self._writer.close()
         self._presence.close()
+        self._file = None
 
     @contextmanager
     def _connection(self, write: bool) -> Iterator[sqlite3.Connection]:
@@ -154,8 +152,17 @@ class SQLite:
                     raise
                 time.sleep(0.01)
         self._writer.execute("PRAGMA synchronous = FULL")
+        self._writer.execute("PRAGMA secure_delete = ON")
         self._writer.execute("PRAGMA wal_autocheckpoint = 200")
         self._writer.execute("PRAGMA journal_size_limit = 1000000")
+
+    def _vacuum(self) -> None:
+        """Drop the old copies of rows in a file that was written without `secure_delete`."""
+        try:
+            self._writer.execute("VACUUM")
+        except sqlite3.OperationalError as error:
+            message = "%s may hold old copies of text that is erased later (%s). Run VACUUM on it."
+            logger.warning(message, self.location, error)
 
     def _migrate(self) -> None:
         with self.transaction(write=True) as tx:

@@ -1,0 +1,96 @@
+"""Deletes souls a piece at a time, and clears the bytes of what was deleted or forgotten.
+
+A row of `souls` in the space "deleted" stands for work that is not finished. It is removed last,
+so after a crash, the next process that opens the store does the rest.
+"""
+
+from functools import partial
+
+import anyio
+
+from soulmem.core.errors import StoreError
+from soulmem.core.frozen import new_id
+from soulmem.store import souls
+from soulmem.store.background import logger
+from soulmem.store.db.database import Tx
+from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.schema import SOUL_TABLES
+from soulmem.store.definitions import DefinitionTx
+from soulmem.store.ledger.calls import disown
+from soulmem.store.souls import SoulRow
+
+_SPACE = "deleted"
+_ROWS_AT_ONCE = 500
+_PAUSE_SECONDS = 0.005  # A writer in another process gets the lock only while it is free.
+
+# The tables that grow with a soul's past, with the rest of each one's primary key.
+_KEYS = {
+    "records": ("number",),
+    "revisions": ("number",),
+    "inbox": ("id",),
+    "block_changes": ("revision", "label"),
+    "events": ("id",),
+    "event_tags": ("tag", "id"),
+    "postings": ("block", "term"),
+    "vocabulary": ("term",),
+    "vectors": ("embedder", "id"),
+    "requests": ("revision",),
+    "request_parts": ("number",),
+}
+
+
+def begin(tx: Tx, soul: SoulRow) -> None:
+    """Put a soul out of every reader's reach, and free its id. `finish` deletes its rows."""
+    disown(tx, soul.key)
+    DefinitionTx(tx, soul.key).delete()
+    tx.run("DELETE FROM blocks WHERE soul = ?", soul.key)  # They are found without their soul.
+    unnamed = {"id": new_id(), "uid": new_id(), "blueprint": "", "conversation": ""}
+    soul.update(tx, space=_SPACE, wake=None, events=0, **unnamed)
+
+
+def request_scrub(tx: Tx) -> None:
+    """Have `finish` clear the bytes of what this transaction overwrites."""
+    souls.ensure(tx, new_id(), _SPACE)
+
+
+async def finish(engine: Engine) -> None:
+    """Delete the rows of all deleted souls, and clear their bytes from the database's files."""
+    listed = await engine.read(lambda tx: tx.run("SELECT id FROM souls WHERE space = ?", _SPACE))
+    if not (ids := [id for (id,) in listed]):
+        return
+    for id in ids:
+        while await engine.write(partial(_delete_some, id)):
+            await anyio.sleep(_PAUSE_SECONDS)
+    await in_thread(engine.database.scrub)
+
+    def remove(tx: Tx) -> None:
+        for id in sorted(ids):
+            if soul := souls.find(tx, id, _SPACE):
+                souls.delete(tx, soul)
+
+    await engine.write(remove)
+
+
+async def resume(engine: Engine) -> None:
+    """Finish what a crash left undone. If that fails, the store can be used all the same."""
+    try:
+        await finish(engine)
+    except StoreError as error:
+        logger.warning("%s", error)
+
+
+def _delete_some(id: str, tx: Tx) -> bool:
+    """Delete some of a soul's rows, and return True if there may be more."""
+    if (soul := souls.find(tx, id, _SPACE)) is None:  # Another process has finished.
+        return False
+    left = _ROWS_AT_ONCE
+    for table, key in _KEYS.items():
+        sql = f"SELECT soul, {', '.join(key)} FROM {table} WHERE soul = ? LIMIT ?"
+        rows = tx.run(sql, soul.key, left)
+        same = "".join(f" AND {column} = ?" for column in key)
+        tx.run_many(f"DELETE FROM {table} WHERE soul = ?{same}", rows)
+        if not (left := left - len(rows)):
+            return True
+    for table in SOUL_TABLES:
+        tx.run(f"DELETE FROM {table} WHERE soul = ?", soul.key)
+    return False
