@@ -5,11 +5,13 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 import typer
 from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -65,8 +67,12 @@ def show_table(
         )
     for row in rows:
         table.add_row(*(Text(safe(cell)) for cell in row))
-    width = out.width if out.is_terminal else sys.maxsize
-    for line in out.render_lines(table, out.options.update_width(width), pad=False):
+    show_rendered(table, out.width if out.is_terminal else sys.maxsize)
+
+
+def show_rendered(table: Table, width: int | None = None) -> None:
+    """Print a table whose cells are `safe` text, with no space at the ends of its lines."""
+    for line in out.render_lines(table, out.options.update_width(width or out.width), pad=False):
         text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
         text.rstrip()
         out.print(text, soft_wrap=True)
@@ -75,6 +81,22 @@ def show_table(
 def show_json(data: object) -> None:
     """Print data as one line of JSON. Times are ISO 8601."""
     print(json.dumps(data, default=datetime.isoformat))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on standard error. It is given how many items are finished, and of how many."""
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=err,
+        redirect_stdout=out.is_terminal,
+    )
+    task = bar.add_task(safe(title), total=None)
+    with bar:
+        yield lambda finished, total: bar.update(task, total=total, completed=finished)
 
 
 def when(time: datetime | None) -> str:

@@ -9,6 +9,9 @@ from soulmem.soul.perception import Perception
 from soulmem.store import events
 from soulmem.store.events import RedactedEntry, Redaction
 
+LOGGED_RESULT = 500
+"""How many characters of a tool's result the log keeps."""
+
 
 def heard_entry(perception: Perception, redaction: Redaction | None = None) -> LogEntry:
     """Return the entry for a client's perception. It always holds the raw text."""
@@ -63,7 +66,7 @@ def record_entries(records: Sequence[Memory], name: str) -> Iterator[tuple[str, 
             yield record.id, LogEntry(events.AGENT_THOUGHT, thought, source=name)
         for call in record.tool_calls:
             result = (results.get(call.id) or [""]).pop(0)
-            data = {"arguments": call.arguments, "result": result[:500]}
+            data = {"arguments": call.arguments, "result": result[:LOGGED_RESULT]}
             yield record.id, LogEntry(events.TOOL_CALL, call.name, source=name, data=data)
 
 
