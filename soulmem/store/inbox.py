@@ -50,6 +50,10 @@ class Inbox:
         """Return the entries that are done or have failed, oldest first."""
         return self._select("status <> 'pending' ORDER BY place")
 
+    def newest(self, limit: int) -> list[Entry]:
+        """Return the last entries that were put in, whatever their status, newest first."""
+        return self._select("place >= 0 ORDER BY place DESC LIMIT ?", limit)
+
     def put(self, id: str, body: dict[str, Any], owner: str | None) -> None:
         """Add an entry at the end of the queue, or move a failed one there to be tried again."""
         self._soul.update(self._tx, perceptions=self._soul.perceptions + 1)

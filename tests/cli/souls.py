@@ -2,13 +2,14 @@
 
 import anyio
 
-from soulmem import Block, ChatMemory
+from soulmem import Block, ChatMemory, ModelError
 from soulmem.soul import Blueprint
 from soulmem.steps import external_dialog, internal_monologue
 from tests.support.souls import note_and_echo
 
 ada = Blueprint("Ada", blocks=ChatMemory(Block("report", edits="approval"), persona="I am Ada."))
 bare = Blueprint("Bare")
+tried = set()
 
 
 @ada.process
@@ -27,6 +28,12 @@ async def obey(memory, turn):
         case ["hang"]:
             await turn.say("Let me see")
             await anyio.sleep_forever()
+        case ["ponder"]:
+            turn.emit("hm")
+            await anyio.sleep_forever()
+        case ["flaky"] if turn.perception.id not in tried:
+            tried.add(turn.perception.id)
+            raise ModelError("Try again.")
         case ["crash"]:
             raise KeyError("a bug")
     return await note_and_echo(memory, turn)

@@ -44,6 +44,7 @@ class Keyboard:
         self._can_redraw = sys.stdout.isatty() and not is_dumb_terminal()
         self._editor: PromptSession[str] | None = None
         self._waiting = False
+        self._suggestion = ""
         if isinstance(sys.stdin, io.TextIOWrapper) and not self.is_terminal:
             sys.stdin.reconfigure(encoding="utf-8", errors="replace")
 
@@ -59,6 +60,10 @@ class Keyboard:
             complete_while_typing=_is_command,
             output=None if sys.stdout.isatty() else create_output(always_prefer_tty=True),
         )
+
+    def suggest(self, text: str) -> None:
+        """Begin the next prompt with this text, for the user to change."""
+        self._suggestion = text
 
     def read(self) -> str | None:
         """Return the next message without the space around it, or None at the end of the input."""
@@ -79,11 +84,11 @@ class Keyboard:
             show(_PROMPT + editor.default_buffer.text, end="")
 
     def _prompt(self, editor: PromptSession[str]) -> str:
-        self._waiting = True
+        self._waiting, typed, self._suggestion = True, self._suggestion, ""
         redrawing = patch_stdout(raw=True) if self._can_redraw else nullcontext()
         try:
             # Raw mode starts before the prompt shows, so that no early key is misread.
             with editor.input.raw_mode(), redrawing:
-                return editor.prompt()
+                return editor.prompt(default=typed)
         finally:
             self._waiting = False

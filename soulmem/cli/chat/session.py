@@ -7,7 +7,8 @@ an ordinary `KeyboardInterrupt` there.
 import time
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,13 +17,14 @@ import typer
 from anyio.from_thread import BlockingPortal
 
 from soulmem.cli.chat.keyboard import Keyboard
+from soulmem.cli.chat.sent import lost_message
 from soulmem.cli.chat.slash import SlashCommands, SlashCompleter
 from soulmem.cli.chat.transcript import Transcript
 from soulmem.cli.files.persona import set_name, set_persona
 from soulmem.cli.options import DEFAULT_SOUL
 from soulmem.cli.output.terminal import counted, note, show_error
 from soulmem.cli.output.views import event_text
-from soulmem.core.errors import SoulmemError, UsageError
+from soulmem.core.errors import SoulmemError, StoreError, UsageError
 from soulmem.core.model import Model
 from soulmem.soul import Blueprint, Soul
 from soulmem.store import Store, events
@@ -37,6 +39,7 @@ class Session:
     """Passes input to a soul and prints its answers. `failed` is True after any error."""
 
     _soul: Soul
+    _commands: SlashCommands
 
     def __init__(
         self,
@@ -68,6 +71,7 @@ class Session:
             if self._persona:
                 await set_persona(self._soul, self._persona)
             self.transcript.begin(self._soul.memory.soul_name, last_seen)
+            self._commands = SlashCommands(self._soul, self.transcript, self.keyboard)
             if self.keyboard.is_terminal:
                 await self._welcome(last_seen)
             background.start(lambda: self.transcript.follow(self._soul))
@@ -75,24 +79,35 @@ class Session:
 
     def run(self, portal: BlockingPortal) -> None:
         """Read and handle input until it ends. Call this on the main thread."""
-        interrupted = 0.0
+        task: Future[None] | None = None
+        last_press, is_stopping = 0.0, False
         while True:
-            task = None
             try:
-                portal.call(self._catch_up)
-                line = self.keyboard.read()
-                if line is None or line.lower() in ("/quit", "/exit"):
-                    return
-                task = portal.start_task_soon(self._handle, line)
-                task.result()
+                if task is None:
+                    portal.call(self._catch_up)
+                    line = self.keyboard.read()
+                    if line is None or line.lower() in ("/quit", "/exit"):
+                        return
+                    task, is_stopping = portal.start_task_soon(self._handle, line), False
+                with suppress(CancelledError):
+                    task.result()
+                task = None
             except KeyboardInterrupt:
-                if time.monotonic() - interrupted < _DOUBLE_PRESS_SECONDS:
+                if time.monotonic() - last_press < _DOUBLE_PRESS_SECONDS:
                     raise
-                interrupted = time.monotonic()
-                if task is not None:
-                    task.cancel()
-                else:
+                last_press = time.monotonic()
+                if task is None:
                     note("To leave, type /quit or press Ctrl-D.")
+                elif self.transcript.is_replying and not is_stopping:
+                    is_stopping = True
+                    portal.start_task_soon(self._interrupt, task)
+                else:
+                    task.cancel()
+
+    async def _interrupt(self, task: Future[None]) -> None:
+        """Interrupt the turn, which keeps what it has done. If it has not begun, cancel it."""
+        if not await self._soul.interrupt() and self.transcript.is_replying:
+            task.cancel()
 
     async def _welcome(self, last_seen: int) -> None:
         """Show where the last chat stopped, and give the line editor the earlier messages."""
@@ -106,29 +121,44 @@ class Session:
             note(f"{counted(len(waiting), 'proposal')} waiting: see /proposals.")
         if calls := soul.mind.calls:
             note(f"{counted(len(calls), 'tool call')} waiting: see /proposals.")
+        if lost := await lost_message(soul):
+            note(f"You: {lost.text}")
+        await self._commands.offer_retry()
         sent = await earlier(types=[events.USER_MESSAGE], limit=_HISTORY_MESSAGES)
         history = ["/" * event.text.startswith("/") + event.text for event in sent]
         self.keyboard.start_editor(SlashCompleter(soul), history)
 
     async def _handle(self, line: str) -> None:
-        """Send a message or run a command. An error is printed, and the chat goes on."""
+        """Handle a line, and then offer to send again what has failed."""
+        commands = self._commands
+        if not line and commands.is_retry_offered and self.keyboard.is_terminal:
+            line = "/retry"
         async with self.transcript.lock:
-            try:
-                if line.startswith("/") and not line.startswith("//"):
-                    await SlashCommands(self._soul, self.transcript).run(line)
-                elif line:
-                    await self.transcript.show_reply(self._soul.stream(line.removeprefix("/")))
-            except anyio.get_cancelled_exc_class():
-                note("Stopped.")
-                raise
-            except typer.Exit:  # Standard output was closed.
-                raise
-            except SoulmemError as error:
-                self.failed = True
-                show_error(error)
-            except Exception as error:  # A bug in the blueprint, whose author needs a traceback.
-                self.failed = True
-                note("".join(traceback.format_exception(error, limit=-3)).rstrip(), "red")
+            succeeded = await self._run_line(line)
+            self.failed |= not succeeded
+            if commands.is_retry_offered or not succeeded:
+                with suppress(StoreError):  # The line has met the same error, and printed it.
+                    await commands.offer_retry()
+
+    async def _run_line(self, line: str) -> bool:
+        """Send a message or run a command. Print any error, and return True if there was none."""
+        try:
+            if line.startswith("/") and not line.startswith("//"):
+                await self._commands.run(line)
+            elif line:
+                await self.transcript.show_reply(self._soul.stream(line.removeprefix("/")))
+        except anyio.get_cancelled_exc_class():
+            note("Stopped.")
+            raise
+        except typer.Exit:  # Standard output was closed.
+            raise
+        except SoulmemError as error:
+            show_error(error)
+        except Exception as error:  # A bug in the blueprint, whose author needs a traceback.
+            note("".join(traceback.format_exception(error, limit=-3)).rstrip(), "red")
+        else:
+            return True
+        return False
 
     async def _catch_up(self) -> None:
         """Print new events. From a pipe, first wait for subprocesses and for due timers."""

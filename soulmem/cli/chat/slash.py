@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from soulmem.cli.chat.transcript import Transcript
+from soulmem.cli.chat.revising import RevisingCommands
 from soulmem.cli.output.terminal import safe, show, show_table
-from soulmem.cli.output.views import show_blocks, show_revisions, show_waiting
+from soulmem.cli.output.views import show_blocks, show_failures, show_revisions, show_waiting
 from soulmem.core.errors import UsageError
 from soulmem.soul import Soul
 from soulmem.soul.run.tools import is_call_id
@@ -20,7 +20,15 @@ HELP = {
     "/approve [ID]": "Apply a proposal, or run a call. With just one, leave the id out",
     "/reject [ID] [REASON]": "Reject a proposal or a call, and tell the soul why",
     "/undo": "Undo the last turn, including what the soul noted in it",
-    "/regenerate": "Undo the last turn, and answer its message again",
+    "/regenerate": "Answer the last message again",
+    "/previous": "Bring back the reply before this one, with what the soul noted in it",
+    "/next": "Bring back the reply after this one",
+    "/alternatives": "List the replies that the last message has had",
+    "/choose NUMBER": "Bring back one of those replies",
+    "/edit [TEXT]": "Change your last message, and get a new reply",
+    "/retry": "Send the message that failed again",
+    "/failures": "Show the turns that failed, with their errors and steps",
+    "/hear [NAME:] TEXT": "Let the soul hear something, without a reply",
     "/history": "Show the last ten revisions",
     "/rewind REVISION": "Restore the soul to an earlier revision",
     "/thoughts": "Show or hide thoughts and tool calls",
@@ -52,11 +60,8 @@ class SlashCompleter(Completer):
                 yield Completion(choice, -len(typed), safe(choice), safe(meaning))
 
 
-class SlashCommands:
+class SlashCommands(RevisingCommands):
     """Runs the commands in `HELP` other than /quit. Each method takes the rest of the line."""
-
-    def __init__(self, soul: Soul, transcript: Transcript) -> None:
-        self._soul, self._transcript = soul, transcript
 
     async def run(self, line: str) -> None:
         """Run a line such as "/blocks human"."""
@@ -107,12 +112,14 @@ class SlashCommands:
             await self._soul.reject(id, reason)
             show(f"Rejected {id}.")
 
-    async def _undo(self, _: str) -> None:
-        await self._soul.undo()
-        show("Took back the last turn.")
+    async def _hear(self, rest: str) -> None:
+        if not rest:
+            raise UsageError("Write /hear TEXT, such as /hear Mira: I brought cake.")
+        spoken = re.fullmatch(r"(\w[\w .'-]{0,39}):\s+(.+)", rest, re.DOTALL)
+        await self._soul.hear(spoken[2] if spoken else rest, name=spoken[1] if spoken else None)
 
-    async def _regenerate(self, _: str) -> None:
-        await self._transcript.show_reply(self._soul.stream_regenerate())
+    async def _failures(self, _: str) -> None:
+        show_failures(await self._soul.failures())
 
     async def _history(self, _: str) -> None:
         show_revisions(await self._soul.history(limit=10))

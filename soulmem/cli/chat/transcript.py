@@ -8,8 +8,8 @@ from soulmem.cli.chat.keyboard import Keyboard
 from soulmem.cli.output.terminal import note, out, show
 from soulmem.cli.output.views import show_waiting
 from soulmem.core.observe import StepTrace
-from soulmem.soul import Action, ReplyStream, Soul
-from soulmem.store import Event, events
+from soulmem.soul import Action, ReplyStream, Soul, TurnReply
+from soulmem.store import Event, Revision, events
 from soulmem.tools import ToolEnded, ToolStarted
 from soulmem.tools.monologue import take_thought
 
@@ -26,6 +26,7 @@ class Transcript:
         self.thoughts = thoughts
         self.lock = anyio.Lock()
         """Held while a line of input is handled, so that events do not interrupt its reply."""
+        self.is_replying = False
         self._name, self._keyboard, self._last_seen = "", keyboard, 0
         self._streamed_revision: int | None = None
         # While a line of speech is unfinished, this collects the thoughts to print after it.
@@ -35,8 +36,9 @@ class Transcript:
         """Set the speaker's name, and the id of the last event that is not to be printed."""
         self._name, self._last_seen = name, last_seen
 
-    async def show_reply(self, stream: ReplyStream) -> None:
+    async def show_reply(self, stream: ReplyStream) -> TurnReply:
         """Run a turn, and print its speech and actions, and in a terminal its tool calls."""
+        self.is_replying = True
         try:
             async with stream:
                 async for item in stream.items(tools=self._keyboard.is_terminal):
@@ -48,9 +50,20 @@ class Transcript:
                     elif isinstance(item, ToolStarted | ToolEnded):
                         self._end_line()
                         self._show_progress(item)
-                self._streamed_revision = (await stream.result()).revision
+                reply = await stream.result()
         finally:
+            self.is_replying = False
             self._end_line()
+        self._streamed_revision = reply.revision
+        if reply.interrupted:
+            note("Stopped.")
+        return reply
+
+    def show_stored(self, reply: Revision) -> None:
+        """Print the speech and the actions of an earlier turn."""
+        for event in reply.events:
+            if event.type in (events.AGENT_MESSAGE, events.AGENT_ACTION):
+                self._show_said(event)
 
     async def follow(self, soul: Soul) -> None:
         """Print what timers and subprocesses say and propose, until cancelled."""
@@ -67,11 +80,7 @@ class Transcript:
                 await self._show_call(soul, event)
             elif event.revision != self._streamed_revision and not event.data.get("incomplete"):
                 with self._keyboard.above_prompt(), out:  # `out` writes the line in one piece.
-                    if event.type == events.AGENT_ACTION:
-                        self._show_action(Action(event.text, event.data))
-                    else:
-                        self._speak(event.text)
-                        self._end_line()
+                    self._show_said(event)
             self._last_seen = event.id
 
     def show_step(self, step: StepTrace) -> None:
@@ -116,6 +125,13 @@ class Transcript:
             note(f"({progress.name} {progress.status}, {progress.seconds:.1f} s: {cut})")
         elif progress.status in ("failed", "unknown"):
             note(f"({progress.name} {'failed' if progress.status == 'failed' else 'was cut off'})")
+
+    def _show_said(self, event: Event) -> None:
+        if event.type == events.AGENT_ACTION:
+            self._show_action(Action(event.text, event.data))
+        else:
+            self._speak(event.text)
+            self._end_line()
 
     def _speak(self, text: str) -> None:
         if self._delayed is None:

@@ -7,10 +7,11 @@ from typer import Option
 
 from soulmem.cli import options
 from soulmem.cli.output.terminal import note, show, show_json, when
-from soulmem.cli.output.views import show_diff, show_revisions
+from soulmem.cli.output.views import show_diff, show_failures, show_revisions
 from soulmem.cli.stores import find_soul, open_existing
 from soulmem.core.errors import UsageError
 from soulmem.store import BlockChange
+from soulmem.store.soul_store import SoulStore
 
 
 async def history(
@@ -24,10 +25,23 @@ async def history(
         int, Option("--limit", min=0, metavar="N", help="Show the newest N. 0 shows all.")
     ] = 50,
     as_json: options.Json = False,
+    failures: Annotated[
+        bool, Option("--failures", help="Show the turns that failed instead, with their steps.")
+    ] = False,
 ) -> None:
     """Show a soul's revisions, oldest first."""
+    if failures and block is not None:
+        raise UsageError("Give either --failures or --block, not both.")
     async with open_existing(store) as opened:
         id = await find_soul(opened, soul)
+        if failures:
+            failed = (await SoulStore(opened, id).read(lambda tx: tx.failures.list()))[-limit:]
+            if as_json:
+                for failure in failed:
+                    show_json(asdict(failure))
+            else:
+                show_failures(failed)
+            return
         if block is not None:
             changes = await opened.block_history(id, block, limit=limit or None)
             if not changes:

@@ -1,4 +1,4 @@
-"""Prints blocks, proposals, calls and revisions."""
+"""Prints blocks, proposals, calls, revisions and failed turns."""
 
 import difflib
 import json
@@ -9,7 +9,7 @@ from soulmem.cli.output.terminal import show, show_table, when
 from soulmem.core.block import Block
 from soulmem.core.proposal import Proposal
 from soulmem.soul import PendingCall
-from soulmem.store import Event, Revision, events
+from soulmem.store import Event, FailedTurn, Revision, events
 
 _POLICIES = {"direct": "", "approval": ", edits need approval", "never": ", read-only"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
@@ -74,16 +74,33 @@ def show_revisions(revisions: Sequence[Revision]) -> None:
     show_table(["Revision", "Time", "Kind", "What happened"], rows)
 
 
+def show_failures(failures: Sequence[FailedTurn]) -> None:
+    """Print each failed turn's input, steps and error."""
+    for failure in failures:
+        show(f"{when(failure.time)}, {failure.kind}: {_one_line(failure.heard)}", "bold")
+        for step in failure.steps:
+            calls = [f"calls {call.name}" for call in step.tool_calls]
+            outcome = " ".join(filter(None, [step.reply, *calls, step.error and "(failed)"]))
+            show(f"  {step.name}: {_one_line(outcome)}", "dim")
+        show(textwrap.indent(failure.error, "  "), "red")
+    if not failures:
+        show("No turn has failed.")
+
+
 def event_text(event: Event) -> str:
     """Return a message's text, or an action's name in brackets."""
     return f"[{event.text}]" if event.type == events.AGENT_ACTION else event.text
 
 
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line[:_MAX_TEXT] + "..." * (len(line) > _MAX_TEXT)
+
+
 def _summary_lines(revision: Revision) -> Iterator[str]:
     for event in revision.events:
         if event.type in events.SAID:
-            text = " ".join(event_text(event).split())
-            yield f"{event.source}: {text[:_MAX_TEXT]}{'...' if len(text) > _MAX_TEXT else ''}"
+            yield f"{event.source}: {_one_line(event_text(event))}"
         elif event.type == events.BLOCK_CHANGED:
             yield f"{event.source} changed {event.data.get('label')}"
         elif event.type.startswith(events.PROPOSAL):
@@ -94,5 +111,7 @@ def _summary_lines(revision: Revision) -> Iterator[str]:
             yield f"{event.source} {verb} {event.text} ({event.data.get('call')}){status}"
         elif event.type == events.REWOUND:
             yield f"back to revision {event.data.get('to')}"
+    if revision.interrupted:
+        yield "interrupted"
     if revision.error:
         yield f"failed: {revision.error[:_MAX_TEXT]}"

@@ -25,6 +25,14 @@ def test_regenerate_answers_the_last_message_again(chat, fake_model):
     assert not any("First." in record.text for record in fake_model.requests[-1].messages)
 
 
+def test_hear_gets_no_reply_and_takes_a_name(chat):
+    assert chat("/hear Mira: I brought cake.", "/hear It rains").stdout == ""
+    assert re.findall("heard +(.*)", chat("/history").stdout) == [
+        "Mira: I brought cake.",
+        "user: It rains",
+    ]
+
+
 def test_a_proposal_is_announced_and_can_be_approved(chat):
     announced = chat("propose Quick").stdout
     assert re.fullmatch(r"Proposal \w{8}, for report\n  I saw.\n  \+Quick\n", announced)
@@ -51,6 +59,10 @@ def test_set_gives_a_block_its_text(chat):
         ("/undo 2", "takes nothing after it"),
         ("/approve", "No proposal is waiting"),
         ("/reject 0123abcd", "0123abcd is unknown"),
+        ("/edit x", "no message to edit"),
+        ("/retry", "did not fail"),
+        ("/previous", "no reply yet"),
+        ("/hear", "/hear TEXT"),
         ("/rewind x", "with a number"),
         ("/rewind 9", "no revision 9"),
         ("/blocks nope", "nope"),
@@ -69,7 +81,7 @@ def test_a_wrong_command_says_why(chat, line, message):
 @pytest.mark.parametrize(
     ("typed", "completed"),
     [
-        ("/re", ["/reject", "/regenerate", "/rewind"]),
+        ("/re", ["/reject", "/regenerate", "/retry", "/rewind"]),
         ("/set pe", ["/set persona", "/set pet names"]),
         ("/blocks pet n", ["/blocks pet names"]),
         ("/approve ", [f"/approve {PROPOSAL.id}", "/approve call-1"]),

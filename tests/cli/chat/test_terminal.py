@@ -108,6 +108,33 @@ def test_ctrl_c_stops_a_reply_and_the_chat_resumes_with_what_was_said(start):
     start().expect("You: hang", "Ada: Let me see", "You: hi", "Ada: re: hi", "You: ")
 
 
+def test_ctrl_c_before_the_first_word_keeps_the_message(start):
+    terminal = start()
+    terminal.expect("You: ")
+    terminal.type("ponder\n")
+    terminal.expect("[hm]")
+    terminal.interrupt()
+    terminal.expect("Stopped.", "You: ")
+    terminal.type("/history\n")
+    terminal.expect("user: ponder", "interrupted")
+
+
+def test_enter_sends_a_failed_message_again_and_edit_offers_its_text(start):
+    terminal = start(Xterm)
+    terminal.shows("You:")
+    offer = "Your last message is not answered. Press Enter to send it again."
+    terminal.type("crash\r")
+    terminal.shows(offer, "You:")
+    terminal.type("/edit\r")
+    terminal.shows("You: /edit crash")
+    terminal.type("ed\r")
+    terminal.shows("Ada: re: crashed", "You:")
+    terminal.type("flaky\r")
+    terminal.shows(offer, "You:")
+    terminal.type("\r")
+    terminal.shows("Ada: re: flaky", "You:")
+
+
 @pytest.mark.parametrize("end", ["\r", ""])
 def test_a_paste_is_one_message_and_runs_no_command(start, end):
     terminal = start()
