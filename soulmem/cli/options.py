@@ -70,6 +70,15 @@ Mcp = Annotated[
         help="Add the tools of the MCP servers in this mcpServers JSON file.",
     ),
 ]
+Zone = Annotated[
+    str | None,
+    Option(
+        "--zone",
+        envvar="SOULMEM_ZONE",
+        metavar="NAME",
+        help="A time zone, such as Europe/Oslo. If none is set, this machine's.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="From this date or time, in ISO 8601.")]
 Until = Annotated[str | None, Option(metavar="TIME", help="Before this date or time.")]

@@ -48,12 +48,13 @@ class Session:
         name: str | None,
         persona: str | None,
         thoughts: bool,
+        zone: str | None,
     ) -> None:
         self.keyboard = Keyboard()
         self.transcript = Transcript(self.keyboard, thoughts)
         self.failed = False
         self._blueprint, self._soul_id = blueprint, soul_id
-        self._name, self._persona = name, persona
+        self._name, self._persona, self._zone = name, persona, zone
 
     @asynccontextmanager
     async def open(self, store: Store, model: Model | str, git: Path | None) -> AsyncIterator[None]:
@@ -70,6 +71,8 @@ class Session:
                 await set_name(self._soul, self._name)
             if self._persona:
                 await set_persona(self._soul, self._persona)
+            if self._zone:
+                await self._soul.set_zone(self._zone)
             self.transcript.begin(self._soul.memory.soul_name, last_seen)
             self._commands = SlashCommands(self._soul, self.transcript, self.keyboard)
             if self.keyboard.is_terminal:

@@ -11,6 +11,7 @@ from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.files.persona import check_persona_fits, read_persona
 from soulmem.cli.mcp import with_mcp_tools
+from soulmem.cli.zones import in_zone
 from soulmem.core.errors import UsageError
 from soulmem.core.observe import observe
 from soulmem.store import open_store
@@ -34,6 +35,7 @@ def chat(
     embedder: options.Embedder = None,
     no_learn: options.NoLearn = False,
     mcp: options.Mcp = None,
+    zone: options.Zone = None,
 ) -> None:
     """Talk to a soul, continuing the last chat.
 
@@ -43,12 +45,12 @@ def chat(
 
     if blueprint and name:
         raise UsageError("--name is for the standard agent. A blueprint has a name of its own.")
-    loaded = load_for_turns(blueprint, model, no_learn)
+    loaded = in_zone(load_for_turns(blueprint, model, no_learn), zone)
     text = read_persona(persona) if persona else None
     if blueprint and text:
         check_persona_fits(loaded, text)
     anyio.run(prepare_model, loaded, blueprint, model)
-    session = Session(loaded, soul, name, text, thoughts)
+    session = Session(loaded, soul, name, text, thoughts, zone)
     with (
         observe(session.transcript.show_step),
         start_blocking_portal() as portal,

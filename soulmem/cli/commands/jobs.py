@@ -15,6 +15,7 @@ from soulmem.cli.blueprints import choose_model, load_blueprint
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import open_existing
+from soulmem.cli.zones import in_zone
 from soulmem.core.errors import SoulmemError, UsageError
 from soulmem.soul import Blueprint, Job, JobReport
 from soulmem.soul.blueprint import configure
@@ -43,6 +44,7 @@ async def jobs(
     listing: Listing = False,
     as_json: options.Json = False,
     mcp: options.Mcp = None,
+    zone: options.Zone = None,
 ) -> None:
     """Run background jobs on a blueprint's souls.
 
@@ -51,7 +53,7 @@ async def jobs(
     if blueprint and blueprint in load_blueprint(None).jobs:  # As in `jobs daily_summaries`.
         names = [blueprint, *(names or [])]
         blueprint = None
-    loaded = load_blueprint(blueprint)
+    loaded = in_zone(load_blueprint(blueprint), zone)
     registry = configure(loaded).registry
     chosen = [registry.find_job(name) for name in dict.fromkeys(names or loaded.jobs)]
     if not chosen:

@@ -10,6 +10,7 @@ from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import show, show_json
 from soulmem.cli.output.views import show_waiting
 from soulmem.cli.stores import find_soul, open_existing
+from soulmem.cli.zones import in_zone
 from soulmem.core.errors import UsageError
 from soulmem.soul import Soul
 from soulmem.soul.run.tools import is_call_id
@@ -46,6 +47,7 @@ async def proposals(
     workers: Annotated[
         bool, Option("--workers", help="Have soulmem worker run the call and the reply.")
     ] = False,
+    zone: options.Zone = None,
 ) -> None:
     """List or decide on the edits and calls that wait.
 
@@ -70,7 +72,7 @@ async def proposals(
         if decided is None:
             await _list(stored, as_json)
         elif is_call_id(decided):
-            loaded = load_blueprint(blueprint)
+            loaded = in_zone(load_blueprint(blueprint), zone)
             if (owner := await stored.read(lambda tx: tx.blueprint)) != loaded.stored_as:
                 raise UsageError(
                     f"Deciding on a call runs a turn of the blueprint {owner!r}. Name it: "

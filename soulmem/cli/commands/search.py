@@ -8,9 +8,12 @@ from typer import Argument, Option
 from soulmem.cli import options
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import find_soul, open_existing
+from soulmem.cli.zones import choose_zone
 from soulmem.recall.text import excerpt
 from soulmem.store import Hit
 from soulmem.store.search.query import keywords
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.zones import zone_named
 
 _LONGEST_TEXT = 300
 
@@ -39,18 +42,19 @@ async def search(
     until: options.Until = None,
     embedder: options.Embedder = None,
     as_json: options.Json = False,
+    zone: options.Zone = None,
 ) -> None:
     """Search what a soul remembers, best hits first.
 
     --type and --tag can be repeated. A time with no zone is local.
     """
-    text, start, end = (
-        " ".join(query or []),
-        options.parse_time(since, "--since"),
-        options.parse_time(until, "--until"),
-    )
+    text, given = " ".join(query or []), zone_named(choose_zone(zone)) if zone else None
+    start = options.parse_time(since, "--since", given)
+    end = options.parse_time(until, "--until", given)
     async with open_existing(store, embedder) as opened:
-        log = opened.event_log(await find_soul(opened, soul))
+        stored = SoulStore(opened, await find_soul(opened, soul))
+        own = await stored.if_exists(lambda tx: None if tx.is_new else tx.head.mind.zone)
+        log = opened.event_log(stored.id).in_zone(zone_named(choose_zone(zone, own)))
         if embedder:
             await log.embedded()
         hits = await log.search(

@@ -8,6 +8,7 @@ from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note, show
+from soulmem.cli.zones import in_zone
 from soulmem.store import open_store
 
 
@@ -53,6 +54,7 @@ async def serve(
             help="Let a soul's own token approve calls of this tool, or of any with '*'.",
         ),
     ] = None,
+    zone: options.Zone = None,
 ) -> None:
     """Serve an HTTP API and a page to inspect souls."""
     from soulmem import server
@@ -60,7 +62,7 @@ async def serve(
     from soulmem.server.running import check_address
 
     check_address(host, token)
-    loaded = load_for_turns(blueprint, model, no_learn)
+    loaded = in_zone(load_for_turns(blueprint, model, no_learn), zone)
     if not workers:
         await prepare_model(loaded, blueprint, model)
 

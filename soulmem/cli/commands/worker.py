@@ -10,6 +10,7 @@ from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note
+from soulmem.cli.zones import in_zone
 from soulmem.cluster import open_worker
 
 
@@ -31,12 +32,13 @@ async def worker(
     ] = 20,
     no_learn: options.NoLearn = False,
     mcp: options.Mcp = None,
+    zone: options.Zone = None,
 ) -> None:
     """Run turns, timers and jobs from a Postgres store.
 
     Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
     """
-    loaded = load_for_turns(blueprint, model, no_learn)
+    loaded = in_zone(load_for_turns(blueprint, model, no_learn), zone)
     await prepare_model(loaded, blueprint, model)
     async with (
         with_mcp_tools(loaded, mcp),
