@@ -131,6 +131,7 @@ class Soul(SoulHistory, SoulApprovals):
         its edits. The turn's sender gets a reply that is marked `interrupted`.
         """
         self._check_open()
+        await self._streams.wait_until_started()  # A stream that was just entered counts too.
         return await self._runtime.interrupt()
 
     async def idle(self) -> None:

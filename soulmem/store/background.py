@@ -17,7 +17,7 @@ class Task:
 
     def __init__(self) -> None:
         self.scope = anyio.CancelScope()
-        self.done = anyio.Event()
+        self.started, self.done = anyio.Event(), anyio.Event()
 
     async def stop(self) -> None:
         """Cancel the task, and wait until it has cleaned up."""
@@ -46,9 +46,11 @@ class Background:
 
         def finish(_: object = None) -> None:
             self._tasks.discard(task)
+            task.started.set()
             task.done.set()
 
         async def run() -> None:
+            task.started.set()
             try:
                 with task.scope:
                     await work()
@@ -66,6 +68,11 @@ class Background:
 
             trio.lowlevel.spawn_system_task(run, context=contextvars.copy_context())
         return task
+
+    async def wait_until_started(self) -> None:
+        """Return when every task has run up to its first wait."""
+        for task in list(self._tasks):
+            await task.started.wait()
 
     async def aclose(self) -> None:
         """Cancel every task, and wait for them."""

@@ -25,6 +25,7 @@ class BoundTool:
 
     A tool that is not `offered` is left out of requests, but still answers if it is called.
     One that is `mind_only` reaches only the memory, its past and the model, so a replay runs it.
+    One that runs `in_thread` cannot be stopped.
     """
 
     spec: ToolSpec
@@ -34,6 +35,7 @@ class BoundTool:
     confirm: ConfirmRule | None = None
     timeout: float | None = None
     mind_only: bool = False
+    in_thread: bool = False
 
 
 class OwnTools:
@@ -61,17 +63,23 @@ def bind_tool(tool: Tool) -> BoundTool:
     mind_only = isinstance(function, CognitiveStep) or (
         isinstance(owner, OwnTools) and owner.mind_only
     )
-    return BoundTool(tool.spec, signature, run, True, rule, tool.timeout, mind_only)
+    return BoundTool(
+        tool.spec, signature, run, True, rule, tool.timeout, mind_only, not _is_async(function)
+    )
 
 
 async def call(function: Function, /, *args: Any, **kwargs: Any) -> object:
     """Await an async function, or run a sync one in a thread, which cancelling does not stop."""
     bound = partial(function, *args, **kwargs)
-    if inspect.iscoroutinefunction(function) or isinstance(function, CognitiveStep):
+    if _is_async(function):
         result = bound()
     else:
         result = await anyio.to_thread.run_sync(_without_exit, bound, abandon_on_cancel=True)
     return await result if inspect.isawaitable(result) else result
+
+
+def _is_async(function: Function) -> bool:
+    return inspect.iscoroutinefunction(function) or isinstance(function, CognitiveStep)
 
 
 def split(returned: object, given: Any, kind: type) -> tuple[Any, object]:

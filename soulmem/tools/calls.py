@@ -6,6 +6,8 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
+from anyio.lowlevel import checkpoint_if_cancelled
+
 from soulmem.core.content import TextPart, ToolCall
 from soulmem.core.memory import Memory, Role
 from soulmem.core.model import Model
@@ -67,6 +69,7 @@ class CallRunner:
             self.host.keep(without_images(whole))
             self.host.report(ended := ended_call(stored, result, results[-1], start))
             yield ended
+            await checkpoint_if_cancelled()  # An interruption may have waited for this call.
         yield Outcome(whole.concat(images), None)
 
     async def _run_one(

@@ -1,7 +1,7 @@
 """`ToolHost`: the surroundings that `use_tools` runs in. A soul's turn provides its own."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from soulmem.core.content import ToolCall
@@ -40,6 +40,10 @@ class ToolHost:
     def stand_in(self, tool: BoundTool, call: ToolCall) -> Result | None:
         """Return the result to give in place of running a call, or None to let it run."""
         return None
+
+    def letting_finish(self) -> AbstractContextManager[None]:
+        """Return a block for a call that takes effect even if nobody waits for it any more."""
+        return nullcontext()
 
     def report(self, progress: ToolProgress) -> None:
         """Take note that a call has started or ended."""

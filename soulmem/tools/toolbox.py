@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import nullcontext
 
 import anyio
 
@@ -12,6 +13,7 @@ from soulmem.core.working_memory import WorkingMemory
 from soulmem.tools.bound import BoundTool
 from soulmem.tools.context import ToolContext, running_call_id
 from soulmem.tools.guard import check_edit
+from soulmem.tools.host import current_host
 from soulmem.tools.result import Result, failure, result_of
 from soulmem.tools.signature import Arguments, BadArguments
 from soulmem.tracing import ToolTrace, current_tracer
@@ -100,8 +102,9 @@ class Toolbox:
         self, memory: WorkingMemory, tool: BoundTool, call: ToolCall, arguments: Arguments
     ) -> tuple[WorkingMemory, Result]:
         timeout = tool.timeout or self._timeout
+        finishing = current_host().letting_finish() if tool.in_thread else nullcontext()
         try:
-            with anyio.move_on_after(timeout):
+            with anyio.move_on_after(timeout), finishing:
                 changed, returned = await tool.run(memory, *arguments.args, **arguments.kwargs)
                 memory = memory.with_usage(max(changed.usage, memory.usage, key=lambda u: u.calls))
                 check_edit(memory.blocks, changed.blocks)

@@ -14,6 +14,8 @@ from soulmem.core.outbox import LogEntry
 from soulmem.core.working_memory import WorkingMemory, dropped_records
 from soulmem.store.mind import Mind, Timer
 
+_GRACE_SECONDS = 2
+
 
 class Interruption:
     """A request to stop one run. Unlike a cancellation, it lets the run commit what it has done."""
@@ -21,12 +23,27 @@ class Interruption:
     def __init__(self) -> None:
         self.requested = False
         self._scopes: set[anyio.CancelScope] = set()
+        self._deferring = 0
 
     def request(self) -> None:
         """Cancel every `scope`, including those that are entered later."""
         self.requested = True
         for scope in self._scopes:
-            scope.cancel()
+            if self._deferring:
+                scope.deadline = min(scope.deadline, anyio.current_time() + _GRACE_SECONDS)
+            else:
+                scope.cancel()
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Make a request wait for the end of this block, but no longer than two seconds."""
+        self._deferring += 1
+        try:
+            yield
+        finally:
+            self._deferring -= 1
+            if self.requested:
+                self.request()
 
     @contextmanager
     def scope(self) -> Iterator[anyio.CancelScope]:

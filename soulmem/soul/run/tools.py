@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -92,6 +93,9 @@ class TurnHost(ToolHost):
 
     def stand_in(self, tool: BoundTool, call: ToolCall) -> Result | None:
         return self._io.stand_in(tool, call) if self._io.stand_in else None
+
+    def letting_finish(self) -> AbstractContextManager[None]:
+        return self._io.interruption.deferred()
 
     def report(self, progress: ToolProgress) -> None:
         if self._io.listener is not None:

@@ -6,7 +6,7 @@ from typing import Any
 from soulmem.core.errors import ConflictError
 from soulmem.core.memory import Memory, Role
 from soulmem.soul.config import SoulConfig
-from soulmem.soul.errors import describe
+from soulmem.soul.errors import RefusedError, describe
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import StoredReply, TurnReply
 from soulmem.soul.run.draft import Draft
@@ -51,7 +51,8 @@ def commit_draft(tx: SoulTx, config: SoulConfig, claim: Claim, draft: Draft) -> 
     else:
         revision = None
     tx.inbox.settle(id, "failed" if draft.error else "done", revision)
-    if isinstance(draft.error, Exception) and perception.kind not in (*COMMANDS, "regenerate"):
+    has_run = perception.kind not in (*COMMANDS, "regenerate")
+    if has_run and isinstance(draft.error, Exception) and not _was_refused(draft):
         _note_failure(tx, config, draft, draft.error)
     for other in (perception, *draft.merged) if revision and not draft.error else ():
         # A merged message now has its reply, and so does a failed one that was regenerated.
@@ -108,6 +109,11 @@ def _store_turn(tx: SoulTx, config: SoulConfig, draft: Draft, regenerating: bool
     revision = tx.head.revision
     undo.hear_again(tx, heard)
     return revision
+
+
+def _was_refused(draft: Draft) -> bool:
+    """Return True for a request that was turned down, such as an edit of an undone message."""
+    return isinstance(draft.error, RefusedError) and draft.process is None
 
 
 def _note_failure(tx: SoulTx, config: SoulConfig, draft: Draft, error: Exception) -> None:

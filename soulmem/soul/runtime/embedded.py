@@ -80,6 +80,7 @@ class Embedded:
         raise no_reply(perception.id, timeout)
 
     async def interrupt(self) -> bool:
+        await self._starved.release_senders()
         return await self._queue.interrupt()
 
     async def idle(self) -> None:

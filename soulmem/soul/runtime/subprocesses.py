@@ -110,6 +110,7 @@ class StarvedRunner:
         self._error: Exception | None = None
         self._senders = anyio.Lock(fast_acquire=True)
         self._waited_at: int | None = None
+        self._hold = anyio.CancelScope()
 
     def start(self) -> RunStarved | None:
         """Return the subprocess that is starved, if one is, and make sure that it is running."""
@@ -136,8 +137,15 @@ class StarvedRunner:
             if work is None or not work.reply_wait or revision == self._waited_at:
                 return False
             self._waited_at = revision
-            await self.wait(min(work.reply_wait, (timeout or math.inf) / 2))
+            with anyio.CancelScope() as self._hold:
+                await self.wait(min(work.reply_wait, (timeout or math.inf) / 2))
             return True
+
+    async def release_senders(self) -> None:
+        """End the wait of `before_reply`, and return when each sender that it held has gone on."""
+        self._hold.cancel()
+        async with self._senders:
+            pass
 
     def cancel(self) -> None:
         """Stop the task. Its subprocess stays due."""

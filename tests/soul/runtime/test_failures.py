@@ -119,3 +119,12 @@ async def test_id_whose_broken_reply_was_regenerated_is_answered(location):
         await break_off(soul)
         reply = await soul.regenerate()
         assert await soul.send("hi", id="m1") == reply
+
+
+async def test_edit_that_is_refused_is_no_failed_turn():
+    async with blueprint().open() as soul:
+        await soul.send("a", id="a")
+        await soul.undo()
+        with pytest.raises(UsageError, match="taken back"):
+            await soul.edit("a", "b")
+        assert await soul.failures() == []

@@ -1,12 +1,14 @@
 """Stopping a turn, from this soul object or another, and by new input."""
 
 import asyncio
+import threading
 
 import anyio
 import pytest
 
 from soulmem import ToolCall, UsageError
 from soulmem.soul import Blueprint, Turn
+from soulmem.soul.run import interruption
 from soulmem.steps import external_dialog
 from soulmem.testing import FakeClock, FakeModel
 from tests.support.souls import Gate, blueprint, echo, logged, texts, until
@@ -164,3 +166,32 @@ async def test_process_cannot_interrupt_its_own_turn():
     async with blueprint(lambda memory, turn: soul.interrupt()).open() as soul:
         with pytest.raises(UsageError, match="cannot wait for that soul"):
             await soul.send("hi")
+
+
+async def test_stream_that_was_only_just_entered_is_interrupted(location):
+    async with stalling(Gate()).open(store=location) as soul, soul.stream("stall") as stream:
+        assert await soul.interrupt()
+        assert ((await stream.result()).interrupted, texts(soul)) == (True, ["stall"])
+
+
+@pytest.mark.parametrize("finishes", [True, False])
+async def test_sync_tool_that_is_running_gets_a_moment_to_finish(finishes, monkeypatch):
+    monkeypatch.setattr(interruption, "_GRACE_SECONDS", 60 if finishes else 0.01)
+    started, may_end = threading.Event(), threading.Event()
+
+    def book() -> str:
+        """Book a table."""
+        started.set()
+        may_end.wait(60)
+        return "Booked."
+
+    model = FakeModel([ToolCall("book", {})])
+    async with Blueprint("Ada", tools=[book]).open(model=model) as soul:
+        sending = asyncio.create_task(soul.send("A table"))
+        await until(started.is_set)
+        stopping = asyncio.create_task(soul.interrupt())
+        await asyncio.wait([stopping], timeout=0.1 if finishes else 60)
+        may_end.set()
+        assert await stopping and (await sending).interrupted
+        assert any("Booked." in text for text in texts(soul)) == finishes
+        assert len(model.requests) == 1

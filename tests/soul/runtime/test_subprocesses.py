@@ -1,5 +1,7 @@
 """A subprocess that new input keeps putting off gets to finish."""
 
+import asyncio
+
 import anyio
 import pytest
 
@@ -95,6 +97,22 @@ async def test_stuck_subprocess_holds_one_reply_for_half_its_timeout_at_most():
             await soul.send(str(n), timeout=0.4 if n == REPLY_WAITS_AFTER + 1 else 60)
         assert len(soul.memory) == 2 * (REPLY_WAITS_AFTER + 3)
         await soul.rewind(0)  # Nothing is due then, so closing does not wait.
+
+
+async def test_reply_that_waits_for_a_subprocess_can_be_interrupted():
+    async def talk(memory, turn):
+        return await (
+            anyio.sleep_forever() if turn.perception.text == "held" else echo(memory, turn)
+        )
+
+    async with reflecting(anyio.sleep_forever, talk).open() as soul:
+        for n in range(REPLY_WAITS_AFTER + 1):
+            await soul.send(str(n))
+        sending = asyncio.create_task(soul.send("held"))
+        await anyio.sleep(0.01)
+        assert await soul.interrupt()
+        assert (await sending).interrupted
+        await soul.rewind(0)
 
 
 async def test_closing_waits_only_for_a_subprocess_that_is_starved(location):
