@@ -38,22 +38,24 @@ def choose(tx: SoulTx, config: SoulConfig, revision: int) -> None:
     if revision == current.number:
         return
     rows = {row.number: row for row in tx.history.since(numbers[0] - 1)}
-    target = _with_its_subprocesses(revision, rows)
+    standing = _edits_in(tx.head.revision, rows)
+    target = _with_its_subprocesses(revision, rows, set(standing))
     present = set(_edits_in(target, rows))
-    kept = [number for number in _edits_in(tx.head.revision, rows) if number not in present]
+    kept = [number for number in standing if number not in present]
     heard = undo.heard_since(tx, current.number)
     undo.go_back(tx, config, target, kept, chose=revision)
     undo.hear_again(tx, heard)
 
 
-def _with_its_subprocesses(reply: int, rows: dict[int, RevisionRow]) -> int:
-    """Return the newest revision that adds only subprocesses and people's edits to a reply.
+def _with_its_subprocesses(reply: int, rows: dict[int, RevisionRow], standing: set[int]) -> int:
+    """Return the newest revision that adds only subprocesses and `standing` edits to a reply.
 
     Going back to it, and not to the reply itself, saves running those subprocesses again.
     """
     found = {reply}
     for row in rows.values():
-        if row.parent in found and (row.kind in _FOLLOW_A_REPLY or "chose" in row.detail):
+        follows = row.parent in found and (row.kind in _FOLLOW_A_REPLY or "chose" in row.detail)
+        if follows and standing.issuperset(undo.edits_among([row])):
             found.add(row.number)
     return max(found)
 

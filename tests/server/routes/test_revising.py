@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 
+from soulmem.cluster import open_worker
 from soulmem.steps import external_dialog, internal_monologue
 from soulmem.testing import FakeModel, Raw
 from tests.server.serving import (
@@ -215,3 +216,24 @@ async def test_unknown_zone_creates_no_soul():
             response = await api.post(path, json=body | {"zone": "Oslo"})
             assert refusal(response) == (400, "invalid_request")
         assert await items(api, "/souls") == []
+
+
+async def test_interruption_and_refusals_come_through_from_a_worker(postgres_url):
+    async def stall(memory, turn):
+        await turn.say("Let me see")
+        await anyio.sleep_forever()
+
+    made = blueprint(stall)
+    async with (
+        open_worker(made, store=postgres_url),
+        both(made, store=postgres_url, workers=True) as (_, user),
+    ):
+        assert "no turn to take back" in (await post(user, "regenerate")).text
+        body = {"content": "hi", "stream": True}
+        async with user.stream("POST", f"{SAM}/messages", json=body) as response:
+            events = frames(response)
+            await anext(events)
+            assert ok(await post(user, "interrupt")) == {"interrupted": True}
+            assert (await anext(events))["data"]["interrupted"]
+        assert refusal(await post(user, "regenerate", if_revision=0)) == (409, "conflict")
+        assert await transcript(user) == ["hi", "Let me see"]

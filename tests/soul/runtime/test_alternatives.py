@@ -149,3 +149,13 @@ async def test_what_was_heard_since_outlasts_another_reply_and_stays_redacted(lo
         assert await logged(soul, "conversation.") == ["hi", "try 1", "pin:1234", "cake"]
         for_model = await soul.events.for_model().list(types=["conversation."])
         assert [event.text for event in for_model] == texts(soul)
+
+
+async def test_choosing_does_not_bring_back_an_edit_that_was_rewound():
+    async with blueprint().open() as soul:
+        first = await soul.send("hi")
+        await soul.edit_block("persona", "A mistake")
+        await soul.rewind(first.revision)
+        await soul.regenerate()
+        await soul.choose(first.revision)
+        assert value(soul, "persona") == "I am Ada."

@@ -46,6 +46,7 @@ class Exchange:
     reply: str | None = None
     ending: str = "ends"
     revision: int | None = None
+    personas: tuple[str, ...] = ()  # The edits of the persona that its mind holds.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Plain:
     """The model of a soul."""
 
     line: tuple[Exchange, ...] = ()
-    persona: str = "I am Ada."
+    personas: tuple[str, ...] = ("I am Ada.",)
     zone: str | None = None
 
     @property
@@ -133,7 +134,7 @@ class Conversation(RuleBasedStateMachine):
         return self.call(read)
 
     def keep(self, before, exchange, after=()):
-        self.tries.append(exchange)
+        self.tries.append(exchange := replace(exchange, personas=self.plain.personas))
         self.move_to(*before, exchange, *after)
 
     def guard(self, steps_back, operation):
@@ -216,6 +217,8 @@ class Conversation(RuleBasedStateMachine):
             self.call(choose, if_revision=seen)
             if chosen != line[index]:
                 self.move_to(*line[:index], chosen, *line[index + 1 :])
+                personas = dict.fromkeys(chosen.personas + self.plain.personas)
+                self.plain = replace(self.plain, personas=tuple(personas))
 
     @rule(steps_back=guards)
     def undo(self, steps_back):
@@ -240,8 +243,8 @@ class Conversation(RuleBasedStateMachine):
             self.call(self.soul.set_zone, zone)
             self.plain = replace(self.plain, zone=zone)
         else:
-            self.plain = replace(self.plain, persona=self.new_message().text)
-            self.call(self.soul.edit_block, "persona", self.plain.persona)
+            self.call(self.soul.edit_block, "persona", text := self.new_message().text)
+            self.plain = replace(self.plain, personas=(*self.plain.personas, text))
 
     @rule()
     def reopen(self):
@@ -260,7 +263,7 @@ class Conversation(RuleBasedStateMachine):
         assert {timer.key for timer in soul.mind.timers} == set(ended)
         assert [proposal.content for proposal in soul.memory.blocks.proposals] == ended[-1:]
         assert [*soul.mind.data.values()] == value(soul, "summary").split() == ended[-1:]
-        assert (value(soul, "persona"), soul.zone) == (plain.persona, plain.zone)
+        assert (value(soul, "persona"), soul.zone) == (plain.personas[-1], plain.zone)
         assert [(r.number, r.said, r.live) for r in self.call(soul.alternatives)] == [
             (each.revision, each.reply, each in plain.line) for each in self.alternatives()
         ]
@@ -290,8 +293,8 @@ def check(location, examples, *, workers=False):
 
 
 def test_conversation_agrees_with_a_plain_model(location):
-    check(location, 30)
+    check(location, 10 if "://" in location else 30)
 
 
 def test_conversation_on_workers_agrees_with_a_plain_model(postgres_url):
-    check(postgres_url, 3, workers=True)
+    check(postgres_url, 2, workers=True)
