@@ -65,10 +65,11 @@ def regenerating(if_revision: int | None = None) -> Operation:
     )
 
 
-def editing(id: str, content: Content | Perception) -> Operation:
+def editing(id: str, content: Content | Perception, if_revision: int | None = None) -> Operation:
     """Return the operation that replaces the message that was sent with `id`."""
     return Operation(
-        lambda soul: soul.edit(id, content), lambda soul: soul.stream_edit(id, content)
+        lambda soul: soul.edit(id, content, if_revision=if_revision),
+        lambda soul: soul.stream_edit(id, content, if_revision=if_revision),
     )
 
 

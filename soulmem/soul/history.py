@@ -1,5 +1,6 @@
 """`SoulHistory`: the methods of a `Soul` that read its past, or go back to it."""
 
+from dataclasses import replace
 from typing import Any
 
 from soulmem.core.content import Content
@@ -47,20 +48,30 @@ class SoulHistory(SoulBase):
         return self._stream(self._guarded("regenerate", if_revision), None)
 
     async def edit(
-        self, id: str, content: Content | Perception, *, timeout: float | None = None
+        self,
+        id: str,
+        content: Content | Perception,
+        *,
+        timeout: float | None = None,
+        if_revision: int | None = None,
     ) -> TurnReply:
         """Go back to before the message that was sent with `id`, and answer `content` in its place.
 
         The message keeps its speaker, action and data, and `id` can be used to edit it again. If
         the new turn fails, nothing is taken back.
         """
-        return await self._submit(self._edited(id, content), None, timeout)
+        return await self._submit(self._edited(id, content, if_revision), None, timeout)
 
     def stream_edit(
-        self, id: str, content: Content | Perception, *, timeout: float | None = None
+        self,
+        id: str,
+        content: Content | Perception,
+        *,
+        timeout: float | None = None,
+        if_revision: int | None = None,
     ) -> ReplyStream:
         """Like `edit`, but stream the reply."""
-        return self._stream(self._edited(id, content), timeout)
+        return self._stream(self._edited(id, content, if_revision), timeout)
 
     async def alternatives(self) -> list[Revision]:
         """Return the revisions that answered the last message, oldest first. One is `live`."""
@@ -93,8 +104,10 @@ class SoulHistory(SoulBase):
         check_count("if_revision", seen, least=0, optional=True)
         return self._command(kind, if_revision=seen, revision=revision)
 
-    def _edited(self, id: str, content: Content | Perception) -> Perception:
-        return self._perceive(content, replaces=check_id(id, "A message's id"))
+    def _edited(self, id: str, content: Content | Perception, seen: int | None) -> Perception:
+        check_count("if_revision", seen, least=0, optional=True)
+        edited = self._perceive(content, replaces=check_id(id, "A message's id"))
+        return replace(edited, if_revision=seen)
 
 
 def _check_number(method: str, revision: object, example: str) -> None:

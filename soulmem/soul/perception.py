@@ -37,7 +37,8 @@ class Perception:
 
     `kind` is "message" for what a client sends, and "heard" for what it passes to `hear`. For a
     "timer", "job" or "subprocess", `action` is the timer's key or the function's name. An edited
-    message has an id of its own, and `replaces` is the id that it was first sent with.
+    message has an id of its own, and `replaces` is the id that it was first sent with. Its
+    `if_revision` is the one that was given to `edit`.
 
     A "decision" is a person's on a tool call: `action` is "approve" or "reject", and `data` has the
     call's `name` and `arguments`. While the approved tool runs, it sees the kind "call".
@@ -53,6 +54,7 @@ class Perception:
     time: datetime = field(default_factory=lambda: utc(None))
     kind: Kind = "message"
     replaces: str | None = None
+    if_revision: int | None = None
 
     __setstate__ = unpickle_with_defaults
 
@@ -99,7 +101,8 @@ class Perception:
             for name in ("action", "data", "name", "conversation", "replaces")
         }
         data = {"kind": self.kind, "content": content, "time": self.time.isoformat(), **rest}
-        return {name: value for name, value in data.items() if value}
+        seen = {} if self.if_revision is None else {"if_revision": self.if_revision}
+        return {name: value for name, value in data.items() if value} | seen
 
     @classmethod
     def from_dict(cls, id: str, data: Mapping[str, Any]) -> Self:

@@ -38,7 +38,7 @@ class Choice(Guarded):
     revision: int = Field(ge=0, le=MAX_INTEGER, description="That of one of the alternatives.")
 
 
-class Edit(Streamed):
+class Edit(Guarded, Streamed):
     id: str = Field(description="The `id` that it was sent with, which is its `message_id`.")
     content: Content = Field(description="Text, or content parts in OpenAI's form.")
 
@@ -75,7 +75,8 @@ async def edit_message(
         message = "There is nothing to send. Give the new content."
         raise ApiError(400, "invalid_request", message, param="content")
     check_id(body.id, "A message's id")
-    return await respond(caller, soul_id, editing(body.id, Perception(body.content)), body)
+    operation = editing(body.id, Perception(body.content), body.if_revision)
+    return await respond(caller, soul_id, operation, body)
 
 
 @router.get("/alternatives")

@@ -101,5 +101,6 @@ def _completed(tx: SoulTx, perception: Perception) -> Perception:
             f"Soul {tx.id!r} was sent no message with the id {perception.replaces!r}. "
             "Pass the id that was given to send()."
         )
-    first = {"replaces": entry.body.get("replaces", entry.id)}
-    return Perception.from_dict(perception.id, entry.body | perception.to_dict() | first)
+    first = entry.body.get("replaces", entry.id)
+    own = perception.to_dict() | {"replaces": first, "if_revision": perception.if_revision}
+    return Perception.from_dict(perception.id, entry.body | own)

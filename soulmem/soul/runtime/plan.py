@@ -30,6 +30,7 @@ def plan(tx: SoulTx, config: SoulConfig, draft: Draft) -> Draft:
         turn = undo.last_turn(tx)
         return _in_place_of(tx, config, turn, stored_inputs(tx, turn))
     if perception.replaces is not None:
+        undo.check_unmoved(tx, perception.if_revision)
         return _edit(tx, config, draft, perception.replaces)
     return replace(draft, merged=to_merge(perception, tx.inbox.pending()[1:]))
 

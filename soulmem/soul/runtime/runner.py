@@ -29,6 +29,7 @@ from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.soul.runtime.plan import needs_plan, plan
 from soulmem.store.db.engine import POLL_SECONDS
 from soulmem.store.inbox import Entry
+from soulmem.store.redone_log import RedoneLog
 from soulmem.store.soul_store import SoulStore
 from soulmem.store.soul_tx import SoulTx
 
@@ -161,9 +162,10 @@ async def run_draft(
     stop: Interruption | None = None,
 ) -> Draft:
     """Run the perception of a draft that has not been run yet."""
+    log = soul.store.event_log(soul.id)
     io = TurnIO(
         soul.id,
-        soul.store.event_log(soul.id),
+        log if empty.in_place_of is None else RedoneLog(log, empty.in_place_of),
         listener,
         pending,
         soul_uid=soul.head.uid,

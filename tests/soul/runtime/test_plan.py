@@ -187,3 +187,34 @@ async def test_data_reaches_the_model_if_the_blueprint_asks(show, read):
 def test_unknown_way_of_taking_new_input_is_refused():
     with pytest.raises(UsageError, match="on_new_input must be one of 'queue', 'merge'"):
         blueprint(on_new_input="drop")
+
+
+async def test_redone_turn_does_not_recall_what_it_replaces(location):
+    found = []
+
+    async def recall(memory, turn):
+        hits = await turn.events.search("live")
+        found.append({hit.event.text for hit in hits} | {e.text for e in await turn.events.list()})
+        return await echo(memory, turn)
+
+    async with blueprint(recall).open(store=location) as soul:
+        await soul.send("I live.")
+        await soul.send("I live in Olso", id="m")
+        await soul.regenerate()
+        await soul.send("I live well.")
+        await soul.edit("m", "I live in Oslo")
+    assert {"I live.", "re: I live."} <= found[2] & found[4]
+    assert not any("Olso" in text or "well" in text for text in found[2] | found[4])
+
+
+async def test_edit_is_refused_if_the_conversation_has_moved(location):
+    async with blueprint().open(store=location) as soul:
+        seen = (await soul.send("Olso", id="m")).revision
+        await soul.edit("m", "Osol", if_revision=seen)
+        for outdated in (0, seen):
+            with pytest.raises(ConflictError):
+                await soul.edit("m", "Oslo", if_revision=outdated)
+        assert texts(soul) == ["Osol", "re: Osol"]
+        assert [failure.heard for failure in await soul.failures()] == ["Oslo"] * 2
+        await soul.regenerate()
+        assert (await soul.edit("m", "Oslo")).text == "re: Oslo"
