@@ -9,6 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from soulmem.server.errors import ApiError
+from soulmem.server.front_ends.media import RESENT_FACTOR, without_old_media
 
 MAX_BODY = 4 * 1024 * 1024
 
@@ -43,14 +44,10 @@ class Guard:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        received = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            self._check_size(received)
-            return message
+        allowed = self.max_body
+        if scope["path"].endswith("/v1/chat/completions"):
+            allowed *= RESENT_FACTOR
+            receive = without_old_media(self._limited(receive, allowed), self.max_body)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -60,14 +57,26 @@ class Guard:
             await send(message)
 
         try:
-            self._check(scope)
+            self._check(scope, allowed)
         except ApiError as refusal:
             await refusal.response()(scope, receive, send_with_headers)
         else:
             scope = {**scope, "path": _escaped_path(scope)}
-            await self.app(scope, receive_within_limit, send_with_headers)
+            await self.app(scope, self._limited(receive, self.max_body), send_with_headers)
 
-    def _check(self, scope: Scope) -> None:
+    def _limited(self, receive: Receive, allowed: int) -> Receive:
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            self._check_size(received, allowed)
+            return message
+
+        return receive_within_limit
+
+    def _check(self, scope: Scope, allowed: int) -> None:
         headers = Headers(scope=scope)
         peer = _address(scope["client"][0]) if scope.get("client") else None
         if self.local_only and peer and not peer.is_loopback:
@@ -88,7 +97,7 @@ class Guard:
             )
             raise ApiError(403, "origin_not_allowed", message)
         if (length := headers.get("content-length", "")).isdecimal():
-            self._check_size(int(length[:20]))
+            self._check_size(int(length[:20]), allowed)
 
     def _is_allowed_host(self, host: str) -> bool:
         """Check the Host header. This stops a site that points its own name at this machine."""
@@ -99,11 +108,10 @@ class Guard:
         by_address = not self.local_only and _address(name) is not None
         return is_loopback(name) or by_address or name in self.hosts or "*" in self.hosts
 
-    def _check_size(self, size: int) -> None:
-        if size > self.max_body:
+    def _check_size(self, size: int, allowed: int) -> None:
+        if size > allowed:
             message = (
-                f"The body is over the limit of {self.max_body:,} bytes. "
-                "Send less, or raise --max-body."
+                f"The body is over the limit of {allowed:,} bytes. Send less, or raise --max-body."
             )
             raise ApiError(413, "body_too_large", message)
 
