@@ -43,7 +43,7 @@ class Match:
 def match(chat: Chat, revisions: Sequence[Revision]) -> Match:
     """Place a chat's newest message among a soul's latest revisions."""
     turns, exchange = _live_turns(revisions), chat.last_exchange
-    own = [turn for turn in turns if chat.id is None or turn.thread == digest(chat.id)]
+    own = _own(chat, turns)
     shown = [turn for turn in own if exchange and _shows(exchange, turn.revision)]
     if shown and shown[-1] is own[-1]:
         return _added(chat, shown[-1], turns)
@@ -56,6 +56,16 @@ def match(chat: Chat, revisions: Sequence[Revision]) -> Match:
             if is_alternative and not other.error and _shows(exchange, other):
                 return Match(_new_id(chat, last.thread), chat.id, chosen=other)
     return _added(chat, shown[-1] if shown else None, turns)
+
+
+def is_settled(chat: Chat, revisions: Sequence[Revision]) -> bool:
+    """Return True if these revisions show that the message is new, so older ones are not needed."""
+    own, exchange = _own(chat, _live_turns(revisions)), chat.last_exchange
+    if chat.reply or not own:
+        return False
+    if exchange is None:
+        return chat.id is None and len(own) > 1
+    return _shows(exchange, own[-1].revision)
 
 
 def unseen_rest(chat: Chat, revisions: Sequence[Revision]) -> str | None:
@@ -120,6 +130,11 @@ def _live_turns(revisions: Sequence[Revision]) -> list[Turn]:
             found = None if revision.merged_ids else _ID.fullmatch(revision.perception_id or "")
             turns.append(Turn(revision, found[1] if found else None, found[2] if found else None))
     return turns
+
+
+def _own(chat: Chat, turns: list[Turn]) -> list[Turn]:
+    """Return the turns that may be this chat's."""
+    return [turn for turn in turns if chat.id is None or turn.thread == digest(chat.id)]
 
 
 def _shows(exchange: Exchange, revision: Revision) -> bool:

@@ -7,14 +7,14 @@ from soulmem.core.content import to_content
 from soulmem.core.memory import Role
 from soulmem.server.access import Caller
 from soulmem.server.front_ends.chat import Chat
-from soulmem.server.front_ends.matching import Match, match, place_of
+from soulmem.server.front_ends.matching import Match, is_settled, match, place_of
 from soulmem.server.turns import Operation, RunningTurn, editing, regenerating, sending
 from soulmem.soul import Perception, Soul
 from soulmem.soul.pending import pending_after
 from soulmem.store import Revision
 
-_REVISIONS = 60
-"""How far back a chat is compared with the soul's history."""
+_PAGES = (4, 8, 16, 32)
+"""How many revisions to read at a time, going back. Most requests need only the first few."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ async def read_past(caller: Caller, soul_id: str, chat: Chat) -> Past:
     async with caller.host.soul(soul_id) as soul:
         pending = await pending_after(soul, partial(_redoes, chat))
         is_busy = any(each.kind in ("message", "heard", "decision") for each in pending)
-        return Past(await soul.history(limit=_REVISIONS), is_busy)
+        return Past(await _latest_revisions(soul, chat), is_busy)
 
 
 async def start_turn(
@@ -54,6 +54,18 @@ async def start_turn(
         async with caller.host.soul(soul_id) as soul:
             operation = await _going_back(soul, message, found, past.revisions[-1].number)
     return RunningTurn(caller, soul_id, operation, streamed=streamed)
+
+
+async def _latest_revisions(soul: Soul, chat: Chat) -> list[Revision]:
+    revisions: list[Revision] = []
+    for size in _PAGES:
+        page = await soul.history(before=revisions[0].number if revisions else None, limit=size)
+        revisions = page + revisions
+        # An import is slow to read, and no turn from before it would be taken back.
+        is_end = len(page) < size or any(revision.kind == "import" for revision in page)
+        if is_end or is_settled(chat, revisions):
+            break
+    return revisions
 
 
 def _redoes(chat: Chat, pending: Perception) -> bool:

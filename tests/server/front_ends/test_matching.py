@@ -25,7 +25,7 @@ async def test_regenerate_and_edit_replace_the_last_turn(front, headers, stream)
 
 @WITH_AND_WITHOUT_AN_ID
 async def test_edit_of_an_earlier_message_takes_back_the_rest_of_its_chat(front, headers):
-    chat = await front.talk("One.", "Two.", "Three.", headers=headers)
+    chat = await front.talk("One.", "Two.", *(f"More {n}." for n in range(12)), headers=headers)
     chat = await front.talk("Deux.", "Trois.", after=chat[:2], headers=headers)
     assert await transcript(front.api, "default") == chat
 
