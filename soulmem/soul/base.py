@@ -1,8 +1,10 @@
 """`SoulBase`: what all of a `Soul`'s methods share, which is the way to its runtime."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
+
+import anyio
 
 from soulmem.core.content import Content
 from soulmem.core.errors import UsageError
@@ -14,7 +16,9 @@ from soulmem.soul.runtime.embedded import Runtime
 from soulmem.soul.runtime.runner import check_outside_turn
 from soulmem.soul.stream import ReplyStream
 from soulmem.store.background import Background
+from soulmem.store.db.engine import POLL_SECONDS
 from soulmem.store.soul_store import SoulStore
+from soulmem.store.soul_tx import SoulTx
 
 
 class SoulBase:
@@ -74,3 +78,21 @@ class SoulBase:
         self._closed = True
         await self._streams.aclose()
         await self._runtime.aclose()
+
+
+async def pending_after(soul: SoulBase, awaited: Callable[[Perception], bool]) -> list[Perception]:
+    """Wait for the turns of the `awaited` perceptions, and return those that still wait or run.
+
+    The wait ends after the time that one turn is allowed.
+    """
+
+    def read(tx: SoulTx) -> list[Perception]:
+        return [Perception.from_dict(entry.id, entry.body) for entry in tx.inbox.pending()]
+
+    with soul._soul.watch() as changed:
+        pending = await soul._soul.read(read)
+        with anyio.move_on_after(soul._config.timeout):
+            while any(map(awaited, pending)):
+                await changed.wait(POLL_SECONDS)
+                pending = await soul._soul.read(read)
+    return pending

@@ -10,7 +10,7 @@ from soulmem.server.front_ends.chat import text_of
 from soulmem.server.front_ends.headers import named_task
 from soulmem.server.turns import Operation, RunningTurn
 from soulmem.soul import Soul, TurnReply
-from soulmem.soul.aside import ask_aside
+from soulmem.soul.jobs.aside import ask_aside
 
 _MAX_TOKENS = 1024
 _SIDES = ("user", "assistant")

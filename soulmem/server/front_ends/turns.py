@@ -10,7 +10,7 @@ from soulmem.server.front_ends.chat import Chat
 from soulmem.server.front_ends.matching import Match, is_settled, match, place_of
 from soulmem.server.turns import Operation, RunningTurn, editing, regenerating, sending
 from soulmem.soul import Perception, Soul
-from soulmem.soul.pending import pending_after
+from soulmem.soul.base import pending_after
 from soulmem.store import Revision
 
 _PAGES = (4, 8, 16, 32)
