@@ -17,11 +17,13 @@ import httpx2
 from openai import AsyncOpenAI
 
 from soulmem import ChatMemory, OpenAIModel
+from soulmem.formats import Lorebook, LoreEntry
 from soulmem.soul import Blueprint
 from soulmem.steps import external_dialog, internal_monologue, mental_query
 from soulmem.testing import FakeClock
 
 TURNS = 200
+KEYS = ["family", "friends", "love", "great", "work", "help", "time", "feel", "life", "thanks"]
 PERSONA = "I am Ada, a warm companion who listens well and remembers what matters. " * 12
 
 
@@ -31,6 +33,7 @@ class Case(NamedTuple):
     edit_every: int = 0
     corrects: bool = False
     three_steps: bool = False
+    lore: bool = False
 
 
 CASES = [
@@ -38,6 +41,7 @@ CASES = [
     Case("Standard agent, a new note every 5 turns", 8, edit_every=5),
     Case("Standard agent, a correction every 5 turns", 8, edit_every=5, corrects=True),
     Case("Three steps a turn, a new note every 3", 10, three_steps=True),
+    Case("Standard agent, lore that comes and goes", 6, lore=True),
 ]
 
 
@@ -86,10 +90,18 @@ def edit_for(case: Case, turn: int, human: str) -> tuple[str, dict] | None:
     return "core_memory_append", {"label": "human", "content": note}
 
 
+def lorebook() -> Lorebook:
+    """Return entries of 200 characters that ask to lead the prompt, and one that closes it."""
+    entries = [LoreEntry(f"On {key}: {'lore ' * 38}", [key], position="before") for key in KEYS]
+    return Lorebook([*entries, LoreEntry("Be brief.", constant=True, position="depth", depth=0)])
+
+
 async def cost(case: Case, lines: list[str]) -> float:
     server, clock = Server(), FakeClock()
     blocks = ChatMemory(persona=PERSONA, human="Has a hobby." if case.corrects else "")
-    ada = Blueprint("Ada", blocks=blocks, zone="Europe/Oslo")
+    ada = Blueprint(
+        "Ada", blocks=blocks, zone="Europe/Oslo", lore=lorebook() if case.lore else None
+    )
     if case.three_steps:
         ada.process(think_then_speak)
     http = httpx2.AsyncClient(transport=httpx2.MockTransport(server))
@@ -104,6 +116,8 @@ async def cost(case: Case, lines: list[str]) -> float:
             clock.advance(70)
         if case.edit_every and f"Note {TURNS - 1}" not in soul.memory.blocks["human"].value:
             sys.exit(f"The edits were not made in: {case.title}")
+    if case.lore and not any("lore lore" in text for text in server.recent):
+        sys.exit(f"No entry was sent in: {case.title}")
     return server.uncached / sum(map(len, lines[: 2 * TURNS]))
 
 

@@ -9,22 +9,29 @@ from soulmem.core import model as models
 from soulmem.core.chat_memory import ChatMemory
 from soulmem.core.errors import UsageError
 from soulmem.core.model import Model
+from soulmem.formats import Character
 from soulmem.models.local import LocalModel
 from soulmem.models.local.starter import STARTER
 from soulmem.soul import Blueprint
 
 NAME = "Sol"
 PERSONA = "I am {name}, a warm and curious companion. I keep my replies short."
+STANDARD = "standard"
+
+Target = str | Character | None
+"""MODULE:BLUEPRINT, a character that has been read, or None for the standard agent."""
 
 
-def load_blueprint(target: str | None) -> Blueprint:
+def load_blueprint(target: Target) -> Blueprint:
     """Import the blueprint at MODULE:NAME or FILE.py:NAME. For None, return the standard agent.
 
     The name may be left out where the module has just one blueprint.
     """
+    if isinstance(target, Character):
+        return target
     if target is None:
         blocks = ChatMemory(persona=PERSONA.format(name=NAME))
-        return Blueprint(NAME, blocks=blocks, stored_as="standard")
+        return Blueprint(NAME, blocks=blocks, stored_as=STANDARD)
     where, colon, name = target.rpartition(":")
     if not colon or name.endswith(".py"):  # The colon may follow a Windows drive letter.
         where, name = target, ""
@@ -43,12 +50,12 @@ def load_blueprint(target: str | None) -> Blueprint:
     raise UsageError(f"{where} has {'several blueprints' if found else 'no blueprint'}. {fix}")
 
 
-def load_for_turns(target: str | None, model: str | None, no_learn: bool) -> Blueprint:
-    """Load a blueprint whose turns will run. The standard agent learns, unless on the starter."""
+def load_for_turns(target: Target, model: str | None, no_learn: bool) -> Blueprint:
+    """Load a blueprint whose turns will run. All but a user's own learn, unless on the starter."""
     blueprint = load_blueprint(target)
     if no_learn:
         blueprint.learn = False
-    elif target is None:
+    elif not isinstance(target, str):
         blueprint.learn = (model or "local").strip() not in ("local", f"local/{STARTER}")
     return blueprint
 
@@ -58,13 +65,13 @@ def choose_model(blueprint: Blueprint, name: str | None) -> Model | str:
     return name or ("local" if blueprint.model is None else blueprint.model)
 
 
-async def prepare_model(blueprint: Blueprint, target: str | None, name: str | None) -> None:
+async def prepare_model(blueprint: Blueprint, target: Target, name: str | None) -> None:
     """Check the model's name and extra, and load a local model, which may outlast a turn's timeout.
 
     A user's blueprint is not checked without --model, because it may never call a model.
     """
     model = choose_model(blueprint, name)
-    if name or target is None or str(model).startswith("local/"):
+    if name or not isinstance(target, str) or str(model).startswith("local/"):
         model = models.choose_model(model)
     if isinstance(model, LocalModel) and not model.is_starter:
         await model.load()
@@ -78,6 +85,11 @@ def _import(where: str) -> ModuleType:
         f'There is no module "{where}" in {Path.cwd()} or installed. '
         "Name a blueprint as MODULE:BLUEPRINT, such as tutor:ada for the `ada` in tutor.py."
     )
+    if Path(where).suffix.lower() in (".png", ".charx", ".json", ".af"):
+        missing = UsageError(
+            f'There is no file "{where}". A soul that was made from it needs none: '
+            "name just the soul, with --soul."
+        )
     if not all(name.split(".")):
         raise missing
     sys.path[:0] = [str(path) for path in (folder, Path.cwd()) if str(path) not in sys.path]

@@ -15,7 +15,8 @@ Blueprint = Annotated[
     str | None,
     Argument(
         metavar="MODULE:BLUEPRINT",
-        help="A blueprint, imported from the current folder. The default is the standard agent.",
+        help="A blueprint, imported from the current folder, or a character's file such as "
+        "mira.png. The default is the soul's own character, or else the standard agent.",
         show_default=False,
     ),
 ]
@@ -78,6 +79,17 @@ Zone = Annotated[
         metavar="NAME",
         help="A time zone, such as Europe/Oslo. If none is set, this machine's.",
     ),
+]
+User = Annotated[
+    str | None, Option("--user", metavar="NAME", help="What a character card calls you.")
+]
+Greeting = Annotated[
+    int | None,
+    Option("--greeting", min=0, metavar="N", help="Which of a card's greetings to use, from 0."),
+]
+Lore = Annotated[
+    list[Path] | None,
+    Option("--lore", metavar="FILE", help="Add a lorebook for this run. It can be repeated."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="From this date or time, in ISO 8601.")]

@@ -5,10 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from soulmem import WorkingMemory
 from soulmem.cli.blueprints import load_for_turns
-from soulmem.cli.files.json_file import JsonFile
-from soulmem.cli.files.soul_file import read_chat
+from soulmem.formats import load_chats
 from soulmem.store import open_store
 
 
@@ -26,7 +24,7 @@ def test_the_standard_agent_learns_unless_told_not_to_or_on_the_starter(model, n
     assert load_for_turns(None, model, no_learn).learn is learns
 
 
-async def test_messages_keep_their_times_and_gaps_start_conversations(tmp_path, capsys):
+async def test_messages_keep_their_times_and_gaps_start_conversations(tmp_path, caplog):
     april, may = datetime(2021, 4, 9, tzinfo=UTC), datetime(2021, 5, 1, tzinfo=UTC)
     fields = [
         {},
@@ -38,8 +36,8 @@ async def test_messages_keep_their_times_and_gaps_start_conversations(tmp_path, 
     file = tmp_path / "chat.json"
     file.write_text(json.dumps([{"role": "user", "content": "Hi"} | each for each in fields]))
     async with open_store() as store:
-        await store.import_chat("sam", WorkingMemory("Ada", read_chat(JsonFile(file))))
+        await store.import_chat("sam", load_chats(file)[0])
         log = store.event_log("sam")
         assert [event.time for event in await log.list()] == [april] * 3 + [may] * 2
         assert [conversation.events for conversation in await log.conversations()] == [2, 3]
-    assert "'soon'" in capsys.readouterr().err
+    assert "'soon'" in caplog.text

@@ -21,10 +21,10 @@ from soulmem.cli.chat.sent import lost_message
 from soulmem.cli.chat.slash import SlashCommands, SlashCompleter
 from soulmem.cli.chat.transcript import Transcript
 from soulmem.cli.files.persona import set_name, set_persona
-from soulmem.cli.options import DEFAULT_SOUL
 from soulmem.cli.output.terminal import counted, note, show_error
 from soulmem.cli.output.views import event_text
-from soulmem.core.errors import SoulmemError, StoreError, UsageError
+from soulmem.cli.stores import pick_soul
+from soulmem.core.errors import SoulmemError, StoreError
 from soulmem.core.model import Model
 from soulmem.soul import Blueprint, Soul
 from soulmem.store import Store, events
@@ -59,7 +59,7 @@ class Session:
     @asynccontextmanager
     async def open(self, store: Store, model: Model | str, git: Path | None) -> AsyncIterator[None]:
         """Open the soul, and print what it says by itself until the block ends."""
-        id = await self._pick_soul(store)
+        id = await pick_soul(store, self._blueprint, self._soul_id)
         # Read before opening the soul, which runs the timers and turns that the last chat left.
         past = await store.event_log(id).list(limit=1, newest=True)
         last_seen = past[0].id if past else 0
@@ -67,6 +67,8 @@ class Session:
             self._blueprint.open(id, store=store, model=model, git=git) as self._soul,
             aclosing(Background()) as background,
         ):
+            if self._blueprint.past and not past:  # What a new soul has just been given is no news.
+                last_seen = await self._soul.events.count()
             if self._name:
                 await set_name(self._soul, self._name)
             if self._persona:
@@ -169,15 +171,3 @@ class Session:
             await self._soul.idle()
         async with self.transcript.lock:
             await self.transcript.show_new_events(self._soul)
-
-    async def _pick_soul(self, store: Store) -> str:
-        """Return the id to use. If another blueprint has the default id, use this one's name."""
-        ours = self._blueprint.stored_as
-        for id in [self._soul_id] if self._soul_id else [DEFAULT_SOUL, ours.lower()]:
-            if (found := await store.describe_soul(id)) is None or found.blueprint in ("", ours):
-                return id
-            owner = found.blueprint
-        raise UsageError(
-            f"Soul {id!r} belongs to the blueprint {owner!r}. Name that blueprint, or pick another "
-            f"soul with --soul. If you renamed it, give it stored_as={owner!r}."
-        )

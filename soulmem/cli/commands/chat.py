@@ -8,7 +8,8 @@ from anyio.from_thread import start_blocking_portal
 from typer import Exit, Option
 
 from soulmem.cli import options
-from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
+from soulmem.cli.blueprints import Target, choose_model, load_for_turns, prepare_model
+from soulmem.cli.characters import add_lore, check_unused, find_character
 from soulmem.cli.files.persona import check_persona_fits, read_persona
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.zones import in_zone
@@ -23,7 +24,10 @@ def chat(
     model: options.Model = None,
     soul: options.Soul = None,
     persona: Annotated[
-        Path | None, Option("--persona", metavar="FILE", help="A text file for the persona block.")
+        Path | None,
+        Option(
+            "--persona", metavar="FILE", help="Text for the persona block, or a character card."
+        ),
     ] = None,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="A name for the standard agent.")
@@ -36,6 +40,9 @@ def chat(
     no_learn: options.NoLearn = False,
     mcp: options.Mcp = None,
     zone: options.Zone = None,
+    user: options.User = None,
+    greeting: options.Greeting = None,
+    lore: options.Lore = None,
 ) -> None:
     """Talk to a soul, continuing the last chat.
 
@@ -45,11 +52,19 @@ def chat(
 
     if blueprint and name:
         raise UsageError("--name is for the standard agent. A blueprint has a name of its own.")
-    loaded = in_zone(load_for_turns(blueprint, model, no_learn), zone)
-    text = read_persona(persona) if persona else None
+    target: Target = None
+    text = None
+    if persona:
+        target, text = anyio.run(read_persona, persona, blueprint, store, soul, user, greeting)
+    elif name:
+        check_unused(user, greeting)
+    else:
+        target = anyio.run(find_character, blueprint, store, soul, user, greeting)
+    loaded = in_zone(load_for_turns(target, model, no_learn), zone)
+    add_lore(loaded, lore)
     if blueprint and text:
         check_persona_fits(loaded, text)
-    anyio.run(prepare_model, loaded, blueprint, model)
+    anyio.run(prepare_model, loaded, target, model)
     session = Session(loaded, soul, name, text, thoughts, zone)
     with (
         observe(session.transcript.show_step),

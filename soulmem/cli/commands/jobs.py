@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_blueprint
+from soulmem.cli.characters import find_character
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output import terminal
 from soulmem.cli.stores import open_existing
@@ -53,7 +54,8 @@ async def jobs(
     if blueprint and blueprint in load_blueprint(None).jobs:  # As in `jobs daily_summaries`.
         names = [blueprint, *(names or [])]
         blueprint = None
-    loaded = in_zone(load_blueprint(blueprint), zone)
+    target = await find_character(blueprint, store, souls[0] if souls else None)
+    loaded = in_zone(load_blueprint(target), zone)
     registry = configure(loaded).registry
     chosen = [registry.find_job(name) for name in dict.fromkeys(names or loaded.jobs)]
     if not chosen:

@@ -6,6 +6,7 @@ from typer import Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_blueprint
+from soulmem.cli.characters import find_character
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import show, show_json
 from soulmem.cli.output.views import show_waiting
@@ -72,7 +73,8 @@ async def proposals(
         if decided is None:
             await _list(stored, as_json)
         elif is_call_id(decided):
-            loaded = in_zone(load_blueprint(blueprint), zone)
+            target = await find_character(blueprint, store, stored.id)
+            loaded = in_zone(load_blueprint(target), zone)
             if (owner := await stored.read(lambda tx: tx.blueprint)) != loaded.stored_as:
                 raise UsageError(
                     f"Deciding on a call runs a turn of the blueprint {owner!r}. Name it: "

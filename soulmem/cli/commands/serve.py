@@ -6,9 +6,12 @@ from typer import Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
+from soulmem.cli.characters import add_lore, find_character
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note, show
 from soulmem.cli.zones import in_zone
+from soulmem.core.errors import UsageError
+from soulmem.formats import Character
 from soulmem.store import open_store
 
 
@@ -55,6 +58,13 @@ async def serve(
         ),
     ] = None,
     zone: options.Zone = None,
+    user: options.User = None,
+    greeting: options.Greeting = None,
+    lore: options.Lore = None,
+    soul: Annotated[
+        str | None,
+        Option("--soul", metavar="ID", help="Serve the character that this soul was made from."),
+    ] = None,
 ) -> None:
     """Serve an HTTP API and a page to inspect souls."""
     from soulmem import server
@@ -62,9 +72,13 @@ async def serve(
     from soulmem.server.running import check_address
 
     check_address(host, token)
-    loaded = in_zone(load_for_turns(blueprint, model, no_learn), zone)
+    target = await find_character(blueprint, store, soul, user, greeting)
+    if soul and not isinstance(target, Character):
+        raise UsageError(f"--soul names a soul that was made from a file, and {soul!r} is not one.")
+    loaded = in_zone(load_for_turns(target, model, no_learn), zone)
+    add_lore(loaded, lore)
     if not workers:
-        await prepare_model(loaded, blueprint, model)
+        await prepare_model(loaded, target, model)
 
     def announce(url: str) -> None:
         show(f"{loaded.name} is at {url}")

@@ -8,6 +8,7 @@ from typer import Option
 
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
+from soulmem.cli.characters import add_lore, find_character
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note
 from soulmem.cli.zones import in_zone
@@ -33,13 +34,18 @@ async def worker(
     no_learn: options.NoLearn = False,
     mcp: options.Mcp = None,
     zone: options.Zone = None,
+    user: options.User = None,
+    greeting: options.Greeting = None,
+    lore: options.Lore = None,
 ) -> None:
     """Run turns, timers and jobs from a Postgres store.
 
     Start as many as you like, on any machines. SIGTERM or Ctrl-C lets the running turns end.
     """
-    loaded = in_zone(load_for_turns(blueprint, model, no_learn), zone)
-    await prepare_model(loaded, blueprint, model)
+    target = await find_character(blueprint, store, None, user, greeting)
+    loaded = in_zone(load_for_turns(target, model, no_learn), zone)
+    add_lore(loaded, lore)
+    await prepare_model(loaded, target, model)
     async with (
         with_mcp_tools(loaded, mcp),
         open_worker(

@@ -3,21 +3,60 @@
 from dataclasses import replace
 from pathlib import Path
 
-from soulmem.cli.blueprints import PERSONA
-from soulmem.cli.files.text import MEGABYTE, read_text
+from soulmem.cli.blueprints import PERSONA, STANDARD, Target
+from soulmem.cli.characters import character_in, check_unused, find_character
+from soulmem.cli.files.text import open_input
+from soulmem.cli.options import DEFAULT_SOUL
+from soulmem.cli.output.terminal import note
+from soulmem.cli.stores import has_store
 from soulmem.core.errors import UsageError
 from soulmem.core.working_memory import WorkingMemory, with_soul_name
+from soulmem.formats.files.document import is_plain_text
+from soulmem.formats.files.file import MEGABYTE, to_text
 from soulmem.soul import Blueprint, Soul
 from soulmem.soul.soul import revise
+from soulmem.store import open_store
 
 MAX_BYTES = MEGABYTE
 _AUTHOR = "persona file"
 _ROOM_TO_GROW = 1000
 
 
-def read_persona(file: Path) -> str:
-    """Return the file's text, without the space around it or at the ends of its lines."""
-    return "\n".join(line.rstrip() for line in read_text(file, MAX_BYTES).strip().split("\n"))
+async def read_persona(
+    path: Path,
+    blueprint: str | None,
+    store: str,
+    soul: str | None,
+    user: str | None,
+    greeting: int | None,
+) -> tuple[Target, str | None]:
+    """Return what to talk to, and any text for its persona block.
+
+    A card or an agent is the blueprint itself, unless one was named or the soul already has one.
+    """
+    with open_input(path) as file:
+        if is_plain_text(file, MAX_BYTES):
+            lines = to_text(file.name, file.read(MAX_BYTES)).strip().split("\n")
+            text = "\n".join(line.rstrip() for line in lines)
+            if blueprint:
+                return await find_character(blueprint, store, soul, user, greeting), text
+            check_unused(user, greeting)
+            return None, text
+        character = await character_in(file, store, soul, user, greeting)
+    if not (blueprint or await _is_standard(store, soul or DEFAULT_SOUL)):
+        return character, None
+    note(f"Only {character.name}'s persona is used. For all of it, run soulmem chat {path}.")
+    persona = character.blocks.get("persona")
+    text = (persona and persona.value) or str(character.instructions) or character.name
+    return blueprint and await find_character(blueprint, store, soul), text
+
+
+async def _is_standard(store: str, soul_id: str) -> bool:
+    if not has_store(store):
+        return False
+    async with open_store(store) as opened:
+        found = await opened.describe_soul(soul_id)
+    return found is not None and found.blueprint == STANDARD
 
 
 def check_persona_fits(blueprint: Blueprint, persona: str) -> None:
@@ -58,7 +97,7 @@ async def set_name(soul: Soul, name: str) -> None:
 
     def rename(memory: WorkingMemory) -> WorkingMemory:
         blocks = memory.blocks
-        if blocks["persona"].value == PERSONA.format(name=memory.soul_name):
+        if "persona" in blocks and blocks["persona"].value == PERSONA.format(name=memory.soul_name):
             blocks = blocks.set("persona", PERSONA.format(name=name))
         return with_soul_name(memory, name).with_blocks(blocks)
 

@@ -61,7 +61,7 @@ def read_chats(
     kind, chats = Kind.UNKNOWN, list[WorkingMemory]()
     for document in parts:
         for chat in filter(None, _chats(document, times)):
-            kind = document.kind
+            kind = Kind.OPENAI if document.kind is Kind.UNKNOWN else document.kind
             chats.append(chat)
             progress(len(chats))
     if not chats:
