@@ -16,6 +16,7 @@ from soulmem.cli.commands.history import history
 from soulmem.cli.commands.import_ import import_
 from soulmem.cli.commands.jobs import jobs
 from soulmem.cli.commands.proposals import proposals
+from soulmem.cli.commands.replay import replay
 from soulmem.cli.commands.search import search
 from soulmem.cli.commands.serve import serve
 from soulmem.cli.commands.usage import usage
@@ -84,6 +85,7 @@ for _command in (
     history,
     search,
     proposals,
+    replay,
     jobs,
     usage,
     delete,

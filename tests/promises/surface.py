@@ -22,11 +22,11 @@ from soulmem.testing import FakeModel
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 PACKAGES = ["", ".steps", ".testing", ".soul", ".store", ".recall", ".server", ".cluster"]
-PACKAGES += [".formats", ".telemetry", ".tools"]
+PACKAGES += [".formats", ".telemetry", ".tools", ".replay"]
 
 # These are made for the user, so how they are made is ours to change.
 _HANDED_OUT = {"CognitiveStep", "EventLog", "Mind", "ReplyStream", "Soul", "Store", "Stream"}
-_HANDED_OUT |= {"Subscription", "Transition", "Turn"}
+_HANDED_OUT |= {"Outcome", "ReplayReport", "ReplayedTurn", "Subscription", "Transition", "Turn"}
 
 
 def current():
