@@ -105,11 +105,19 @@ def ensure(tx: Tx, id: str, space: str = "soul") -> SoulRow:
     return soul
 
 
-def listing(tx: Tx, blueprint: str | None, after: str, limit: int | None) -> list[SoulInfo]:
-    """Return a page of souls in the order of their ids."""
+def listing(
+    tx: Tx, blueprint: str | None, after: str, limit: int | None, part: str = ""
+) -> list[SoulInfo]:
+    """Return a page of the souls whose ids contain `part`, in the order of their ids."""
     where, params = ("", []) if blueprint is None else (" AND blueprint = ?", [blueprint])
-    sql = f"{_SELECT} WHERE space = 'soul' AND id > ?{where} ORDER BY id LIMIT ?"
-    return [describe(SoulRow(*row)) for row in tx.run(sql, after, *params, limit_of(limit))]
+    chosen = f"WHERE space = 'soul' AND id > ?{where} ORDER BY id"
+    if not part:
+        rows = tx.run(f"{_SELECT} {chosen} LIMIT ?", after, *params, limit_of(limit))
+        return [describe(SoulRow(*row)) for row in rows]
+    # SQLite and Postgres do not agree on case outside ASCII, so the ids are compared here.
+    ids, part = tx.run(f"SELECT id FROM souls {chosen}", after, *params), part.casefold()
+    found = [id for (id,) in ids if part in id.casefold()][: limit_of(limit)]
+    return [describe(get(tx, id)) for id in found]
 
 
 def describe(soul: SoulRow) -> SoulInfo:

@@ -84,11 +84,19 @@ class Store(LedgerReports):
         return [soul.id for soul in await self.describe_souls(blueprint, after=after, limit=limit)]
 
     async def describe_souls(
-        self, blueprint: str | None = None, *, after: str = "", limit: int | None = None
+        self,
+        blueprint: str | None = None,
+        *,
+        after: str = "",
+        limit: int | None = None,
+        containing: str = "",
     ) -> list[SoulInfo]:
-        """Like `souls`, but with each one's blueprint, revision and last activity."""
-        after = clean_text(after)
-        return await self._engine.read(lambda tx: souls.listing(tx, blueprint, after, limit))
+        """Like `souls`, but with each one's blueprint, revision and last activity.
+
+        With `containing`, only the ids that contain that text are listed, whatever its case.
+        """
+        after, part = clean_text(after), clean_text(containing, "containing")
+        return await self._engine.read(lambda tx: souls.listing(tx, blueprint, after, limit, part))
 
     async def describe_soul(self, soul_id: str) -> SoulInfo | None:
         """Return a summary of one soul, or None if there is no such soul."""

@@ -45,6 +45,19 @@ async def test_souls_are_listed_in_pages(location):
         assert await store.souls("Bob") == []
 
 
+async def test_souls_are_found_by_part_of_an_id_in_any_case(location):
+    async with open_store(location) as store:
+        for id in ["Émile", "rémi", "100%", "emil"]:
+            async with blueprint().open(id, store=store):
+                pass
+
+        async def found(part, **page):
+            return [soul.id for soul in await store.describe_souls(containing=part, **page)]
+
+        assert (await found("ÉMI"), await found("%")) == (["rémi", "Émile"], ["100%"])
+        assert await found("mi", after="emil", limit=1) == ["rémi"]
+
+
 async def test_block_is_found_by_id_and_has_a_history(location):
     async with blueprint(note_and_echo).open("sam", store=location) as soul:
         await soul.send("tea")

@@ -1,11 +1,13 @@
 """The conversation: send a message or have it heard, interrupt a reply, read what was said."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
@@ -14,6 +16,7 @@ from soulmem.server import sse
 from soulmem.server.access import AllowedId, AllowedSoul, Anyone, Caller
 from soulmem.server.bodies import Before, Content, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, to_api_error
+from soulmem.server.markdown import GrowingTree, parse
 from soulmem.server.origins import Origin, origins
 from soulmem.server.turns import Item, Operation, RunningTurn, hearing
 from soulmem.soul import Action, Perception, StartOver, TurnReply
@@ -28,7 +31,8 @@ STREAM = sse.openapi_responses(
     "`{name, data}` as they come, then `done` with the reply, or else `error`. "
     "On `start_over`, discard the earlier events: a worker died, and the turn runs again. "
     "With `tools`, each call adds `tool_started` with `{id, name, arguments}`, and `tool_ended` "
-    "with those and `{status, result, seconds}`."
+    "with those and `{status, result, seconds}`. With `markdown`, each `markdown` event has "
+    "`{keep, nodes}`: keep that many nodes of the speech's tree, and add these."
 )
 
 
@@ -37,6 +41,7 @@ class Streamed(Input):
     tools: bool = Field(
         default=False, description="Also stream each tool call's start and end. Main token only."
     )
+    markdown: bool = Field(default=False, description="Also stream the speech parsed as Markdown.")
 
 
 class HeardMessage(Input):
@@ -85,6 +90,9 @@ class Message(Output):
     role: Literal["user", "assistant"]
     name: str
     text: str
+    markdown: list[Any] | None = Field(
+        default=None, description="The soul's speech as a tree, if that was asked for."
+    )
     action: EmittedAction | None = Field(description="Set for an action, and null for speech.")
     incomplete: bool = Field(description="Whether it was cut off while it was spoken.")
     truncated: bool = Field(description="Whether the model's token limit ended it.")
@@ -106,13 +114,19 @@ class Stopped(Output):
 
 @router.get("/messages")
 async def list_messages(
-    caller: Anyone, soul_id: AllowedId, before: Before = None, limit: Limit = 50
+    caller: Anyone,
+    soul_id: AllowedId,
+    before: Before = None,
+    limit: Limit = 50,
+    markdown: Annotated[bool, Query(description="Also parse the speech as Markdown.")] = False,
 ) -> Page[Message]:
     """List the messages and actions of both sides, newest first."""
     await caller.host.get(soul_id)
     log = caller.host.store.event_log(soul_id)
     said = await log.list(types=events.SAID, before=before, limit=limit + 1, newest=True)
     messages = list(map(_message, said, await origins(caller.host.store, soul_id, said)))
+    if markdown:
+        await asyncio.to_thread(_add_markdown, messages)
     return page(messages[::-1], limit, lambda message: message.id)
 
 
@@ -155,7 +169,10 @@ async def respond(
     if body.tools:
         caller.check_developer("`tools`")
     turn = RunningTurn(caller, soul_id, start, streamed=body.stream, tools=body.tools, zone=zone)
-    return sse.respond(_frames(await turn.batches())) if body.stream else await turn.reply()
+    if not body.stream:
+        return await turn.reply()
+    frames = _frames_with_markdown if body.markdown else _frames
+    return sse.respond(frames(await turn.batches()))
 
 
 def _perception(body: HeardMessage) -> Perception:
@@ -172,6 +189,31 @@ def _perception(body: HeardMessage) -> Perception:
 async def _frames(batches: AsyncIterator[list[Item]]) -> AsyncIterator[str]:
     async for batch in batches:
         yield "".join(map(_frame, batch)) or sse.HEARTBEAT
+
+
+async def _frames_with_markdown(batches: AsyncIterator[list[Item]]) -> AsyncIterator[str]:
+    tree = GrowingTree()
+    async for batch in batches:
+        spoken = 0  # How many of the batch's items there are up to its last speech.
+        for count, item in enumerate(batch, 1):
+            if isinstance(item, StartOver):
+                tree, spoken = GrowingTree(), 0
+            elif isinstance(item, str):
+                tree.text, spoken = tree.text + item, count
+        frames, started = list(map(_frame, batch)), time.monotonic()
+        if spoken:
+            frames.insert(spoken, sse.frame(await asyncio.to_thread(tree.change), "markdown"))
+        parsing = time.monotonic() - started
+        yield "".join(frames) or sse.HEARTBEAT
+        if spoken and not isinstance(batch[-1], TurnReply | Exception):
+            # Each change parses the whole text, so let more speech gather first.
+            await asyncio.sleep(min(0.04 + 10 * parsing, 2))
+
+
+def _add_markdown(messages: list[Message]) -> None:
+    for message in messages:
+        if message.role == "assistant" and message.action is None:
+            message.markdown = parse(message.text)
 
 
 def _frame(item: Item) -> str:

@@ -44,6 +44,7 @@ class Usage(Output):
 
 
 class ToolCall(Output):
+    id: str
     name: str
     arguments: dict[str, Any]
 
@@ -65,6 +66,7 @@ class Record(Output):
     region: str | None
     step: str | None = Field(description="The step that made it.")
     tool_calls: list[ToolCall]
+    tool_call_id: str | None = Field(description="For a tool's result, the id of its call.")
 
 
 class Revision(Output):

@@ -63,10 +63,13 @@ async def list_souls(
     caller: Developer,
     after: Annotated[str, Query(description="The previous page's `next`.")] = "",
     limit: Limit = 50,
+    q: Annotated[str, Query(description="Only ids that contain this, in any case.")] = "",
 ) -> Page[Soul]:
     """List the blueprint's souls, in the order of their ids."""
     host = caller.host
-    found = await host.store.describe_souls(host.blueprint.stored_as, after=after, limit=limit + 1)
+    found = await host.store.describe_souls(
+        host.blueprint.stored_as, after=after, limit=limit + 1, containing=q
+    )
     return page([Soul.model_validate(soul) for soul in found], limit, lambda soul: soul.id)
 
 
