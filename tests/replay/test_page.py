@@ -2,7 +2,7 @@ from playwright.async_api import expect
 
 from soulmem.replay import replay, to_html
 from tests.replay.souls import talk
-from tests.server.browsing import chromium, page  # noqa: F401
+from tests.support.browser import SHARED_LOOP, browser, chromium, page  # noqa: F401
 from tests.support.souls import blueprint, echo
 
 MARKUP = "<img src=x onerror=alert(1)></td>{{ 7 * 7 }}"

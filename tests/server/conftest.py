@@ -1,9 +1,6 @@
 import pytest
 
-from tests.server.browsing import chromium, page
 from tests.server.serving import TOKEN, serving
-
-__all__ = ["api", "chromium", "page"]
 
 
 @pytest.fixture

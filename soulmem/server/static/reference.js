@@ -48,7 +48,7 @@ function operation(
   { method, path, summary, description, parameters = [], requestBody, responses },
   resolve,
 ) {
-  const body = requestBody?.content["application/json"].schema;
+  const body = requestBody?.content["application/json"]?.schema;
   const [status, answer] = Object.entries(responses)[0];
   const returned = answer.content?.["application/json"]?.schema;
   const parameter = (one) =>

@@ -6,11 +6,22 @@ import subprocess
 from playwright.async_api import expect
 
 from soulmem.store.git.mirror import GitMirror
-from tests.server.browsing import block, bubbles, chat, click, open_tab, visit, write
 from tests.server.serving import THOUGHT, TOKEN, items, ok, say, serving, transcript
+from tests.server.static.browsing import (
+    block,
+    bubbles,
+    chat,
+    click,
+    open_tab,
+    visit,
+    write,
+)
+from tests.support.browser import SHARED_LOOP
 from tests.support.souls import Gate, blueprint
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>&amp;</b>"
+
+pytestmark = SHARED_LOOP
 
 
 async def test_chat_inspect_approve_reject_rewind_and_reload(page, tmp_path):
@@ -24,9 +35,11 @@ async def test_chat_inspect_approve_reject_rewind_and_reload(page, tmp_path):
         await turn.locator("summary").first.click()
         await expect(turn.locator(".diff")).to_contain_text(THOUGHT)
         step = turn.locator(".step", has_text="mental_query")
-        await step.locator("summary").click()
+        await step.locator("summary").first.click()
         await expect(step.get_by_text("The student is ready")).to_be_visible()
-        await expect(step.locator("dt")).to_have_text(["Command", "Reply", "Value", "Tokens"])
+        await expect(step.locator("dt")).to_have_text(
+            ["Command", "Reply", "Value", "Model", "Tokens"]
+        )
 
         await open_tab(page, "Inbox")
         await expect(page.locator(".proposal")).to_contain_text("It will help next time.")
@@ -76,7 +89,7 @@ async def test_reply_streams_and_can_be_regenerated_and_undone(page):
     async with serving(blueprint(slow)) as api:
         await visit(page, api)
         await write(page, "hi")
-        await expect(page.locator(".speaking")).to_have_text("Take")
+        await expect(page.locator(".speaking .bubble")).to_have_text("Take")
         gate.open()
         await expect(bubbles(page)).to_have_text(["hi", "Take", "one"])
         await click(page, "Regenerate")
@@ -133,7 +146,7 @@ async def test_long_history_is_shown_a_page_at_a_time(page):
         await open_tab(page, "Activity")
         await expect(page.locator(".figure").first).to_contain_text("122")
         await expect(
-            page.get_by_role("img", name="Messages by day").locator("i").last
+            page.get_by_role("slider", name="Messages by day").locator("i").last
         ).to_be_visible()
 
 

@@ -2,12 +2,21 @@
 
 from playwright.async_api import expect
 
-from soulmem import ProviderError, WorkingMemory
+from soulmem import WorkingMemory
 from soulmem.core.outbox import LogEntry
 from soulmem.recall import commit_outbox
-from soulmem.testing import FakeModel
-from tests.server.browsing import block, bubbles, chat, click, open_tab, visit, write
-from tests.server.serving import THOUGHT, TOKEN, ok, say, serving
+from tests.server.serving import THOUGHT, TOKEN, ok, say
+from tests.server.static.browsing import (
+    block,
+    bubbles,
+    chat,
+    click,
+    open_tab,
+    visit,
+)
+from tests.support.browser import SHARED_LOOP
+
+pytestmark = SHARED_LOOP
 
 
 async def test_end_user_on_a_phone_sees_chat_blocks_and_inbox_only(page, api):
@@ -15,7 +24,9 @@ async def test_end_user_on_a_phone_sees_chat_blocks_and_inbox_only(page, api):
     await page.set_viewport_size({"width": 360, "height": 640})
     await page.goto(ok(await api.post("/souls/sam/token"))["url"])
     await chat(page, "note: Likes tea")
-    await expect(page.get_by_role("tab")).to_have_text(["Chat", "Inbox1", "Memory"])
+    await expect(page.get_by_role("tab")).to_have_text(
+        ["Chat", "Inbox1", "Memory", "What it knows"]
+    )
     assert await page.evaluate("document.documentElement.scrollWidth") == 360
     await open_tab(page, "Inbox")
     await click(page, "Approve")
@@ -25,7 +36,7 @@ async def test_end_user_on_a_phone_sees_chat_blocks_and_inbox_only(page, api):
     await expect(page.locator(".block button")).to_have_count(0)
     assert THOUGHT not in await page.content()
     await api.delete("/souls/sam")
-    await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    await expect(page.get_by_role("heading", name="This link no longer works")).to_be_visible()
 
 
 async def test_keyboard_alone_signs_in_chats_and_approves(page, api):
@@ -43,11 +54,11 @@ async def test_keyboard_alone_signs_in_chats_and_approves(page, api):
     await enter("note: Likes tea")
     await expect(bubbles(page)).to_have_count(4)
     await expect(page.locator(".proposal")).to_be_visible()
-    await expect(page.get_by_role("button", name="Send")).to_be_enabled()
-    for key in ["Tab"] * 4 + ["ArrowRight"]:
+    await expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    for key in ["Tab"] * 4 + ["ArrowRight"] * 2:
         await page.keyboard.press(key)
     await expect(page.get_by_role("tabpanel", name="Timeline")).to_be_visible()
-    for key in ["ArrowLeft", "Tab", "Tab", "Enter"]:
+    for key in ["Home", "Tab", "Tab", "Enter"]:
         await page.keyboard.press(key)
     await expect(block(page, "student")).to_contain_text("Likes tea")
 
@@ -60,14 +71,6 @@ async def test_theme_follows_the_system_until_it_is_chosen(page, api):
     await click(page, "Light or dark")
     await page.reload()
     await expect(page.locator("body")).to_have_css("background-color", light)
-
-
-async def test_failed_turn_says_why_and_gives_the_text_back(page):
-    async with serving(model=FakeModel([ProviderError("The provider is down.")])) as api:
-        await visit(page, api)
-        await write(page, "A long and careful message")
-        await expect(page.get_by_role("alert")).to_contain_text("The provider is down.")
-        await expect(page.get_by_label("Message Ada")).to_have_value("A long and careful message")
 
 
 async def test_page_catches_up_after_its_connection_was_lost(page, api):

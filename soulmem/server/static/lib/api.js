@@ -1,34 +1,32 @@
 // The HTTP API. Paths are relative, so the page works wherever the application is mounted.
+import { getToken } from "./token.js";
 
-const TOKEN = `soulmem token ${location.pathname}`;
+// The server sends a heartbeat on each stream every 10 seconds.
+const MOST_SILENCE_MS = 16_000;
 
 export class ApiError extends Error {
-  constructor({ message, code }, status = 0) {
+  /** `wait` is the number of seconds that the server asked for before the next try. */
+  constructor({ message, code }, status = 0, wait = 0) {
     super(message);
-    Object.assign(this, { code, status });
+    Object.assign(this, { code, status, wait });
   }
 }
 
 const offline = () => new ApiError({ code: "offline", message: "The server cannot be reached." });
 
-/** Keep a token for this tab only, or with null, forget it. */
-export function setToken(token) {
-  if (token) sessionStorage.setItem(TOKEN, token);
-  else sessionStorage.removeItem(TOKEN);
-}
-
 /** A template tag that escapes what is put in a path. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
+/** Send a request, whose `body` is JSON data or a file. A failure is thrown as an `ApiError`. */
 export async function request(method, route, { query = {}, body, signal } = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const search = new URLSearchParams(given.flatMap(([k, v]) => [v].flat().map((one) => [k, one])));
-  const token = sessionStorage.getItem(TOKEN);
+  const [token, isFile] = [getToken(), body instanceof Blob];
   const headers = {
     ...(token && { Authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}` }),
-    ...(body && { "Content-Type": "application/json" }),
+    ...(body && { "Content-Type": isFile ? "application/octet-stream" : "application/json" }),
   };
-  const options = { method, headers, signal, body: body && JSON.stringify(body) };
+  const options = { method, headers, signal, body: isFile ? body : JSON.stringify(body) };
   const response = await fetch(search.size ? `${route}?${search}` : route, options).catch(() => {
     throw offline();
   });
@@ -37,6 +35,7 @@ export async function request(method, route, { query = {}, body, signal } = {}) 
   throw new ApiError(
     error ?? { message: `The server answered ${response.status}.` },
     response.status,
+    Number(response.headers.get("Retry-After")) || 0,
   );
 }
 
@@ -44,18 +43,34 @@ export const get = async (route, query) => (await request("GET", route, { query 
 export const post = async (route, body) => (await request("POST", route, { body })).json();
 export const put = async (route, body) => (await request("PUT", route, { body })).json();
 
-/** Yield a response's server-sent events. `EventSource` can send neither a token nor a body. */
-export async function* events(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  while (true) {
-    const { value, done } = await reader.read().catch(() => ({ done: true }));
-    if (done) throw offline(); // Callers stop at the last event, so this end is unexpected.
-    const frames = (rest + value).split("\n\n");
-    rest = frames.pop();
-    for (const frame of frames) {
-      const fields = Object.fromEntries(frame.split("\n").map((line) => line.split(/: (.*)/s)));
-      if (fields.data) yield { event: fields.event, id: fields.id, data: JSON.parse(fields.data) };
+/**
+ * Send a request and yield its server-sent events. `EventSource` can send no token and no body.
+ * A stream that ends or falls silent throws, so stop reading at the last event that you expect.
+ */
+export async function* events(method, route, { signal, ...options }) {
+  const own = new AbortController();
+  async function heard(promise) {
+    const timer = setTimeout(() => own.abort(), MOST_SILENCE_MS);
+    return promise.finally(() => clearTimeout(timer));
+  }
+  try {
+    const either = AbortSignal.any([signal, own.signal]);
+    const response = await heard(request(method, route, { ...options, signal: either }));
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let rest = "";
+    while (true) {
+      const { value, done } = await heard(reader.read()).catch(() => ({ done: true }));
+      if (done) throw offline();
+      const frames = (rest + value).split("\n\n");
+      rest = frames.pop();
+      for (const frame of frames) {
+        const fields = Object.fromEntries(frame.split("\n").map((line) => line.split(/: (.*)/s)));
+        if (fields.data) yield { ...fields, data: JSON.parse(fields.data) };
+      }
     }
+  } finally {
+    own.abort();
   }
 }
+
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -22,7 +22,10 @@ export function closeDialogs() {
   for (const element of document.querySelectorAll("dialog")) element.close();
 }
 
-/** Confirm `act`, with an optional input `field`. If it fails, the dialog shows the error. */
+/**
+ * Confirm `act`, with an optional input `field`. If it fails, the dialog shows the error.
+ * `text` is one paragraph, or a list of paragraphs and elements.
+ */
 export function ask({ title, text, field, value = "", verb, danger = false, act }) {
   const input =
     field && h("input", { value, required: true, autofocus: true, autocomplete: "off" });
@@ -47,7 +50,8 @@ export function ask({ title, text, field, value = "", verb, danger = false, act 
     button("", () => element.close(), "Cancel"),
     confirm,
   );
-  const parts = [h("p.muted", text), field && h("label", field, input), problem, actions];
+  const prose = [text].flat().map((one) => (typeof one === "string" ? h("p.muted", one) : one));
+  const parts = [prose, field && h("label", field, input), problem, actions];
   const element = dialog(title, form(".stack", submit, parts));
   element.classList.add("narrow");
   input?.select();

@@ -35,17 +35,33 @@ export function arrange(container, nodes) {
 export function keyed(container, render) {
   let known = new Map();
   return (items) => {
+    const focused = document.activeElement;
     const pairs = items.map((item) => [JSON.stringify(item), item]);
     known = new Map(pairs.map(([key, item]) => [key, known.get(key) ?? render(item)]));
     arrange(container, [...known.values()]);
+    if (!focused.isConnected && focused.dataset.draft) resumeTyping(container, focused);
   };
 }
 
-/** Build a form that calls `submit` instead of loading another page. */
+/** Give the focus and the caret of a removed field to the one that now shows its draft. */
+function resumeTyping(container, { dataset, selectionStart, selectionEnd }) {
+  const field = container.querySelector(`[data-draft="${CSS.escape(dataset.draft)}"]`);
+  field?.focus();
+  field?.setSelectionRange(selectionStart, selectionEnd);
+}
+
+/** Build a form that calls `submit` instead of loading another page, one call at a time. */
 export function form(selector, submit, ...children) {
-  const onsubmit = (event) => {
+  const onsubmit = async (event) => {
     event.preventDefault();
-    submit(event);
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    try {
+      await submit();
+    } finally {
+      element.ariaBusy = null;
+    }
   };
-  return h(`form${selector}`, { onsubmit }, ...children);
+  const element = h(`form${selector}`, { onsubmit }, ...children);
+  return element;
 }

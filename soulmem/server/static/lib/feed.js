@@ -1,4 +1,4 @@
-import { events, request } from "./api.js";
+import { events, sleep } from "./api.js";
 
 /**
  * Follow a soul's feed until `signal` aborts, resuming where it dropped.
@@ -10,25 +10,26 @@ export async function follow(route, signal, { onEvent, onLive, onGone }) {
   while (!signal.aborted) {
     const attempt = new AbortController();
     const either = AbortSignal.any([signal, attempt.signal]);
-    document.addEventListener("visibilitychange", () => attempt.abort(), { signal: either });
+    const drop = () => attempt.abort();
+    document.addEventListener("visibilitychange", drop, { signal: either });
     try {
       if (document.hidden) await new Promise((resolve) => (either.onabort = resolve));
-      const response = await request("GET", route, { query: { after }, signal: either });
-      onLive(true);
-      pause = 250;
-      for await (const { event, id, data } of events(response)) {
+      const feed = events("GET", route, { query: { after }, signal: either });
+      for await (const { event, id, data } of feed) {
         if (event === "deleted") return onGone();
-        after = id ?? after;
+        [after, pause] = [id ?? after, 250];
+        onLive(true);
         onEvent(data);
       }
     } catch (error) {
       if (error.status === 401 || error.status === 404) return onGone();
       if (!either.aborted) {
         onLive(false);
-        await new Promise((resolve) => setTimeout(resolve, (pause = Math.min(pause * 2, 5000))));
+        pause = Math.min(pause * 2, 5000);
+        await sleep(Math.max(pause, error.wait * 1000 || 0));
       }
     } finally {
-      attempt.abort();
+      drop();
     }
   }
 }

@@ -2,6 +2,18 @@
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
+// A double click or a held key counts once. By the time of the repeat the action may be over, and
+// the same place may hold another button. A button that is meant to repeat has the class "repeats".
+for (const type of ["click", "keydown"]) {
+  const ignoreRepeat = (event) => {
+    const repeated = type === "click" ? event.detail > 1 : event.repeat && event.key === "Enter";
+    if (!repeated || !event.target.closest?.("button:not(.repeats)")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener(type, ignoreRepeat, { capture: true });
+}
+
 /** A button that ignores clicks while its action runs, and shows an error if the action fails. */
 export function button(selector, action, ...children) {
   const onclick = async () => {
@@ -24,6 +36,12 @@ export function iconButton(name, label, action) {
     title: label,
     ariaLabel: label,
   });
+}
+
+/** A button that copies the result of `text`. Browsers have no clipboard on plain HTTP. */
+export function copyButton(label, text) {
+  const copy = () => navigator.clipboard.writeText(text()).then(() => toast("Copied."));
+  return navigator.clipboard && iconButton("copy", label, copy);
 }
 
 export function toast(text, tone = "") {
@@ -59,6 +77,13 @@ export async function show(element, load) {
       failed(error, () => show(element, load)),
     );
   }
+}
+
+/** A `details` element that calls `load` for its content when it is first opened. */
+export function lazyDetails(selector, summary, load) {
+  const body = h("div");
+  const ontoggle = () => body.firstChild || show(body, load);
+  return h(`details${selector}`, { ontoggle }, h("summary", summary), body);
 }
 
 /** Render terms and their values. Terms with no value are left out. */

@@ -3,6 +3,7 @@ import { get, path, put } from "../lib/api.js";
 import { dialog } from "../lib/dialog.js";
 import { diff } from "../lib/diff.js";
 import { fill, form, h } from "../lib/dom.js";
+import { bind, draft } from "../lib/drafts.js";
 import { number, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { pagedList } from "../lib/paged.js";
@@ -12,11 +13,13 @@ const POLICIES = { approval: "needs approval", never: "read-only" };
 
 export function blockCard(soul, block) {
   const route = soul.route + path`/blocks/${block.label}`;
+  const text = draft(soul.id, `block ${block.label}`);
+  const basedOn = draft(soul.id, `base of ${block.label}`); // Set only during an edit.
   const body = h("div");
   const tags = h(".actions.tags");
   const meter = h(".meter", { role: "meter", "aria-label": `Use of ${block.label}` });
   const used = h("span");
-  const editButton = iconButton("edit", `Edit ${block.label}`, () => edit(block.value));
+  const editButton = iconButton("edit", `Edit ${block.label}`, () => edit().focus());
   const tools = [
     iconButton("timeline", `History of ${block.label}`, () => history(route, block.label)),
     editButton,
@@ -28,10 +31,9 @@ export function blockCard(soul, block) {
     body,
     h(".use", meter, used),
   );
-  let editing = false;
 
-  function measure(text) {
-    const size = [...text].length; // The server counts code points.
+  function measure(value) {
+    const size = [...value].length; // The server counts code points.
     Object.assign(meter, { ariaValueMax: block.limit, ariaValueNow: size });
     meter.style.setProperty("--share", size / block.limit);
     used.textContent = `${number(size)} / ${number(block.limit)}`;
@@ -44,53 +46,47 @@ export function blockCard(soul, block) {
     measure(block.value);
   }
 
-  function edit(based_on) {
-    const input = h(
-      "textarea",
-      { "aria-label": `Text of ${block.label}`, oninput: () => measure(input.value) },
-      based_on,
-    );
+  function close() {
+    for (const one of [text, basedOn]) one.set(null);
+    editButton.disabled = false;
+    read();
+    editButton.focus();
+  }
+
+  function edit() {
+    const attributes = { "aria-label": `Text of ${block.label}`, dir: "auto" };
+    const input = bind(h("textarea", attributes, block.value), text);
     const problem = h("div");
-    const close = () => {
-      editing = editButton.disabled = false;
-      read();
-      editButton.focus();
-    };
     const save = async () => {
       try {
-        block = await put(route, { value: input.value, based_on });
+        block = await put(route, { value: input.value, based_on: basedOn.get() });
         close();
         soul.changed();
       } catch (error) {
         if (error.code !== "conflict") return fill(problem, notice(".bad", error.message));
         const latest = await get(route).catch(() => block);
-        const text =
+        const warning =
           "The block changed while you were editing, as below. Save again to overwrite that.";
-        fill(problem, h(".stack", notice(".warn", text), diff(based_on, latest.value)));
-        based_on = latest.value;
+        fill(problem, h(".stack", notice(".warn", warning), diff(basedOn.get(), latest.value)));
+        basedOn.set(latest.value);
       }
     };
-    input.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) save();
-    });
     const actions = h(
       ".actions",
       h("button.primary.small", "Save"),
       button(".small", close, "Cancel"),
     );
-    editing = editButton.disabled = true;
-    fill(
-      body,
-      form(
-        ".stack",
-        save,
-        block.description && h(".meta", block.description),
-        input,
-        problem,
-        actions,
-      ),
-    );
-    input.focus();
+    const about = block.description && h(".meta", block.description);
+    input.addEventListener("input", () => measure(input.value));
+    input.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) input.form.requestSubmit();
+    });
+    text.set(input.value);
+    basedOn.set(basedOn.get() ?? block.value);
+    editButton.disabled = true;
+    fill(body, form(".stack", save, about, input, problem, actions));
+    measure(input.value);
+    return input;
   }
 
   /** Show the block as it is now, but leave an edit in progress alone. */
@@ -99,8 +95,10 @@ export function blockCard(soul, block) {
     block = latest;
     fill(
       tags,
-      [POLICIES[block.edits], block.shared && "shared"].map((text) => text && h("span.tag", text)),
+      [POLICIES[block.edits], block.shared && "shared"].map((tag) => tag && h("span.tag", tag)),
     );
+    const editing = soul.developer && basedOn.get() != null;
+    if (editing && !body.firstChild) edit();
     if (!editing && !same) read();
     return element;
   }

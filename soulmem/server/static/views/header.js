@@ -1,102 +1,61 @@
 // The bar at the top, with the soul switcher and the menu of actions on a soul.
-import { get, post, request, setToken } from "../lib/api.js";
+import { post, request } from "../lib/api.js";
 import { ask, dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { when } from "../lib/format.js";
+import { dropDrafts } from "../lib/drafts.js";
 import { icon } from "../lib/icons.js";
-import { pagedList } from "../lib/paged.js";
-import { go, linkTo } from "../lib/place.js";
+import { go } from "../lib/place.js";
 import { toggleTheme } from "../lib/theme.js";
-import { button, empty, iconButton, show, toast } from "../lib/widgets.js";
+import { setToken } from "../lib/token.js";
+import { button, copyButton, iconButton } from "../lib/widgets.js";
+import { dropZone, pickExport } from "./importing.js";
+import { pickSoul } from "./souls.js";
 
 export function header(soul, status) {
-  const inspecting = soul.developer && soul.id;
-  const menu = h(
-    ".menu",
-    { id: "menu", popover: true, onclick: () => menu.hidePopover() },
-    inspecting && button("", () => invite(soul), "Link for the end user"),
-    inspecting && button("", () => download(soul), "Export as JSON"),
-    soul.developer && h("a", { href: "docs" }, "API reference"),
-    soul.protected && button("", signOut, "Sign out"),
-    inspecting && button(".bad", () => remove(soul), "Delete this soul"),
-  );
-  const switcher = button(
-    ".quiet.switcher",
-    () => pick(soul),
-    h("span", soul.id ?? "Souls"),
-    icon("chevron"),
-  );
+  const name = [h("span", soul.id ?? "Souls"), icon("chevron")];
+  const switcher = button(".quiet.switcher", () => pickSoul(soul), name);
   switcher.title = "Switch soul";
   return h(
     "header.bar",
-    h("img", { src: "static/icon.svg", alt: "", width: 26, height: 26 }),
+    h(soul.picture ? "img.avatar" : "img", { src: soul.picture ?? "static/icon.svg", alt: "" }),
     h("h1", soul.name),
     soul.developer && switcher,
     h(".spacer"),
     status,
     iconButton("theme", "Light or dark", toggleTheme),
-    h("button.quiet.square", { popovertarget: "menu", "aria-label": "More" }, icon("more")),
-    menu,
+    soul.developer && [menu(soul), dropZone(soul)],
   );
 }
 
-function pick(current) {
-  const link = ({ id, last_active }) =>
-    h(
-      "a",
-      { href: linkTo(id), "aria-current": id === current.id && "true" },
-      h("span", id),
-      last_active && when(last_active),
-    );
-  const from = h("input", {
-    type: "search",
-    placeholder: "Jump to an id",
-    "aria-label": "Jump to an id",
-    autofocus: true,
-  });
-  const list = pagedList({
-    selector: ".souls",
-    // `after` is exclusive, so pass a string that sorts just before what was typed.
-    load: (next) => get("souls", { after: next ?? justBelow(from.value) }),
-    key: (soul) => soul.id,
-    render: (soul) => h("li", link(soul)),
-    nothing: empty("search", "No souls", "There is one soul for each user, with its own memory."),
-  });
-  const holder = h("div");
-  const load = () => show(holder, () => list.refresh(true).then(() => list.element));
-  from.addEventListener("input", load);
-  dialog(
-    "Souls",
-    h(".stack", h(".actions.tight", from, button(".primary", create, "New soul")), holder),
-  ).classList.add("narrow");
-  load();
-}
-
-function justBelow(text) {
-  const points = [...text].map((character) => character.codePointAt(0));
-  return points.length ? String.fromCodePoint(...points.with(-1, points.at(-1) - 1), 0x10ffff) : "";
-}
-
-function create() {
-  ask({
-    title: "New soul",
-    text: "It starts from the blueprint, with a memory of its own.",
-    field: "Id",
-    verb: "Create",
-    act: async (id) => go((await post("souls", { id })).id),
-  });
+function menu(soul) {
+  const element = h(
+    ".menu",
+    { id: "menu", popover: true, onclick: () => element.hidePopover() },
+    soul.id && button("", () => invite(soul), "Link for the end user"),
+    button("", () => pickExport(soul), "Import a chat export"),
+    soul.id && button("", () => download(soul), "Export as JSON"),
+    h("a", { href: "docs" }, "API reference"),
+    soul.protected && button("", signOut, "Sign out"),
+    soul.id && button(".bad", () => remove(soul), "Delete this soul"),
+  );
+  const opener = { popovertarget: "menu", "aria-label": "More" };
+  return [h("button.quiet.square", opener, icon("more")), element];
 }
 
 async function invite(soul) {
   const { url } = await post(`${soul.route}/token`);
   const link = h("input", { value: url, readonly: true, autofocus: true, "aria-label": "Link" });
-  const copy = async () => {
-    link.select();
-    await navigator.clipboard?.writeText(url).then(() => toast("Copied."));
-  };
-  const text = `Whoever has this link can chat with “${soul.id}” and settle its proposals. They see no thought and no other soul.`;
-  const row = h(".actions.tight", link, button(".primary", copy, "Copy"));
-  dialog("Link for the end user", h(".stack", h("p.muted", text), row)).classList.add("narrow");
+  const texts = [
+    `Whoever has this link can chat with “${soul.id}”, read and take back its conversation, and settle its proposals.`,
+    "They can read its facts, its notes and all its private blocks, including the persona. They see no thought, no shared block and no other soul.",
+  ];
+  const copy = copyButton("Copy", () => url);
+  const content = h(
+    ".stack",
+    texts.map((text) => h("p.muted", text)),
+    h(".actions.tight", link, copy),
+  );
+  dialog("Link for the end user", content).classList.add("narrow");
   link.select();
 }
 
@@ -112,11 +71,16 @@ function remove(soul) {
     text: "Its conversations, memory and history are erased. This cannot be undone.",
     verb: "Delete",
     danger: true,
-    act: () => request("DELETE", soul.route).then(() => go()),
+    act: async () => {
+      await request("DELETE", soul.route);
+      dropDrafts(soul.id);
+      go();
+    },
   });
 }
 
 function signOut() {
   setToken(null);
+  dropDrafts();
   go();
 }

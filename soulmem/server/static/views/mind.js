@@ -2,7 +2,7 @@
 import { get, path, post } from "../lib/api.js";
 import { arrange, fill, h, keyed } from "../lib/dom.js";
 import { count, json, when } from "../lib/format.js";
-import { button, empty, facts, toast } from "../lib/widgets.js";
+import { button, empty, facts, notice, toast } from "../lib/widgets.js";
 import { blockCard } from "./block.js";
 
 export function mind(soul) {
@@ -14,6 +14,11 @@ export function mind(soul) {
   const none = empty("mind", "No blocks", `${soul.name} keeps no notes in view.`);
   const cards = new Map();
 
+  async function withLastRun(job) {
+    const query = { type: "memory.note.audit", tag: `job:${job.name}`, limit: 1 };
+    return { ...job, last: (await get(`${soul.route}/events`, query)).items[0] };
+  }
+
   async function refresh() {
     const routes = [
       `${soul.route}/blocks`,
@@ -21,13 +26,13 @@ export function mind(soul) {
     ];
     const [held, state, listed] = await Promise.all(routes.map((route) => get(route)));
     const shown = held.items.map((block) => {
-      if (!cards.has(block.id)) cards.set(block.id, blockCard(soul, block));
-      return cards.get(block.id).update(block);
+      if (!cards.has(block.label)) cards.set(block.label, blockCard(soul, block));
+      return cards.get(block.label).update(block);
     });
     arrange(blocks, shown.length ? shown : [none]);
     if (!soul.developer) return;
     fill(now, summary(state));
-    showJobs(listed.items);
+    showJobs(await Promise.all(listed.items.map(withLastRun)));
     jobsPart.hidden = !listed.items.length;
   }
 
@@ -64,17 +69,19 @@ function summary({ process, previous_process, state, data, timers, turns, record
   );
 }
 
-function jobRow(soul, { name, description, due }) {
+function jobRow(soul, { name, description, due, last }) {
   const run = async () => {
     const { failed } = await post(path`jobs/${name}/run`, { souls: [soul.id] });
-    const [error] = Object.values(failed);
-    toast(error ?? `Ran ${name} on this soul.`, error && ".bad");
+    if (!Object.keys(failed).length) toast(`Ran ${name} on this soul.`);
     soul.changed();
   };
   const schedule = h(".meta", due ? ["Next ", when(due)] : "Runs by hand");
+  const error = last?.data.error;
+  if (last && !error) schedule.append(" · last ran ", when(last.time));
   return h(
-    "li",
+    "li.job",
     h("div", h("code", { title: description }, name), schedule),
     button(".small", run, "Run now"),
+    error && notice(".bad", "Its last run failed, ", when(last.time), h("pre", error)),
   );
 }

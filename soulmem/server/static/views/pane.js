@@ -4,7 +4,8 @@ import { failed, loading } from "../lib/widgets.js";
 const MIN_INTERVAL_MS = 150;
 
 /**
- * Wrap a view in a pane. A view is `{ name, title, element, refresh(reset), badge }`.
+ * Wrap a view in a pane. A view is `{ name, title, element, refresh(reset) }`, and may have a
+ * `badge` and a shorter title for its `tab`.
  * The pane refreshes it when it is out of date and visible, one request at a time.
  */
 export function pane(view) {

@@ -1,42 +1,68 @@
-// One revision: its steps, what it changed in memory, and buttons to rewind or fork.
+// "Why?": a revision with its steps and what it changed in memory, or a turn that failed.
 import { get, post } from "../lib/api.js";
 import { ask, closeDialogs, dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { count, json, number, seconds, tokens } from "../lib/format.js";
+import { count, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go } from "../lib/place.js";
 import { button, facts, notice, show, toast } from "../lib/widgets.js";
 import { change } from "./block.js";
+import { stepList } from "./steps.js";
 
 const MOST_RECORDS = 30;
-const SHOWN_ELSEWHERE = /^(conversation\.(user|agent\.(message|thought))|memory\.block|soul\.)/;
+const SHOWN_ELSEWHERE =
+  /^(conversation\.(user|agent\.(message|thought)|tool\.call)|memory\.block|soul\.)/;
 
-export function showRevision(element, soul, revision, lead = () => null) {
-  show(element, async () => {
-    const found = await get(`${soul.route}/history/${revision}`);
-    return h(".stack.revision", lead(found), detail(soul, found));
-  });
+const text = (words) => words && h("p.text", { dir: "auto" }, words);
+
+/** Load a revision and render it, below the result of `lead(revision)`. */
+export async function revisionDetail(soul, revision, lead = () => null) {
+  const route = `${soul.route}/history/${revision}`;
+  const [found, sent] = await Promise.all([get(route), get(`${route}/requests`, { limit: 200 })]);
+  return h(".stack.revision", lead(found), detail(soul, found, sent.items));
 }
 
 export function openRevision(soul, revision) {
   const holder = h("div");
-  const text = (words) => words && h("p.text", words);
-  dialog(`Revision ${revision}`, holder);
-  showRevision(holder, soul, revision, ({ heard, said, process }) =>
+  const lead = ({ heard, said, process }) =>
     facts({
       Heard: text(heard),
       Said: text(said),
       Process: process && h("span.tag.accent", process),
-    }),
+    });
+  dialog(`Revision ${revision}`, holder).classList.add("broad");
+  show(holder, () => revisionDetail(soul, revision, lead));
+}
+
+export function failureDetail({ heard, time, error, steps = [] }) {
+  return h(
+    ".stack.revision",
+    heard && facts({ Heard: text(heard), When: when(time) }),
+    notice(".bad", h("pre", error)),
+    steps.length > 0 && [h("h4.label", "Steps"), stepList(steps)],
   );
 }
 
-function detail(soul, { number, steps, changes, events, error }) {
+/** Show the newest failed turn that had this error. A failed regenerate leaves only the error. */
+export function openFailure(soul, error) {
+  const holder = h("div");
+  dialog("Why it failed", holder).classList.add("broad");
+  show(holder, async () => {
+    const { items } = await get(`${soul.route}/failures`);
+    return failureDetail(items.find((failure) => failure.error === error) ?? { error });
+  });
+}
+
+function detail(soul, { number, steps, changes, events, error }, requests) {
   const logged = events.filter(({ type }) => !SHOWN_ELSEWHERE.test(type));
   const { added, removed, blocks } = changes;
+  // A process may drop a result from its memory after a later request has sent it.
+  const results = [...added, ...requests.toReversed().flatMap(({ messages }) => messages)].filter(
+    (record) => record.tool_call_id,
+  );
   return [
-    error && notice(".bad", error),
-    steps.length > 0 && [h("h4.label", "Steps"), h(".steps", steps.map(step))],
+    error && notice(".bad", h("pre", error)),
+    steps.length > 0 && [h("h4.label", "Steps"), stepList(steps, { results, requests })],
     added.length + removed.length + blocks.length > 0 && h("h4.label", "Changed in memory"),
     blocks.map((one) => change(one, h("strong", one.label))),
     added.length + removed.length > 0 && h(".diff", records("del", removed), records("ins", added)),
@@ -52,34 +78,6 @@ function detail(soul, { number, steps, changes, events, error }) {
 const event = ({ type, text, data }) =>
   h("pre", h("span.muted", type), ` ${text || data.label || ""}`);
 
-const call = ({ name, arguments: given }) => `${name}(${json(given)})`;
-
-function step({ name, command, reply, value, tool_calls, usage, seconds: time, error }) {
-  const typed = typeof value !== "string" && value !== null;
-  const gist = tool_calls.map(call).join(" ") || (typed ? JSON.stringify(value) : reply);
-  const cost = h("span.meta", `${tokens(usage)} · ${seconds(time)}`);
-  return h(
-    "details.step",
-    h(
-      "summary",
-      icon("chevron"),
-      h("code", name),
-      error && h("span.tag.bad", "failed"),
-      h(".spacer"),
-      cost,
-      h("p.clip.muted", gist),
-    ),
-    facts({
-      Command: command && h("p.text", command),
-      Reply: reply && h("p.text", reply),
-      Calls: tool_calls.length > 0 && tool_calls.map((one) => h("pre", call(one))),
-      Value: (typed || (value && value !== reply)) && h("pre", json(value)),
-      Error: error && h("p.text", error),
-      Tokens: `${number(usage.input_tokens)} in, ${number(usage.output_tokens)} out, ${count(usage.calls, "call")}`,
-    }),
-  );
-}
-
 function records(kind, all) {
   const line = ({ role, text, tool_calls }) =>
     h(
@@ -94,7 +92,10 @@ function records(kind, all) {
 function rewind(soul, revision) {
   ask({
     title: `Rewind to revision ${revision}?`,
-    text: "Memory, blocks, proposals and timers go back to how they were. Later turns stay in the timeline, so you can return to them.",
+    text: [
+      "The conversation, private blocks and proposals go back to how they were. Later turns stay in the timeline, so you can return to them.",
+      "Shared blocks stay as they are now. Timers come back, except those that are overdue by now. What tools have done is not undone.",
+    ],
     verb: "Rewind",
     act: async () => {
       await post(`${soul.route}/rewind`, { revision });
@@ -108,7 +109,10 @@ function rewind(soul, revision) {
 function fork(soul, revision) {
   ask({
     title: `Fork from revision ${revision}`,
-    text: "The copy goes on from this point, and the original is left as it is.",
+    text: [
+      "The copy goes on from this point, with its own conversation and private blocks. It gets no timers, and no calls that wait.",
+      "Shared blocks are not copied: what the copy writes there, the original sees too.",
+    ],
     field: "Id of the copy",
     value: `${soul.id}-${revision}`,
     verb: "Fork",

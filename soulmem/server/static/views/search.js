@@ -26,11 +26,12 @@ export function search(soul) {
     Object.keys(SCOPES).map((name) => h("option", name)),
   );
   const results = h(".results");
-  let typing;
+  let typing, list;
 
   function run() {
     clearTimeout(typing);
     const [q, type] = [input.value.trim(), SCOPES[scope.value]];
+    list = null;
     if (!q)
       return fill(
         results,
@@ -40,7 +41,7 @@ export function search(soul) {
           `Find anything that ${soul.name} heard, said, thought or noted.`,
         ),
       );
-    const list = pagedList({
+    const found = pagedList({
       selector: ".hits",
       load: (offset) => get(`${soul.route}/search`, { q, type, offset }),
       key: (hit) => hit.event.id,
@@ -49,7 +50,8 @@ export function search(soul) {
     });
     const holder = h("div"); // One per search, so that a slow response cannot replace a later one.
     fill(results, holder);
-    show(holder, () => list.refresh().then(() => list.element));
+    list = found;
+    show(holder, () => found.refresh().then(() => found.element));
   }
 
   input.addEventListener("input", () => {
@@ -58,7 +60,8 @@ export function search(soul) {
   });
   run();
   const element = h(".scroller.stack", form(".actions.tight", run, input, scope), results);
-  return { name: "search", title: "Search", element, refresh: async (rewound) => rewound && run() };
+  const refresh = async (reset) => list?.refresh(reset);
+  return { name: "search", title: "Search", element, refresh };
 }
 
 function hit(soul, { type, text, source, time, revision }, query) {

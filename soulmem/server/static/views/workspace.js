@@ -4,28 +4,36 @@ import { follow } from "../lib/feed.js";
 import { icon } from "../lib/icons.js";
 import { place, remember } from "../lib/place.js";
 import { activity } from "./activity.js";
-import { chat } from "./chat.js";
+import { chat } from "./chat/chat.js";
 import { header } from "./header.js";
 import { inbox } from "./inbox.js";
+import { knowledge } from "./knowledge.js";
 import { mind } from "./mind.js";
 import { pane } from "./pane.js";
 import { search } from "./search.js";
 import { timeline } from "./timeline.js";
+import { usage } from "./usage.js";
 
 const WIDE = matchMedia("(min-width: 1200px)");
 const MEDIUM = matchMedia("(min-width: 760px)");
+const REWRITES = ["soul.rewound", "soul.forgotten"];
 
-export function workspace(session, opening) {
-  const soul = { ...session, changed };
-  const views = [chat(soul, opening), inbox(soul), mind(soul)];
-  if (soul.developer) views.push(timeline(soul), search(soul), activity(soul));
+export function workspace(session) {
+  const soul = { ...session, changed, showMessage };
+  const views = [chat(soul), inbox(soul), mind(soul), knowledge(soul)];
+  if (soul.developer) views.push(timeline(soul), search(soul), activity(soul), usage(soul));
   const panes = views.map(pane);
   const tabs = panes.map((one) =>
     h(
       "button",
-      { role: "tab", "aria-controls": one.element.id, onclick: () => select(one) },
+      {
+        role: "tab",
+        title: one.title,
+        "aria-controls": one.element.id,
+        onclick: () => select(one),
+      },
       icon(one.name),
-      h("span", one.title),
+      h("span", one.tab ?? one.title),
       one.badge,
     ),
   );
@@ -52,6 +60,13 @@ export function workspace(session, opening) {
     layOut();
   }
 
+  async function showMessage(eventId) {
+    const [talk] = panes;
+    if (!pinned(talk)) select(talk);
+    await talk.refresh();
+    await talk.reveal(eventId);
+  }
+
   function step(event) {
     const shown = tabs.filter((tab) => !tab.hidden);
     const at = shown.indexOf(document.activeElement);
@@ -63,15 +78,18 @@ export function workspace(session, opening) {
     shown.at(to).click();
   }
 
-  /** Refresh the views. After a rewind, the older pages of their lists are reloaded too. */
+  /** Refresh the views. After a rewind or a forgetting, the older pages of their lists are reloaded too. */
   function changed(rewound = false) {
     for (const one of panes) one.invalidate(rewound);
   }
 
   follow(`${soul.route}/feed`, soul.signal, {
-    onEvent: (event) => changed(event.type === "soul.rewound"),
-    onLive: (live) =>
-      fill(status, h(live ? "span.live" : "span.lost", live ? "Live" : "Reconnecting")),
+    onEvent: (event) => changed(REWRITES.includes(event.type)),
+    onLive: (live) => {
+      if (status.dataset.live === String(live)) return;
+      status.dataset.live = live;
+      fill(status, live ? "Live" : "Reconnecting");
+    },
     onGone: () => soul.signal.aborted || soul.restart(),
   });
   for (const query of [WIDE, MEDIUM])
