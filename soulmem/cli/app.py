@@ -12,6 +12,7 @@ import typer
 from soulmem.cli.commands.chat import chat
 from soulmem.cli.commands.delete import delete
 from soulmem.cli.commands.export import export
+from soulmem.cli.commands.forget import forget
 from soulmem.cli.commands.history import history
 from soulmem.cli.commands.import_ import import_
 from soulmem.cli.commands.jobs import jobs
@@ -20,6 +21,7 @@ from soulmem.cli.commands.replay import replay
 from soulmem.cli.commands.search import search
 from soulmem.cli.commands.serve import serve
 from soulmem.cli.commands.usage import usage
+from soulmem.cli.commands.why import why
 from soulmem.cli.commands.worker import worker
 from soulmem.cli.output import terminal
 from soulmem.core.errors import SoulmemError
@@ -84,6 +86,8 @@ for _command in (
     export,
     history,
     search,
+    why,
+    forget,
     proposals,
     replay,
     jobs,

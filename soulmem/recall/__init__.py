@@ -1,5 +1,6 @@
 """Remembering more than a context holds: summaries, memory tools and insights about the user."""
 
+from soulmem.recall.beliefs import Belief
 from soulmem.recall.facts import Fact
 from soulmem.recall.honcho import HonchoInsights
 from soulmem.recall.insights import create_query_honcho
@@ -9,6 +10,7 @@ from soulmem.recall.tools import create_memory_tools
 from soulmem.recall.writing import commit_outbox
 
 __all__ = [
+    "Belief",
     "DailySummaries",
     "Fact",
     "HonchoInsights",

@@ -47,6 +47,13 @@ class Progress:
         data = {"through": last, "unread": [*self.unread, (self.through + 1, last)]}
         return LogEntry(PASSED_OVER, source="summary", data=data)
 
+    def mark_unread(self, ids: Sequence[int]) -> LogEntry:
+        """Return the mark that has some messages read again."""
+        listed = {id for id in ids for first, last in self.unread if first <= id <= last}
+        again = [(id, id) for id in ids if id <= self.through and id not in listed]
+        data = {"through": self.through, "unread": sorted([*self.unread, *again])}
+        return LogEntry(PASSED_OVER, source="summary", data=data)
+
 
 def has_unread(log: LogTx) -> bool:
     """Return True if the log has a message that has not been read for facts."""

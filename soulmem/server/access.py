@@ -1,9 +1,10 @@
 """Authentication and permissions, as FastAPI dependencies that routes take as parameters."""
 
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Annotated
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
 from fastapi import Depends, Request
@@ -15,8 +16,11 @@ from soulmem.core.errors import UsageError
 from soulmem.server import tokens
 from soulmem.server.errors import ApiError
 from soulmem.server.host import Host
+from soulmem.server.limits import Limits, Place
 from soulmem.soul import Soul
 from soulmem.store import SoulInfo
+
+T = TypeVar("T")
 
 PathParam = Annotated[str, AfterValidator(lambda segment: unquote(segment))]
 
@@ -29,11 +33,19 @@ class Caller:
 
     host: Host
     soul: SoulInfo | None = None
+    place: Place | None = None
 
     @property
     def is_developer(self) -> bool:
         """Whether the caller may see and do everything."""
         return self.soul is None
+
+    def start(self, turn: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start a turn that outlasts the request. It counts towards an end user's limit."""
+        task = self.host.start(turn)
+        if self.place is not None:
+            self.place.pass_to(task)
+        return task
 
     def check_access(self, soul_id: str) -> None:
         """Raise a 403 error if an end user asks for another soul, whether or not it exists."""
@@ -84,7 +96,19 @@ async def _identify(
     )
 
 
-Anyone = Annotated[Caller, Depends(_identify)]
+async def _admit(
+    request: Request, caller: Annotated[Caller, Depends(_identify)]
+) -> AsyncIterator[Caller]:
+    """Hold an end user to the limits, until the response has ended. Every route passes here."""
+    limits: Limits = request.app.state.limits
+    route, place = request.scope["route"].name, None
+    if caller.soul is not None:
+        place = await limits.admit(caller.host, caller.soul.id, request.method, route)
+    with place.during_request() if place else nullcontext():
+        yield replace(caller, place=place)
+
+
+Anyone = Annotated[Caller, Depends(_admit)]
 
 
 async def _developer(caller: Anyone) -> Caller:

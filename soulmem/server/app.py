@@ -16,6 +16,7 @@ from soulmem.core.support.checks import check_count
 from soulmem.server.errors import ErrorBody, handle_errors
 from soulmem.server.guards import MAX_BODY, Guard
 from soulmem.server.host import Host
+from soulmem.server.limits import MAX_FEEDS, MAX_RATE, MAX_WAITING, Limits
 from soulmem.server.pages import add_pages
 from soulmem.server.routes import (
     blocks,
@@ -25,6 +26,7 @@ from soulmem.server.routes import (
     events,
     feed,
     files,
+    forgetting,
     history,
     jobs,
     proposals,
@@ -47,6 +49,7 @@ _ROUTES = (
     blocks,
     proposals,
     calls,
+    forgetting,
     history,
     events,
     feed,
@@ -70,6 +73,11 @@ def create_app(
     allow_origins: Iterable[str] = (),
     max_body: int = MAX_BODY,
     user_approves: Iterable[str] = (),
+    user_forgets: bool = False,
+    max_waiting: int = MAX_WAITING,
+    max_feeds: int = MAX_FEEDS,
+    max_rate: int = MAX_RATE,
+    daily_tokens: int | None = None,
 ) -> FastAPI:
     """Return an application with the API and the page. Timers and jobs run during its lifespan.
 
@@ -77,6 +85,10 @@ def create_app(
     it answers only this machine. `allow_hosts` are the names besides localhost that it answers to
     ("*" for any), and `allow_origins` the other sites whose pages may call it. `user_approves`
     names the tools ("*" for all) whose waiting calls a soul's own token may see and decide on.
+    With `user_forgets`, it may also make its soul forget.
+
+    A soul's own token gets 429 beyond `max_waiting` turns behind the running one, `max_feeds` open
+    feeds, `max_rate` messages a minute, or once its soul has used `daily_tokens` in a day.
     """
     if not isinstance(blueprint, Blueprint):
         raise UsageError(f"create_app takes a Blueprint, not {blueprint!r:.80}.")
@@ -111,6 +123,8 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.token, app.state.host = token, None
+    app.state.limits = Limits(max_waiting, max_feeds, max_rate, daily_tokens)
+    app.state.user_forgets = user_forgets
     app.state.user_approves = frozenset(_listed(user_approves))
     for module in _ROUTES:
         app.include_router(module.router)
@@ -119,7 +133,11 @@ def create_app(
     app.add_middleware(Guard, token is None, hosts, origins, max_body)
     if origins:
         app.add_middleware(
-            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
         )
     return app
 

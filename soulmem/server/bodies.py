@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 from pydantic_core import PydanticCustomError
 
 T = TypeVar("T")
 
 MAX_INTEGER = 2**62
+# Each part and each value is copied many times in a turn, partly on the event loop.
+MAX_PARTS = 1000
+MAX_VALUES = 20_000
 
 Limit = Annotated[int, Query(ge=1, le=200, description="How many to return.")]
 Before = Annotated[
@@ -19,6 +22,8 @@ Before = Annotated[
 
 def _as_one_field(value: object, validate: Callable[[object], object]) -> object:
     """Report one error for the field, where pydantic would report one for each type in a union."""
+    if isinstance(value, list) and len(value) > MAX_PARTS:
+        raise PydanticCustomError("too_long", f"Input should have at most {MAX_PARTS:,} parts")
     try:
         return validate(value)
     except ValidationError:
@@ -26,7 +31,19 @@ def _as_one_field(value: object, validate: Callable[[object], object]) -> object
         raise PydanticCustomError("content_type", message) from None
 
 
+def _with_few_values(data: dict[str, Any]) -> dict[str, Any]:
+    found: list[Any] = list(data.values())
+    for value in found:
+        if isinstance(value, dict | list):
+            found += value.values() if isinstance(value, dict) else value
+        if len(found) > MAX_VALUES:
+            message = f"Input should hold at most {MAX_VALUES:,} values. Send more as one text"
+            raise PydanticCustomError("too_long", message)
+    return data
+
+
 Content = Annotated[str | list[dict[str, Any]], WrapValidator(_as_one_field)]
+Data = Annotated[dict[str, Any], AfterValidator(_with_few_values)]
 
 
 class Input(BaseModel):

@@ -91,6 +91,8 @@ def _leaf(token: Token) -> Node:
 
 
 def _attributes(token: Token) -> dict[str, Any]:
-    kept = {name: token.attrs[name] for name in ("href", "start") if name in token.attrs}
+    kept: dict[str, Any] = {
+        name: token.attrs[name] for name in ("href", "start") if name in token.attrs
+    }
     align = str(token.attrs.get("style", "")).removeprefix("text-align:")
     return kept | {"align": align} if align else kept

@@ -1,4 +1,4 @@
-"""Tokens for one soul. They are signed with the main token, so nothing is stored."""
+"""Tokens for one soul. They are signed with the main token, and are not stored."""
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -10,7 +10,9 @@ _PREFIX = "soul."
 
 def issue(main_token: str, soul: SoulInfo) -> str:
     """Return a soul's token. It signs the uid, so it does not fit a new soul with the same id."""
-    signature = hmac.digest(main_token.encode(), f"{soul.uid}/{soul.id}".encode(), "sha256")
+    version = f"{soul.token_version}:" if soul.token_version else ""
+    signed = f"{version}{soul.uid}/{soul.id}"
+    signature = hmac.digest(main_token.encode(), signed.encode(), "sha256")
     return f"{_PREFIX}{_encode(soul.id.encode())}.{_encode(signature)}"
 
 

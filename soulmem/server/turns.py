@@ -94,7 +94,7 @@ class RunningTurn:
         self._streamed, self._tools, self._zone = streamed, tools, zone_name(zone)
         self._items: list[Item] = []
         self._arrived = asyncio.Event()
-        caller.host.start(self._run())
+        caller.start(self._run())
 
     async def reply(self) -> TurnReply:
         """Wait for the committed reply, or raise the turn's error."""

@@ -7,6 +7,7 @@ from soulmem.soul.job import Job
 from soulmem.soul.jobs.runner import JobReport
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Action, StartOver, TurnReply
+from soulmem.soul.run.forgetting import forget_tool
 from soulmem.soul.run.turn import Transition, Turn
 from soulmem.soul.soul import Soul
 from soulmem.soul.stream import ReplyStream
@@ -27,5 +28,6 @@ __all__ = [
     "TurnReply",
     "TurnTimeoutError",
     "daily_summaries",
+    "forget_tool",
     "standard_agent",
 ]

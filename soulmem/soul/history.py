@@ -93,7 +93,7 @@ class SoulHistory(SoulBase):
 
     async def fork(self, new_id: str, *, revision: int | None = None) -> str:
         """Copy the soul, as it is or was at a revision, without its timers. Returns the new id."""
-        await self._soul.write(lambda tx: tx.fork(new_id, revision, self._now()))
+        await self._soul.fork(new_id, revision, self._now())
         return new_id
 
     async def export(self) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from soulmem.store.mind import Mind, Timer
 
 Kind = Literal[
     "message", "heard", "timer", "job", "subprocess", "decision", "call",
-    "rewind", "regenerate", "choose",
+    "rewind", "regenerate", "choose", "forgotten",
 ]  # fmt: skip
 
 OWN_PREFIX = "soulmem:"

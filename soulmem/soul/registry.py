@@ -48,6 +48,14 @@ class Registry:
             f'was renamed, with @blueprint.process(name="{name}").'
         )
 
+    def accepts_state(self, process: str | None, state: object) -> bool:
+        """Return True if the process with this stored name can load a state."""
+        try:
+            self.current_process(process).load_state(state)
+        except UsageError:
+            return False
+        return True
+
     def find_job(self, wanted: ProcessFunction | str) -> Job:
         """Return the job with this name or function, or raise `UsageError`."""
         if job := _find(self.all_jobs(), wanted):

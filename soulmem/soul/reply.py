@@ -33,7 +33,10 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class StartOver:
-    """The turn has restarted on another worker. Discard the speech and actions received so far."""
+    """The turn has restarted. Discard the speech and actions received so far.
+
+    That happens when its worker dies, or when the soul forgets something while it runs.
+    """
 
 
 @dataclass(frozen=True, slots=True)

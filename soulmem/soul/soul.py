@@ -11,6 +11,7 @@ from soulmem.core.errors import ConflictError
 from soulmem.core.frozen import EMPTY
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.soul.approvals import SoulApprovals
+from soulmem.soul.forgetting import SoulForgetting
 from soulmem.soul.history import SoulHistory
 from soulmem.soul.perception import Perception
 from soulmem.soul.reply import TurnReply
@@ -24,7 +25,7 @@ from soulmem.store.store import Store
 from soulmem.store.zones import zone_name, zone_named
 
 
-class Soul(SoulHistory, SoulApprovals):
+class Soul(SoulHistory, SoulApprovals, SoulForgetting):
     """An open soul. Get one with `async with blueprint.open(soul_id) as soul`.
 
     Its properties show the newest revision that this object has seen. Every awaited method

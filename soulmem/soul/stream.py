@@ -82,7 +82,7 @@ class ReplyStream:
 
     @property
     def restarts(self) -> int:
-        """How often the turn has restarted on another worker. Each restart clears `text`."""
+        """How often the turn has restarted (see `StartOver`). Each restart clears `text`."""
         return self._listener.restarts
 
     async def __aenter__(self) -> Self:
@@ -108,7 +108,7 @@ class ReplyStream:
     @overload
     def items(self, *, tools: bool) -> AsyncIterator[Item]: ...
     def items(self, *, tools: bool = False) -> AsyncIterator[Item]:
-        """Iterate over the text and the actions in order, and with workers any `StartOver`.
+        """Iterate over the text and the actions in order, and any `StartOver`.
 
         With `tools`, there is also a `ToolStarted` and a `ToolEnded` for each tool call.
         """

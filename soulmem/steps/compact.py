@@ -24,10 +24,12 @@ from soulmem.steps.tokens import (
 from soulmem.steps.wording import IN_ITS_LANGUAGE, has_words, paragraphs
 
 _STEP = "compact"
-_HEADING = "Summary of the conversation so far:\n"
+HEADING = "Summary of the conversation so far:\n"
+UNSUMMARIZED = "soulmem_unsummarized"
+"""The key in a summary's metadata for what forgetting has left to be summarized again."""
 
 # All in tokens.
-_FRAME = PER_RECORD + len(_HEADING) // 4 + 1  # What a summary's record costs when it is empty.
+_FRAME = PER_RECORD + len(HEADING) // 4 + 1  # What a summary's record costs when it is empty.
 _LEAST_SUMMARY = 64
 _LONGEST_ASKED_FOR = 1200
 _COMMAND = 100
@@ -47,18 +49,18 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
     check_count("max_tokens", max_tokens)
     places = _conversation(memory)
     records = [memory[place] for place in places]
-    summary = "\n".join(r.text.removeprefix(_HEADING) for r in records if _is_summary(r))
+    summary = "\n".join(r.text.removeprefix(HEADING) for r in records if is_summary(r))
     movable = set(places)
     fixed = size_of(record for place, record in enumerate(memory) if place not in movable)
     fixed += tokens_in(memory.blocks.compile()) if memory.blocks else 0
     # The conversation gets some room even if the blocks and regions fill the whole budget.
     room = max(max_tokens - fixed, min(max_tokens // 4, _LEAST_RECORD))
     if size_of(records) > room:
-        old, kept = _divide([r for r in records if not _is_summary(r)], room)
+        old, kept = _divide([r for r in records if not is_summary(r)], room)
         allowed = max(room - size_of(kept) - _FRAME, _LEAST_SUMMARY)
         if old or tokens_in(summary) > allowed:
             memory, summary = await _fold(run, memory, summary, old, allowed, max_tokens)
-            record = Memory(Role.SYSTEM, _HEADING + summary, step=_STEP)
+            record = _summary_record(summary, unsummarized(memory))
             memory = _rebuilt(memory, places, record, kept)
     if summary:
         yield summary
@@ -68,15 +70,47 @@ async def _compact(run: Run, memory: WorkingMemory, /, max_tokens: int = 4000) -
 compact = compound_step(_STEP, _compact)
 
 
-def _is_summary(record: Memory) -> bool:
+def is_summary(record: Memory) -> bool:
+    """Return True for the record that holds the running summary."""
     return record.step == _STEP and record.role is Role.SYSTEM
+
+
+def unsummarized(memory: WorkingMemory) -> Sequence[Sequence[int]]:
+    """Return the ranges of stored records that the summary should cover, and does not."""
+    summary = next(filter(is_summary, memory), None)
+    return () if summary is None else summary.metadata.get(UNSUMMARIZED, ())
+
+
+async def _fold_in(
+    run: Run,
+    memory: WorkingMemory,
+    /,
+    records: Sequence[Memory],
+    rest: Sequence[Sequence[int]],
+    max_tokens: int,
+) -> Progress[str]:
+    """Add records to the running summary. `rest` is what is `unsummarized` afterwards."""
+    old = next(filter(is_summary, memory))
+    summary, allowed = old.text.removeprefix(HEADING), max(max_tokens // 4, _LEAST_SUMMARY)
+    if records:
+        memory, summary = await _fold(run, memory, summary, list(records), allowed, max_tokens)
+    new = _summary_record(summary, rest)
+    yield Outcome(memory.map(lambda record: new if record is old else record), summary)
+
+
+fold_in = compound_step(_STEP, _fold_in)
+
+
+def _summary_record(summary: str, rest: Sequence[Sequence[int]]) -> Memory:
+    metadata = {UNSUMMARIZED: rest} if rest else {}
+    return Memory(Role.SYSTEM, HEADING + summary, step=_STEP, metadata=metadata)
 
 
 def _conversation(memory: WorkingMemory) -> list[int]:
     """Return the indexes of the records outside regions, after the leading system records."""
     places = [place for place, record in enumerate(memory) if record.region is None]
     for count, place in enumerate(places):
-        if memory[place].role is not Role.SYSTEM or _is_summary(memory[place]):
+        if memory[place].role is not Role.SYSTEM or is_summary(memory[place]):
             return places[count:]
     return []
 
@@ -118,7 +152,7 @@ def _rebuilt(
     memory: WorkingMemory, places: list[int], summary: Memory, kept: list[Memory]
 ) -> WorkingMemory:
     """Return the memory with the summary and `kept` in the place of its conversation."""
-    talk = [place for place in places if not _is_summary(memory[place])]
+    talk = [place for place in places if not is_summary(memory[place])]
     records: list[Memory | None] = list(memory)
     for place in places:
         records[place] = None
@@ -175,7 +209,7 @@ async def _summarize(
         return Outcome(memory.with_usage(asked.usage), text)
 
     sections = [
-        _HEADING + summary if summary else "",
+        HEADING + summary if summary else "",
         f"The conversation{' since then' if summary else ''}:\n{transcript}" if transcript else "",
         f"Write one summary of all of the above for {memory.soul_name} to remember, in at most "
         f"{length}. Keep names, numbers, facts, promises and open questions. Reply with only the "

@@ -5,6 +5,7 @@ from soulmem.models.local.embedder import LocalEmbedder
 from soulmem.store.clock import Clock
 from soulmem.store.events import SAID, Event
 from soulmem.store.failures import FailedTurn
+from soulmem.store.forget.report import Erased, ForgetReport
 from soulmem.store.git.mirror import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.ledger.calls import ModelCall
@@ -28,10 +29,12 @@ __all__ = [
     "Cost",
     "Embedder",
     "EmbedderLike",
+    "Erased",
     "Event",
     "EventLog",
     "FailedTurn",
     "Filters",
+    "ForgetReport",
     "GitMirror",
     "Hit",
     "LocalEmbedder",

@@ -6,37 +6,19 @@ so after a crash, the next process that opens the store does the rest.
 
 from functools import partial
 
-import anyio
-
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
 from soulmem.store import souls
 from soulmem.store.background import logger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Engine, in_thread
-from soulmem.store.db.schema import SOUL_TABLES
+from soulmem.store.db.schema import PAST_TABLES, SOUL_TABLES
 from soulmem.store.definitions import DefinitionTx
 from soulmem.store.ledger.calls import disown
 from soulmem.store.souls import SoulRow
 
 _SPACE = "deleted"
 _ROWS_AT_ONCE = 500
-_PAUSE_SECONDS = 0.005  # A writer in another process gets the lock only while it is free.
-
-# The tables that grow with a soul's past, with the rest of each one's primary key.
-_KEYS = {
-    "records": ("number",),
-    "revisions": ("number",),
-    "inbox": ("id",),
-    "block_changes": ("revision", "label"),
-    "events": ("id",),
-    "event_tags": ("tag", "id"),
-    "postings": ("block", "term"),
-    "vocabulary": ("term",),
-    "vectors": ("embedder", "id"),
-    "requests": ("revision",),
-    "request_parts": ("number",),
-}
 
 
 def begin(tx: Tx, soul: SoulRow) -> None:
@@ -59,8 +41,7 @@ async def finish(engine: Engine) -> None:
     if not (ids := [id for (id,) in listed]):
         return
     for id in ids:
-        while await engine.write(partial(_delete_some, id)):
-            await anyio.sleep(_PAUSE_SECONDS)
+        await engine.write_in_pieces(partial(_delete_some, id))
     await in_thread(engine.database.scrub)
 
     def remove(tx: Tx) -> None:
@@ -84,7 +65,7 @@ def _delete_some(id: str, tx: Tx) -> bool:
     if (soul := souls.find(tx, id, _SPACE)) is None:  # Another process has finished.
         return False
     left = _ROWS_AT_ONCE
-    for table, key in _KEYS.items():
+    for table, key in PAST_TABLES.items():
         sql = f"SELECT soul, {', '.join(key)} FROM {table} WHERE soul = ? LIMIT ?"
         rows = tx.run(sql, soul.key, left)
         same = "".join(f" AND {column} = ?" for column in key)

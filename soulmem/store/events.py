@@ -10,7 +10,7 @@ from soulmem.core.outbox import LogEntry
 from soulmem.store.db.database import Row, Tx
 from soulmem.store.db.values import decode, encode, from_micros, to_micros
 from soulmem.store.ids import check_id
-from soulmem.store.search import index, tags
+from soulmem.store.search import index, long_events, tags
 from soulmem.store.souls import SoulRow
 
 USER_MESSAGE = "conversation.user.message"
@@ -26,6 +26,8 @@ BLOCK_CHANGED = "memory.block.changed"
 PROPOSAL = "memory.proposal."  # Followed by the proposal's status, or "created".
 REWOUND = "soul.rewound"
 FAILED = "soul.failed"
+FORGOT = "soul.forgotten"  # Something was forgotten. It does not say what.
+ERASED = "soul.erased"  # The empty row that a forgotten event leaves. It is never live.
 SET_ASIDE = "memory.set_aside"  # A provider kept refusing a record.
 FACT = "memory.fact"
 TOPIC = "memory.fact.topic"
@@ -136,8 +138,10 @@ def insert(
         redaction = redactions.get(e.id)
         cells = encode(e.tags), encode([e.data, redaction] if redaction else e.data)
         when = to_micros(e.time), e.conversation, e.revision
-        rows.append((soul.key, e.id, e.type, e.text, e.source, *cells, *when))
-    sql = f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        rows.append(
+            (soul.key, int(e.type != ERASED), e.id, e.type, e.text, e.source, *cells, *when)
+        )
+    sql = f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     tx.run_many(sql, rows)
     _index(tx, soul, events, redactions)
     soul.update(tx, events=events[-1].id)
@@ -157,19 +161,32 @@ def fact_sources(event: Event) -> tuple[int, ...]:
     return tuple(id for id in sources if type(id) is int) if isinstance(sources, tuple) else ()
 
 
+def tags_of(event: Event) -> tuple[str, ...]:
+    """Return the tags that an event is indexed under, including the hidden ones of a fact."""
+    return (*event.tags, *map(tags.citing, fact_sources(event)))
+
+
 def _index(
     tx: Tx, soul: SoulRow, events: Sequence[Event], redactions: Mapping[int, Redaction]
 ) -> None:
     documents = []
     for e in events:
+        text = long_events.first_piece(tx, soul, e.id, e.text)
+        pieces = len(e.text) // len(text) if text else 1
         # The application searches for the raw words, and a model for the words that it saw.
-        text = f"{e.text} {redactions[e.id]['text']}" if e.id in redactions else e.text
+        if redaction := redactions.get(e.id):
+            text += f" {redaction['text'][: long_events.PIECE]}"
         about = e.data.get("about") if e.type == FACT else None
         speaker = about if isinstance(about, str) else e.source
-        documents.append(index.Document(e.id, e.type, text, speaker, e.conversation))
+        documents.append(index.Document(e.id, e.type, text, speaker, e.conversation, pieces))
     index.add(tx, soul, documents)
-    tagged = ((e.id, (*e.tags, *map(tags.citing, fact_sources(e)))) for e in events)
-    tags.add(tx, soul, [(id, tag) for id, names in tagged for tag in names])
+    tags.add(tx, soul, [(event.id, tag) for event in events for tag in tags_of(event)])
+
+
+def erased_ids(tx: Tx, soul: SoulRow) -> set[int]:
+    """Return the ids of the events that were forgotten."""
+    rows = tx.run("SELECT id FROM events WHERE soul = ? AND type = ?", soul.key, ERASED)
+    return {id for (id,) in rows}
 
 
 def all_redactions(tx: Tx, soul: SoulRow) -> dict[int, Redaction]:
@@ -194,6 +211,9 @@ def between(tx: Tx, soul: SoulRow, first: int, last: int) -> list[Event]:
 
 
 def set_live(tx: Tx, soul: SoulRow, spans: Sequence[tuple[int, int]], live: bool) -> None:
-    """Mark the events in each span of first and last id as live, or as undone by a rewind."""
-    sql = "UPDATE events SET live = ? WHERE soul = ? AND id BETWEEN ? AND ?"
-    tx.run_many(sql, [(int(live), soul.key, first, last) for first, last in spans])
+    """Mark the events in each span of first and last id as live, or as undone by a rewind.
+
+    No rewind undoes forgetting, so the events that stand for it stay as they are.
+    """
+    sql = "UPDATE events SET live = ? WHERE soul = ? AND id BETWEEN ? AND ? AND type NOT IN (?, ?)"
+    tx.run_many(sql, [(int(live), soul.key, *span, ERASED, FORGOT) for span in spans])

@@ -37,9 +37,9 @@ class Revision:
     """One commit of a soul. It is `live` unless a rewind has undone it.
 
     `kind` is "created", "blueprint", "turn", "heard", "timer", "job", "subprocess", "zone",
-    "call", "edit", "approve", "reject", "import", "rewind" or "fork". `process` is the last one
-    that ran. `error` is set if it failed. `merged_ids` are the later messages that it answered with
-    `perception_id`.
+    "call", "edit", "approve", "reject", "import", "rewind", "fork" or "forget". `process` is the
+    last one that ran. `error` is set if it failed. `merged_ids` are the later messages that it
+    answered with `perception_id`.
     """
 
     number: int
@@ -107,7 +107,8 @@ def revisions(tx: Tx, soul: SoulRow, before: int | None, limit: int | None) -> l
     )[::-1]
     logged: dict[int | None, list[Event]] = {}
     for event in events.between(tx, soul, rows[0][6], rows[-1][7]) if rows else ():
-        logged.setdefault(event.revision, []).append(event)
+        if event.type != events.ERASED:
+            logged.setdefault(event.revision, []).append(event)
     details = {row[0]: decode(row[5]) for row in rows}
     with load.reading_revision(soul, max(details, default=0)):
         traces.fill_in(tx, soul, [step for d in details.values() for step in d.get("steps", ())])
@@ -137,8 +138,8 @@ def changes(tx: Tx, soul: SoulRow, revision: int) -> Changes:
     differing = set(before) ^ set(after)
     records = load.records(tx, soul, differing)
     return Changes(
-        tuple(records[number] for number in after if number in differing),
-        tuple(records[number] for number in before if number in differing),
+        tuple(records[number] for number in after if number in records),
+        tuple(records[number] for number in before if number in records),
         tuple(block_changes(tx, soul, after=revision - 1, before=revision + 1)),
     )
 

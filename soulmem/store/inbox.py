@@ -13,6 +13,9 @@ from soulmem.store.souls import SoulRow
 
 Status = Literal["pending", "done", "failed"]
 
+FORGOTTEN = "forgotten"
+"""The `kind` in the body of an entry whose content was erased. Its id is still recognized."""
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -54,6 +57,10 @@ class Inbox:
         """Return the last entries that were put in, whatever their status, newest first."""
         return self._select("place >= 0 ORDER BY place DESC LIMIT ?", limit)
 
+    def since(self, place: int) -> list[Entry]:
+        """Return the entries that came after the soul's first `place` ones, oldest first."""
+        return self._select("place > ? ORDER BY place", place)
+
     def put(self, id: str, body: dict[str, Any], owner: str | None) -> None:
         """Add an entry at the end of the queue, or move a failed one there to be tried again."""
         self._soul.update(self._tx, perceptions=self._soul.perceptions + 1)
@@ -68,6 +75,11 @@ class Inbox:
     def set_sender(self, id: str, sender: dict[str, Any]) -> None:
         """Replace an entry's `sender`."""
         self._update(id, "sender = ?", encode(sender))
+
+    def rewrite(self, entry: Entry) -> None:
+        """Replace an entry's body and sender."""
+        sender = None if entry.sender is None else encode(entry.sender)
+        self._update(entry.id, "body = ?, sender = ?", encode(entry.body), sender)
 
     def interrupt(self, id: str) -> None:
         """Ask whoever runs an entry to stop."""

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import Any, TypeVar
 
 import anyio
 
 from soulmem.core.core_memory import CoreMemory
-from soulmem.store import souls
+from soulmem.store import deletion, souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Signal
 from soulmem.store.git.mirror import GitMirror
@@ -18,6 +19,7 @@ from soulmem.store.ledger.calls import ModelCall
 from soulmem.store.revisions.load import Version
 from soulmem.store.soul_tx import SoulTx
 from soulmem.store.store import Store, engine_of
+from soulmem.store.transfer import operations
 
 T = TypeVar("T")
 
@@ -91,6 +93,14 @@ class SoulStore:
     async def add_calls(self, uid: str, calls: Mapping[int, ModelCall]) -> None:
         """Enter calls in the ledger, even if the soul with that uid has been deleted."""
         await self._engine.write(lambda tx: ledger.add(tx, ledger.key_of(tx, uid), calls))
+
+    async def fork(self, new_id: str, revision: int | None, now: datetime) -> None:
+        """Copy the soul under a new id, at a revision or at its newest."""
+        await operations.fork(self._engine, self.id, new_id, revision, now)
+
+    async def scrub(self) -> None:
+        """Clear the bytes of what was forgotten from the database's files."""
+        await deletion.finish(self._engine)
 
     async def refresh(self) -> None:
         """Update `head` with what other processes have committed."""

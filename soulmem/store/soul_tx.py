@@ -1,6 +1,6 @@
 """`SoulTx`: one soul inside one transaction. Code outside the store changes souls through it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -28,7 +28,6 @@ from soulmem.store.revisions.load import Version
 from soulmem.store.search import listing
 from soulmem.store.search.filters import Filters, Selection
 from soulmem.store.souls import SoulRow, limit_of
-from soulmem.store.transfer import export
 
 _HEARD = (events.USER_MESSAGE, events.USER_ACTION)
 _WORDS = (*_HEARD, events.AGENT_MESSAGE)
@@ -68,6 +67,11 @@ class SoulTx:
     def head(self) -> Version:
         """The newest revision. Raises `UsageError` if the soul `is_new`."""
         return load.head(self._tx, self._soul, self._blocks_type, self._cached)
+
+    @property
+    def parts(self) -> tuple[Tx, SoulRow]:
+        """The transaction and the soul's row, for the store's own modules."""
+        return self._tx, self._soul
 
     @property
     def is_new(self) -> bool:
@@ -119,9 +123,9 @@ class SoulTx:
         """Return the conversation that input at this time belongs to, and make it current."""
         return self._soul.join_conversation(self._tx, time, named)
 
-    def fork(self, new_id: str, revision: int | None, now: datetime) -> None:
-        """Copy the soul under a new id, at a revision or at its newest."""
-        export.fork(self._tx, self._soul, new_id, revision, now)
+    def revoke_tokens(self) -> None:
+        """Make the tokens that the server has issued for this soul invalid."""
+        self._soul.update(self._tx, token_version=self._soul.token_version + 1)
 
     def add_requests(self, revision: int, sent: Sequence[Sequence[Memory]], start: Version) -> None:
         """Store the messages of each request that a new revision sent. `start` was the head."""
@@ -169,7 +173,8 @@ class History:
 
     def conversation_since(self, number: int) -> list[RevisionRow]:
         """Return the later revisions in which something was said, heard or taken back."""
-        return self._select(f"number > ? AND (kind = 'rewind' OR {_HAS_WORDS})", number, *_WORDS)
+        condition = f"number > ? AND (kind IN ('rewind', ?) OR {_HAS_WORDS})"
+        return self._select(condition, number, load.FORGET, *_WORDS)
 
     def last_turn(self, *, or_heard: bool = False) -> RevisionRow | None:
         """Return the newest live turn in which the soul took in a message or said something.
@@ -220,6 +225,19 @@ class History:
     def records_added(self, number: int) -> tuple[Memory, ...]:
         """Return the records that a revision added to the memory, or changed in it."""
         return history.changes(self._tx, self._soul, number).added
+
+    def records(self, numbers: Collection[int]) -> list[Memory]:
+        """Return the stored records with these numbers, in order, apart from forgotten ones."""
+        found = load.records(self._tx, self._soul, numbers)
+        return [found[number] for number in sorted(found)]
+
+    def forgot_since(self, number: int) -> bool:
+        """Return True if the soul has forgotten something after a revision."""
+        return load.forgot_since(self._tx, self._soul, number)
+
+    def block_changes(self) -> list[history.BlockChange]:
+        """Return every change to a block, oldest first."""
+        return history.block_changes(self._tx, self._soul)
 
     def block_values(self, number: int) -> dict[str, str]:
         """Return the text of each block at a revision, by label."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 
-from soulmem.core.frozen import new_id
+from soulmem.core.frozen import new_id, unpickle_with_defaults
 from soulmem.core.support.checks import check_count
 from soulmem.store.db.database import Tx
 from soulmem.store.db.schema import SOUL_TABLES
@@ -32,6 +32,7 @@ class SoulRow:
     conversation: str
     active: int
     wake: int | None
+    token_version: int
 
     @property
     def visible(self) -> str:
@@ -72,6 +73,7 @@ class SoulInfo:
     """A summary of a stored soul. `revision` is None if it has only a log so far.
 
     `uid` is random, so it differs for a soul that was deleted and created again under the same id.
+    `token_version` counts how often its tokens for the server have been revoked.
     """
 
     id: str
@@ -79,6 +81,9 @@ class SoulInfo:
     revision: int | None
     last_active: datetime | None
     uid: str
+    token_version: int = 0
+
+    __setstate__ = unpickle_with_defaults
 
 
 _SELECT = f"SELECT {', '.join(f.name for f in fields(SoulRow))} FROM souls"
@@ -124,7 +129,7 @@ def describe(soul: SoulRow) -> SoulInfo:
     """Return a row's public summary."""
     revision = soul.revision if soul.revision >= 0 else None
     last_active = from_micros(soul.active) if soul.active else None
-    return SoulInfo(soul.id, soul.blueprint, revision, last_active, soul.uid)
+    return SoulInfo(soul.id, soul.blueprint, revision, last_active, soul.uid, soul.token_version)
 
 
 def with_work(tx: Tx, blueprint: str, now: datetime) -> list[str]:

@@ -14,7 +14,7 @@ from soulmem.core.frozen import clean_text
 from soulmem.core.memory import Memory
 from soulmem.core.support.checks import check_choice
 from soulmem.core.working_memory import WorkingMemory
-from soulmem.store import blocks, history, souls
+from soulmem.store import blocks, deletion, history, souls
 from soulmem.store.clock import Clock, SystemClock
 from soulmem.store.db.database import Database, Tx
 from soulmem.store.db.engine import Engine, in_thread
@@ -24,14 +24,15 @@ from soulmem.store.ids import no_such_soul
 from soulmem.store.ledger.reports import LedgerReports
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
-from soulmem.store.reindex import index_listed_souls
 from soulmem.store.requests.read import request
+from soulmem.store.resume import resume_unfinished_work
 from soulmem.store.revisions import load
 from soulmem.store.revisions.commit import Cause, commit
 from soulmem.store.search.embedders import CheckedEmbedder, EmbedderLike
 from soulmem.store.search.embedding_indexer import EmbeddingIndexer
 from soulmem.store.souls import SoulInfo, SoulRow
-from soulmem.store.transfer import export as transfer
+from soulmem.store.transfer import operations
+from soulmem.store.transfer.export import restore, restore_chat
 
 T = TypeVar("T")
 
@@ -167,19 +168,19 @@ class Store(LedgerReports):
 
     async def export_soul(self, soul_id: str) -> dict[str, Any]:
         """Return a whole soul, with its history and log, as JSON data."""
-        return await self._read(soul_id, transfer.dump)
+        return await operations.export_soul(self._engine, soul_id)
 
     async def import_soul(self, export: Mapping[str, Any], soul_id: str | None = None) -> str:
         """Add an exported soul, under its own id or another, and return the id. All or nothing."""
-        return (await self._engine.write(lambda tx: transfer.restore(tx, export, soul_id))).id
+        return await operations.add_soul(self._engine, lambda tx: restore(tx, export, soul_id))
 
     async def import_chat(self, soul_id: str, memory: WorkingMemory) -> None:
         """Add a soul that starts from a past chat. The first blueprint to open it adopts it."""
         now = self.clock.now()
-        await self._engine.write(lambda tx: transfer.restore_chat(tx, soul_id, memory, now))
+        await operations.add_soul(self._engine, lambda tx: restore_chat(tx, soul_id, memory, now))
 
     async def delete(self, soul_id: str, *, kind: Literal["soul", "saved"] | None = None) -> None:
-        """Permanently remove a soul or a saved memory. In SQLite this rewrites the whole file.
+        """Permanently remove a soul or a saved memory, and clear its bytes from a SQLite file.
 
         If the store has both under this name, `kind` must say which one to remove.
         """
@@ -195,10 +196,10 @@ class Store(LedgerReports):
                     f"{soul_id!r} is both a soul and a saved memory, so nothing was deleted. "
                     'Pass kind="soul" or kind="saved".'
                 )
-            souls.delete(tx, rows[0])
+            deletion.begin(tx, rows[0])
 
         await self._engine.write(delete, about=soul_id)
-        await in_thread(self._engine.database.scrub)
+        await deletion.finish(self._engine)
 
     async def _read(self, soul_id: str, work: Callable[[Tx, SoulRow], T]) -> T:
         return await self._engine.read(lambda tx: work(tx, souls.get(tx, soul_id)))
@@ -222,7 +223,7 @@ async def open_store(
     checked = None if embedder is None else CheckedEmbedder(embedder)
     engine = Engine(await in_thread(lambda: _connect(path_or_url)), clock or SystemClock())
     try:
-        await in_thread(lambda: index_listed_souls(engine.database))
+        await resume_unfinished_work(engine)
         yield Store(engine, EmbeddingIndexer(engine, checked) if checked else None)
     finally:
         await engine.aclose()

@@ -1,9 +1,6 @@
 """What a release stored opens, whole, in every later one."""
 
 import json
-import re
-import shutil
-import subprocess
 from datetime import timedelta
 
 import pytest
@@ -13,10 +10,7 @@ from soulmem.store import open_store
 from soulmem.store.db.schema import MIGRATIONS
 from soulmem.testing import FakeClock, FakeModel, RecordedModel
 from tests.promises import specimen
-from tests.support.needs import need
-
-# pg_dump writes these lines for its own session. They hold no data, and older versions refuse them.
-NEWER_THAN_SUPPORTED = re.compile(rb"^(SET transaction_timeout|\\(un)?restrict) .*$", re.M)
+from tests.promises.restoring import restore
 
 
 @pytest.fixture(params=sorted(specimen.HERE.glob("format-*")), ids=lambda folder: folder.name)
@@ -30,14 +24,8 @@ def dialect(location):
 
 
 @pytest.fixture
-def restored(folder, location, dialect):
-    if dialect == "sqlite":
-        shutil.copy(folder / "sqlite.db", location)
-    else:
-        psql = [need(shutil.which("psql"), "psql"), "--quiet", "--set=ON_ERROR_STOP=1"]
-        dump = NEWER_THAN_SUPPORTED.sub(b"", (folder / "postgres.sql").read_bytes())
-        subprocess.run([*psql, location], input=dump, check=True)
-    return location
+def restored(folder, location):
+    return restore(folder, location)
 
 
 def load(path):

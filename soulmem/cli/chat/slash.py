@@ -7,11 +7,13 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from soulmem.cli.chat.revising import RevisingCommands
+from soulmem.cli.output.forgetting import show_beliefs, show_report
 from soulmem.cli.output.terminal import safe, show, show_table
 from soulmem.cli.output.views import show_blocks, show_failures, show_revisions, show_waiting
 from soulmem.core.errors import UsageError
 from soulmem.soul import Soul
 from soulmem.soul.run.tools import is_call_id
+from soulmem.store import ForgetReport
 
 HELP = {
     "/blocks [LABEL]": "Show the blocks, or one of them",
@@ -29,6 +31,8 @@ HELP = {
     "/retry": "Send the message that failed again",
     "/failures": "Show the turns that failed, with their errors and steps",
     "/hear [NAME:] TEXT": "Let the soul hear something, without a reply",
+    "/why [WORDS]": "Show what the soul thinks about something, and where that came from",
+    "/forget [TEXT]": "Show what forgetting a text would erase. /forget alone then erases it",
     "/history": "Show the last ten revisions",
     "/rewind REVISION": "Restore the soul to an earlier revision",
     "/thoughts": "Show or hide thoughts and tool calls",
@@ -62,6 +66,9 @@ class SlashCompleter(Completer):
 
 class SlashCommands(RevisingCommands):
     """Runs the commands in `HELP` other than /quit. Each method takes the rest of the line."""
+
+    _to_forget: tuple[str, ForgetReport] | None = None
+    """The text of the last /forget, with the report that was shown for it."""
 
     async def run(self, line: str) -> None:
         """Run a line such as "/blocks human"."""
@@ -120,6 +127,23 @@ class SlashCommands(RevisingCommands):
 
     async def _failures(self, _: str) -> None:
         show_failures(await self._soul.failures())
+
+    async def _why(self, query: str) -> None:
+        show_beliefs(await self._soul.why(query))
+
+    async def _forget(self, text: str) -> None:
+        shown, self._to_forget = self._to_forget, None
+        if not (wanted := text or (shown and shown[0])):
+            raise UsageError("Write /forget TEXT, such as /forget my card number.")
+        report = await self._soul.forget(wanted, dry_run=True)
+        if not text and shown == (wanted, report):
+            await self._soul.forget(wanted)
+            show("Forgotten.")
+            return
+        show_report(report)
+        if report.erased:
+            self._to_forget = wanted, report
+            show("\nTo erase this for good, type /forget with nothing after it.")
 
     async def _history(self, _: str) -> None:
         show_revisions(await self._soul.history(limit=10))

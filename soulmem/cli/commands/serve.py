@@ -57,6 +57,22 @@ async def serve(
             help="Let a soul's own token approve calls of this tool, or of any with '*'.",
         ),
     ] = None,
+    user_forgets: Annotated[
+        bool, Option("--user-forgets", help="Let a soul's own token make it forget.")
+    ] = False,
+    max_waiting: Annotated[
+        int, Option(min=0, metavar="N", help="How many turns a soul's token may have waiting.")
+    ] = 8,
+    max_feeds: Annotated[
+        int, Option(min=1, metavar="N", help="How many feeds a soul's token may have open.")
+    ] = 8,
+    max_rate: Annotated[
+        int, Option(min=1, metavar="N", help="How many messages a minute a soul's token may send.")
+    ] = 120,
+    daily_tokens: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Refuse a soul's token once it has used so many in a day."),
+    ] = None,
     zone: options.Zone = None,
     user: options.User = None,
     greeting: options.Greeting = None,
@@ -100,5 +116,10 @@ async def serve(
             allow_origins=allow_origin or [],
             max_body=max_body,
             user_approves=user_approves or [],
+            user_forgets=user_forgets,
+            max_waiting=max_waiting,
+            max_feeds=max_feeds,
+            max_rate=max_rate,
+            daily_tokens=daily_tokens,
         )
         await server.serve(app, host=host, port=port, ready=announce)

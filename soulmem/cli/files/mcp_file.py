@@ -20,7 +20,7 @@ from pydantic import (
 
 from soulmem.cli.files.text import read_text
 from soulmem.formats.files.file import MAX_BYTES
-from soulmem.formats.files.json_file import JsonFile
+from soulmem.formats.files.json_file import Item, JsonFile
 
 _LISTS = ("mcpServers", "servers")  # VS Code uses the second.
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]+?)(?::-(?P<default>[^}]*))?\}")
@@ -96,7 +96,7 @@ class McpServer(BaseModel):
 def read_mcp_file(path: Path) -> dict[str, McpServer]:
     """Return the servers that are not disabled, by name. An error names the line at fault."""
     file = JsonFile(str(path), read_text(path, MAX_BYTES))
-    (start, data), *more = list(file) or [(0, None)]
+    (start, data), *more = list(file) or [Item(0, None)]
     key = next((key for key in _LISTS if isinstance(data, dict) and key in data), None)
     if more or key is None or not isinstance(data[key], dict):
         raise file.error(f"This should be one object such as {_EXAMPLE}.", start)

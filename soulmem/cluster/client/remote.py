@@ -54,6 +54,9 @@ class Remote:
             entry = await self._ask_to_stop(to_interrupt)
         return entry is not None and await wait_until_stopped(self._soul, entry.id)
 
+    async def wake(self) -> None:
+        await self._soul.write(self._fleet.enqueue)
+
     async def idle(self) -> None:
         def look(tx: SoulTx) -> tuple[bool, list[str]]:
             waiting = [entry.id for entry in tx.inbox.pending()]

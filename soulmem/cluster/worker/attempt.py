@@ -10,7 +10,7 @@ from soulmem.cluster.speech import Relay
 from soulmem.cluster.worker.context import WorkerContext
 from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.runtime.claim import Claim
-from soulmem.soul.runtime.commit import LostClaimError
+from soulmem.soul.runtime.commit import ForgotMeanwhileError, LostClaimError
 from soulmem.soul.runtime.interrupt import must_stop
 from soulmem.soul.runtime.runner import following, run_turn, waiting_messages
 from soulmem.store.background import logger
@@ -66,6 +66,8 @@ class Attempt:
                 )
         except UnavailableError:
             raise
+        except ForgotMeanwhileError:
+            pass  # The entry is claimed again, unless it was itself forgotten.
         except LostClaimError:  # Or our own commit went through just as the connection was lost.
             logger.warning("Perception %r of soul %r was dealt with meanwhile.", id, soul.id)
         except Exception:

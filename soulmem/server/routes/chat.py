@@ -14,7 +14,7 @@ from pydantic import Field
 from soulmem.core.frozen import new_id
 from soulmem.server import sse
 from soulmem.server.access import AllowedId, AllowedSoul, Anyone, Caller
-from soulmem.server.bodies import Before, Content, Input, Limit, Output, Page, page
+from soulmem.server.bodies import Before, Content, Data, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, to_api_error
 from soulmem.server.markdown import GrowingTree, parse
 from soulmem.server.origins import Origin, origins
@@ -51,7 +51,7 @@ class HeardMessage(Input):
     action: str | None = Field(
         default=None, description="Something that the user did, such as `waved`."
     )
-    data: dict[str, Any] = Field(default_factory=dict)
+    data: Data = Field(default_factory=dict)
     name: str | None = Field(default=None, description="The speaker.")
     id: str | None = Field(default=None, description="A repeated id returns the first reply.")
     conversation: str | None = Field(

@@ -22,7 +22,13 @@ router = APIRouter(tags=["Events"])
 
 _POLL_SECONDS = 1
 _BATCH = 200
-_FOR_END_USERS = (*events.SAID, events.PROPOSAL, events.BLOCK_CHANGED, events.REWOUND)
+_FOR_END_USERS = (
+    *events.SAID,
+    events.PROPOSAL,
+    events.BLOCK_CHANGED,
+    events.REWOUND,
+    events.FORGOT,
+)
 _MARKS = ("incomplete", "truncated")
 
 
@@ -73,6 +79,8 @@ async def _frames(caller: Caller, soul: SoulInfo, after: int) -> AsyncIterator[s
             if now is None or now.uid != soul.uid:
                 yield sse.frame({"id": soul.id}, "deleted")
                 return
+            if caller.soul and now.token_version != caller.soul.token_version:
+                return  # The client reconnects, and is told that its token was revoked.
             text = "".join(sse.frame(_visible_part(caller, e), id=str(e.id)) for e in batch)
             if now.revision != soul.revision:
                 text += sse.frame(Soul.model_validate(now), "soul")

@@ -1,5 +1,6 @@
 """Routes that list, create, copy, export and delete souls, and set their zones and tokens."""
 
+import asyncio
 from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -20,6 +21,8 @@ from soulmem.server.access import (
 from soulmem.server.bodies import MAX_INTEGER, Input, Limit, Output, Page, page
 from soulmem.server.errors import ApiError, check_revision
 from soulmem.server.host import check_addressable
+from soulmem.store.soul_store import SoulStore
+from soulmem.store.transfer.pieces import json_pieces
 from soulmem.store.zones import zone_name
 
 router = APIRouter(prefix="/souls", tags=["Souls"])
@@ -124,14 +127,16 @@ async def export_soul(soul: DeveloperSoul) -> Response:
     """Export the whole soul with its history, in the format that `soulmem import` reads."""
     saved_as = f"attachment; filename*=UTF-8''{quote(soul.id, safe='')}.json"
     headers = {"Content-Disposition": saved_as}
-    return Response(to_json(await soul.export()), headers=headers, media_type="application/json")
+    pieces = json_pieces(await soul.export(), lambda value: to_json(value).decode())
+    text = await asyncio.to_thread("".join, pieces)
+    return Response(text, headers=headers, media_type="application/json")
 
 
 @router.post("/{soul_id}/token")
 async def issue_token(caller: Developer, soul_id: PathParam, request: Request) -> Token:
     """Issue a token with which an end user can chat with this soul and decide on its proposals.
 
-    It shows no thoughts or other souls. Deleting the soul or changing the main token revokes it.
+    It shows no thoughts or other souls. Deleting the soul or changing the main token ends it.
     """
     if (main := request.app.state.token) is None:
         message = "With no main token, anyone can see everything. Start the server with --token."
@@ -139,3 +144,11 @@ async def issue_token(caller: Developer, soul_id: PathParam, request: Request) -
     token = tokens.issue(main, await caller.host.get(soul_id))
     home = request.base_url.replace(path=f"{request.scope.get('root_path', '')}/")
     return Token(token=token, url=f"{home}#token={token}")
+
+
+@router.delete("/{soul_id}/token", status_code=204)
+async def revoke_tokens(caller: Developer, soul_id: PathParam) -> None:
+    """Revoke the tokens that were issued for this soul, and end their feeds. New ones will work."""
+    await caller.host.get(soul_id)
+    soul = SoulStore(caller.host.store, soul_id)
+    await soul.if_exists(lambda tx: tx.revoke_tokens(), write=True, notify=True)

@@ -27,6 +27,7 @@ from soulmem.soul.reply import Action
 from soulmem.soul.run.audit import success_note
 from soulmem.soul.run.draft import Draft, DraftBuilder
 from soulmem.soul.run.entries import find_redaction, heard_entry
+from soulmem.soul.run.forgetting import REMAKING
 from soulmem.soul.run.interruption import Unreturned
 from soulmem.soul.run.tools import TurnHost, with_waiting
 from soulmem.soul.run.turn import Transition, Turn, TurnIO, telling_time
@@ -217,7 +218,7 @@ class _Run:
         if only is not None:
             process = only
         elif perception.kind == "subprocess":
-            process = self._registry.subprocesses[name]
+            process = REMAKING if name == REMAKING.name else self._registry.subprocesses[name]
         elif perception.kind == "job":
             process = Process(name, self._registry.find_job(name).function)
         elif timer := timer_of(perception, self._start):

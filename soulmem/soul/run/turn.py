@@ -2,11 +2,11 @@
 
 import itertools
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
-from typing import Any, Generic, overload
+from typing import Any, Generic, NoReturn, overload
 
 import anyio.from_thread
 from anyio.lowlevel import checkpoint_if_cancelled
@@ -14,6 +14,7 @@ from typing_extensions import TypeVar
 
 from soulmem.core.errors import UsageError
 from soulmem.core.frozen import EMPTY, clean_text, new_id, thaw, utc
+from soulmem.core.memory import Memory
 from soulmem.core.outbox import LogEntry
 from soulmem.core.setting import current_setting, use_setting
 from soulmem.core.step.stream import Stream
@@ -42,6 +43,10 @@ async def _never_run(call_id: str) -> None:
     return None
 
 
+async def _needs_a_store(argument: object) -> NoReturn:
+    raise UsageError("This turn runs without a store, so it cannot read or erase the past.")
+
+
 @dataclass(frozen=True, slots=True)
 class TurnIO:
     """What connects a run to the outside. `pending` returns the messages waiting behind it."""
@@ -58,6 +63,9 @@ class TurnIO:
     interruption: Interruption = field(default_factory=Interruption)
     stand_in: StandIn | None = None
     """Answers calls in place of their tools. Only a replay has one."""
+
+    read_records: Callable[[Collection[int]], Awaitable[list[Memory]]] = _needs_a_store
+    forget: Callable[[str], Awaitable[object]] = _needs_a_store
 
 
 @dataclass(frozen=True, slots=True)

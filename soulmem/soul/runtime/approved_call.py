@@ -123,9 +123,14 @@ class _Decision:
         return memory.concat(records)
 
     def store_run(self, tx: SoulTx, draft: Draft) -> None:
-        """Store what `run_tool` did. If the run was cut short, only the result is kept."""
-        check_claim(tx, self._claim)
-        if draft.error:
+        """Store what `run_tool` did. If the run was cut short, only the result is kept.
+
+        So it is if the soul has forgotten something meanwhile, perhaps by this very call.
+        """
+        entry = check_claim(tx, self._claim)
+        if has_forgotten := tx.history.forgot_since(self._claim.head.revision):
+            self.call = replace(self.call, arguments=entry.body["data"]["arguments"])
+        if draft.error or has_forgotten:
             return self._store_result(tx, self._result)
         unspoken = tuple(entry for entry in draft.entries if entry.type not in events.SAID)
         return self._store(tx, replace(draft, entries=unspoken), self._result)

@@ -9,7 +9,7 @@ from soulmem.soul.reply import Action, Output, StoredReply
 from soulmem.soul.runtime.interrupt import was_interrupted
 from soulmem.store import events
 from soulmem.store.background import logger
-from soulmem.store.inbox import Entry
+from soulmem.store.inbox import FORGOTTEN, Entry
 from soulmem.store.revisions.load import Version
 from soulmem.store.soul_tx import SoulTx
 
@@ -78,8 +78,10 @@ def _is_reused(tx: SoulTx, entry: Entry, sent: Perception) -> bool:
     Between two calls of `send` that is a warning, because the first reply is promised to come
     back. Where `hear` or `edit` is involved, it raises `ConflictError`.
     """
+    if sent.kind not in ("message", "heard") or entry.body["kind"] == FORGOTTEN:
+        return False
     old, new = entry.body, _completed(tx, sent).to_dict()
-    if sent.kind not in ("message", "heard") or all(old.get(f) == new.get(f) for f in _CONTENT):
+    if all(old.get(field) == new.get(field) for field in _CONTENT):
         return False
     problem = (
         f"Soul {tx.id!r} already has another message with the id {sent.id!r}, so this one was not "

@@ -17,7 +17,7 @@ from soulmem.soul.runtime.alternatives import choose
 from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.work import times_put_off
 from soulmem.store import events
-from soulmem.store.inbox import Entry
+from soulmem.store.inbox import FORGOTTEN, Entry
 from soulmem.store.revisions.commit import Cause
 from soulmem.store.revisions.merge import merge_blocks
 from soulmem.store.soul_tx import SoulTx
@@ -30,10 +30,16 @@ class LostClaimError(ConflictError):
     """A turn cannot commit, because another caller has claimed its perception."""
 
 
+class ForgotMeanwhileError(ConflictError):
+    """A run cannot commit, because it began before the soul forgot something. Run it again."""
+
+
 def check_claim(tx: SoulTx, claim: Claim) -> Entry:
     """Return the claimed entry, or raise `LostClaimError` if the claim has ended."""
-    id = claim.entry.id
-    if (entry := tx.inbox.get(id)) is None or entry.owner != claim.ticket:
+    entry = tx.inbox.get(id := claim.entry.id)
+    if entry is not None and entry.body["kind"] == FORGOTTEN:
+        raise ForgotMeanwhileError(f"The input {id!r} was forgotten while its turn ran.")
+    if entry is None or entry.owner != claim.ticket:
         raise LostClaimError(f"Another process took over perception {id!r}. Send that id again.")
     return entry
 
@@ -42,6 +48,8 @@ def commit_draft(tx: SoulTx, config: SoulConfig, claim: Claim, draft: Draft) -> 
     """Store a draft and settle its inbox entry. Raises `LostClaimError` if the claim has ended."""
     id, perception = claim.entry.id, draft.perception
     entry = check_claim(tx, claim)
+    if tx.history.forgot_since(claim.head.revision):
+        raise ForgotMeanwhileError(f"The soul forgot something while the turn of {id!r} ran.")
     regenerating = entry.body["kind"] == "regenerate"
     if perception.kind in COMMANDS and not draft.error:
         _run_command(tx, config, perception)

@@ -41,6 +41,9 @@ class Runtime(Protocol):
     async def interrupt(self) -> bool:
         """Stop the running turn. Return True once it has stopped, or False if there was none."""
 
+    async def wake(self) -> None:
+        """Start the work that a change outside any turn has made due."""
+
     async def idle(self) -> None:
         """Return when no turn, due timer or subprocess is left."""
 
@@ -82,6 +85,9 @@ class Embedded:
     async def interrupt(self) -> bool:
         await self._starved.release_senders()
         return await self._queue.interrupt()
+
+    async def wake(self) -> None:
+        self._schedule_background()
 
     async def idle(self) -> None:
         while True:

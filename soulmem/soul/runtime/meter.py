@@ -48,7 +48,7 @@ class TurnMeter:
 
     def __init__(self, config: SoulConfig, soul: SoulStore, perception: Perception) -> None:
         self._config, self._soul, self._uid = config, soul, soul.head.uid
-        kind = perception.kind
+        self._revision, kind = soul.head.revision, perception.kind
         self._perception_id = None if kind == "subprocess" else perception.id
         # A message's action and a timer's key may be a user's text.
         name = perception.action if kind in ("job", "subprocess") else None
@@ -84,13 +84,14 @@ class TurnMeter:
             before = tx.head
             result = work(tx)
             revision = _revision_of_run(tx, before.revision)
-            if sent and revision is not None:
+            if sent and revision is not None and not tx.history.forgot_since(self._revision):
                 messages = [each.call.as_sent(each.request).messages for each in sent]
                 tx.add_requests(revision, messages, before)
             tx.add_calls(self._uid, self._rows(sent, revision))
             return result, revision
 
         result, self.trace.revision = await self._soul.commit(run)
+        self._revision = self._soul.head.revision
         self._unsaved -= ended
         del self._uncommitted[: len(sent)]
         return result

@@ -11,7 +11,7 @@ from soulmem.soul.errors import NoSuchTurnError
 from soulmem.soul.perception import Perception
 from soulmem.soul.run.draft import Draft
 from soulmem.soul.runtime import undo
-from soulmem.store.inbox import Entry
+from soulmem.store.inbox import FORGOTTEN, Entry
 from soulmem.store.soul_tx import RevisionRow, SoulTx
 
 
@@ -78,6 +78,8 @@ def _edit(tx: SoulTx, config: SoulConfig, draft: Draft, id: str) -> Draft:
 def _in_place_of(
     tx: SoulTx, config: SoulConfig, turn: RevisionRow, inputs: list[Perception]
 ) -> Draft:
+    if not (inputs := [sent for sent in inputs if sent.kind != FORGOTTEN]):
+        raise NoSuchTurnError("That turn's input was forgotten. Send a new message.")
     mind = undo.mind_before(tx, config, turn)
     repeat = turn.detail.get("again", False)
     return Draft(inputs[0], mind, mind, repeat, merged=tuple(inputs[1:]), in_place_of=turn.number)

@@ -4,6 +4,7 @@ Each caller runs its own perception once that is the oldest, so the reply stream
 place and the turn sees the caller's context. If a caller has died, the next in line runs its turn.
 """
 
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -14,6 +15,7 @@ from soulmem.soul.perception import Perception
 from soulmem.soul.reply import Listener, StoredReply, TurnReply
 from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.runtime.claim import Claim, accept, can_claim, claim
+from soulmem.soul.runtime.commit import ForgotMeanwhileError
 from soulmem.soul.runtime.interrupt import must_stop, to_interrupt, wait_until_stopped
 from soulmem.soul.runtime.runner import following, run_turn, waiting_messages
 from soulmem.store.background import logger
@@ -48,10 +50,16 @@ class Queue:
             async with self._lock:  # Perceptions are stored in the order that they were sent.
                 step = await self._soul.write(advance)
             self._notice(self._stored)
-            while step is None or (isinstance(step, Claim) and step.entry.id != perception.id):
-                await (self._recover(step) if step else self._wait(ahead))
+            while not isinstance(step, StoredReply):
+                if step is None:
+                    await self._wait(ahead)
+                elif step.entry.id != perception.id:
+                    await self._recover(step)
+                elif reply := await self._run(step, listener):
+                    break
                 step = await self._soul.write(advance)
-            reply = await self._run(step, listener) if isinstance(step, Claim) else step.reply
+            else:
+                reply = step.reply
         except BaseException:
             await self._withdraw(ticket, perception)
             raise
@@ -115,7 +123,9 @@ class Queue:
         with self._soul.watch() as changed:
             await changed.wait(POLL_SECONDS)  # A process that dies sends no notification.
 
-    async def _run(self, claimed: Claim, listener: Listener | None) -> TurnReply:
+    async def _run(self, claimed: Claim, listener: Listener | None) -> TurnReply | None:
+        """Run a claimed perception. Return None if it has to be claimed and run again."""
+
         def pending() -> list[Perception]:
             found = {p.id: p for p in waiting_messages(self._stored, claimed.entry.id)}
             found |= {p.id: p for p in self._callers.values() if p.id not in found}
@@ -130,10 +140,14 @@ class Queue:
                 pass
         self._running = (claimed.entry.id, interruption)  # The next turn replaces it.
         self._notice(self._stored)
-        with following(self._soul, lambda tx: tx.inbox.pending(), self._notice):
+        noticing = following(self._soul, lambda tx: tx.inbox.pending(), self._notice)
+        with noticing, suppress(ForgotMeanwhileError):
             return await run_turn(
                 self._config, self._soul, claimed, listener, pending, interruption, timed_out
             )
+        if listener:
+            listener.start_over()
+        return None
 
     def _notice(self, pending: list[Entry]) -> None:
         """Note the inbox's pending entries, and interrupt the running turn if they ask for it."""

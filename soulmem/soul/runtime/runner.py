@@ -12,6 +12,7 @@ from typing import TypeVar
 import anyio
 
 from soulmem.core.errors import ConflictError, SoulmemError, StoreError, UsageError
+from soulmem.recall.forgetting import forget, wish_for
 from soulmem.soul.config import SoulConfig
 from soulmem.soul.errors import TurnTimeoutError
 from soulmem.soul.perception import Perception
@@ -24,7 +25,7 @@ from soulmem.soul.run.refusals import RefusalGuard
 from soulmem.soul.run.turn import TurnIO
 from soulmem.soul.runtime.approved_call import carry_out
 from soulmem.soul.runtime.claim import Claim
-from soulmem.soul.runtime.commit import COMMANDS, commit_draft
+from soulmem.soul.runtime.commit import COMMANDS, ForgotMeanwhileError, commit_draft
 from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.soul.runtime.plan import needs_plan, plan
 from soulmem.store.db.engine import POLL_SECONDS
@@ -56,9 +57,9 @@ async def run_turn(
 ) -> TurnReply:
     """Run a claimed perception and commit it. If it fails, settle it as failed and raise.
 
-    The entry stays pending after a `retryable` error, and after a cancellation that came before
-    any speech was delivered, unless its sender has `timed_out`. `on_failure` runs in the
-    transaction that settles it as failed.
+    The entry stays pending after `ForgotMeanwhileError` or a `retryable` error, and after a
+    cancellation that came before any speech was delivered, unless its sender has `timed_out`.
+    `on_failure` runs in the transaction that settles it as failed.
     """
     mind = claim.head.mind
     draft = Draft(Perception.from_dict(claim.entry.id, claim.entry.body), mind, mind, claim.repeat)
@@ -78,6 +79,7 @@ async def run_turn(
                     listener,
                     lambda d, f: run_draft(config, soul, d, None, pending, f),
                 )
+                claim = replace(claim, head=soul.head)
             if needs_plan(config, draft.perception):
                 draft = await soul.read(lambda tx: plan(tx, config, draft))
             if draft.perception.kind not in COMMANDS:
@@ -85,6 +87,8 @@ async def run_turn(
             if draft.error:
                 raise draft.error
             return await meter.commit(lambda tx: commit_draft(tx, config, claim, draft))
+        except ForgotMeanwhileError:
+            raise
         except retryable:
             raise
         except BaseException as error:
@@ -163,6 +167,11 @@ async def run_draft(
 ) -> Draft:
     """Run the perception of a draft that has not been run yet."""
     log = soul.store.event_log(soul.id)
+
+    async def forget_text(text: str) -> None:
+        wish = replace(wish_for(text, None), by_user=True, decision=empty.perception.id)
+        await forget(soul, wish, config.registry.accepts_state)
+
     io = TurnIO(
         soul.id,
         log if empty.in_place_of is None else RedoneLog(log, empty.in_place_of),
@@ -172,6 +181,8 @@ async def run_draft(
         find_run=lambda id: soul.read(lambda tx: tx.calls.get(id)),
         opening=empty.output,
         interruption=stop or Interruption(),
+        read_records=lambda numbers: soul.read(lambda tx: tx.history.records(numbers)),
+        forget=forget_text,
     )
     token = _running.set((*_running.get(), (anyio.get_current_task().id, soul.head.uid)))
     guard = RefusalGuard(empty.start.memory, lambda: soul.read(_errors_since_last_reply))

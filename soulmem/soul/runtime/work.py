@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from soulmem.core.frozen import freeze_mapping
+from soulmem.recall.forgetting import REMAKE
 from soulmem.soul.config import SoulConfig
+from soulmem.steps.compact import unsummarized
 from soulmem.store.mind import Mind, Timer
 
 STARVED_AFTER = 3
@@ -101,7 +103,9 @@ def times_put_off(config: SoulConfig, mind: Mind, ran: str | None) -> Mapping[st
 
 
 def _due_subprocesses(config: SoulConfig, mind: Mind) -> list[str]:
-    return [
+    # A summary that forgetting left unfinished gets one try after each turn.
+    must_remake = mind.reflected.get(REMAKE) != mind.turns and unsummarized(mind.memory)
+    return ([REMAKE] if must_remake else []) + [
         name
         for name, process in config.registry.subprocesses.items()
         if mind.turns // process.every > mind.reflected.get(name, 0) // process.every

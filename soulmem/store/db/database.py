@@ -1,6 +1,6 @@
 """The interface that each database dialect implements. The rest of the store is shared."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, Protocol
 
@@ -21,8 +21,15 @@ class Tx(Statements, Protocol):
     lock: str
     """The suffix for a SELECT whose rows must be locked. It is empty in a read transaction."""
 
+    follow_ups: list["Piece"]
+    """Work that `Engine` does in further short transactions, once this one has committed."""
+
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         """Run a statement once for each row of parameters."""
+
+
+Piece = Callable[[Tx], bool]
+"""Does the next small part of a long job, and returns True if there may be more."""
 
 
 class Database(Protocol):

@@ -1,6 +1,7 @@
 """Runs the store's blocking logic off the event loop, and tells waiters when a soul changed."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -10,13 +11,14 @@ import anyio.to_thread
 
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
-from soulmem.store.background import Background
+from soulmem.store.background import Background, logger
 from soulmem.store.clock import Clock
-from soulmem.store.db.database import Database, Tx
+from soulmem.store.db.database import Database, Piece, Tx
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.05
+_LONGEST_PAUSE = 0.05
 
 
 class Signal:
@@ -88,19 +90,41 @@ class Engine:
         self, work: Callable[[Tx], T], *, write: bool, about: str | None = None
     ) -> T:
         """Run `work` in one transaction, then wake the watchers of the soul that it is `about`."""
+        follow_ups: list[Piece] = []
 
         def run() -> T:
             if self.closed:
                 raise StoreError("The store is closed. Use it inside its `async with` block.")
             with self.database.transaction(write=write, about=about) as tx:
-                return work(tx)
+                result = work(tx)
+            follow_ups.extend(tx.follow_ups)
+            return result
 
         try:
-            return await in_thread(run, self._writers if write else self._readers)
+            result = await in_thread(run, self._writers if write else self._readers)
         finally:
             if about:
                 self._wake({about})
                 self.after_write(about)
+        for piece in follow_ups:
+            try:
+                await self.write_in_pieces(piece)
+            except StoreError as error:  # The caller's own work has committed.
+                logger.warning("Some work is left for when the store is next opened. %s", error)
+        return result
+
+    async def write_in_pieces(self, piece: Piece) -> None:
+        """Run `piece` in one transaction after another, for as long as it returns True."""
+
+        def timed(tx: Tx) -> tuple[float, bool]:
+            return time.monotonic(), piece(tx)
+
+        while True:
+            started, more = await self.write(timed)
+            if not more:
+                return
+            # A writer in another process polls for SQLite's lock, so it must often be free.
+            await anyio.sleep(min((time.monotonic() - started) / 2, _LONGEST_PAUSE))
 
     @contextmanager
     def watch(self, soul_id: str) -> Iterator[Signal]:

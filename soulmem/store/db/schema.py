@@ -140,6 +140,7 @@ MIGRATIONS: list[str] = [
     );
     """,
     """
+    ALTER TABLE souls ADD COLUMN token_version BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE inbox ADD COLUMN interrupted INTEGER NOT NULL DEFAULT 0;
 
     CREATE TABLE failures (
@@ -159,6 +160,13 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (soul, term)
     ) {clustered};
 
+    CREATE TABLE long_events (  -- described in search/long_events.py
+        soul BIGINT NOT NULL,
+        id BIGINT NOT NULL,
+        start BIGINT NOT NULL,
+        PRIMARY KEY (soul, id)
+    );
+
     CREATE TABLE confirmed_calls (  -- described in confirmed_calls.py
         soul BIGINT NOT NULL,
         id TEXT NOT NULL,
@@ -167,7 +175,7 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (soul, id)
     );
 
-    CREATE TABLE unindexed (  -- souls that reindex.py indexes again when the store is opened
+    CREATE TABLE unindexed (  -- souls that resume.py indexes again when the store is opened
         soul BIGINT PRIMARY KEY
     );
     INSERT INTO unindexed SELECT key FROM souls WHERE events > 0;
@@ -222,25 +230,25 @@ MIGRATIONS: list[str] = [
     """,
 ]
 
+# The tables that hold a soul's past. Each one's columns begin with `soul` and the rest of its key.
+PAST_TABLES = {
+    "records": ("number",),
+    "revisions": ("number",),
+    "inbox": ("id",),
+    "failures": ("number",),
+    "block_changes": ("revision", "label"),
+    "events": ("id",),
+    "event_tags": ("tag", "id"),
+    "postings": ("block", "term"),
+    "vocabulary": ("term",),
+    "long_events": ("id",),
+    "confirmed_calls": ("id",),
+    "vectors": ("embedder", "id"),
+    "requests": ("revision",),
+    "request_parts": ("number",),
+}
 # Every table with a `soul` column, apart from `calls`. Deleting a soul empties them.
-SOUL_TABLES = (
-    "records",
-    "revisions",
-    "inbox",
-    "failures",
-    "blocks",
-    "block_changes",
-    "events",
-    "event_tags",
-    "postings",
-    "vocabulary",
-    "confirmed_calls",
-    "unindexed",
-    "vectors",
-    "requests",
-    "request_parts",
-    "soul_definitions",
-)
+SOUL_TABLES = (*PAST_TABLES, "blocks", "unindexed", "soul_definitions")
 
 
 def check_format(found: int, location: str) -> None:

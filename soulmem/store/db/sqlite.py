@@ -12,7 +12,7 @@ from typing import Literal
 from soulmem.core.errors import StoreError
 from soulmem.store.background import logger
 from soulmem.store.db import schema
-from soulmem.store.db.database import Row, Statements, Tx
+from soulmem.store.db.database import Piece, Row, Statements, Tx
 from soulmem.store.db.presence import FilePresence
 from soulmem.store.db.scrub import SharedFile, scrub
 
@@ -28,6 +28,7 @@ class _Tx:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self.follow_ups: list[Piece] = []
 
     def run(self, sql: str, *params: object) -> list[Row]:
         return self._connection.execute(sql, params).fetchall()

@@ -10,12 +10,12 @@ from contextlib import asynccontextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import anyio
 
 from soulmem.core.errors import StoreError, UsageError, missing_extra
-from soulmem.store import history, souls
+from soulmem.store import events, history, souls
 from soulmem.store.background import logger
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import in_thread
@@ -34,6 +34,14 @@ _LOCK_SECONDS = 10
 _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_][a-z0-9_-]{0,63}")
 
 
+class _Newest(NamedTuple):
+    """A soul's uid, and the last revisions in which a block changed and in which it forgot."""
+
+    uid: str
+    changed: int | None
+    forgot: int | None
+
+
 class GitMirror:
     """One soul's repository under `folder`: one file per block, one commit per change.
 
@@ -49,7 +57,7 @@ class GitMirror:
         self._engine, self._soul_id = store._engine, check_id(soul_id)
         self.path = Path(folder).expanduser().absolute() / _file_name(soul_id)
         self._repository = Repository(self.path, lambda label: f"{_file_name(label)}.md")
-        self._mirrored: tuple[str, int] | None = None  # A soul's uid, and its last change.
+        self._mirrored: _Newest | None = None
         self._failing = False
 
     async def catch_up(self) -> None:
@@ -57,6 +65,8 @@ class GitMirror:
         try:
             newest = await self._engine.read(self._newest)
             if newest is not None and newest != self._mirrored:
+                if newest.forgot is not None:
+                    await self._correct(newest.forgot)
                 while await self._write_page():
                     pass
                 self._mirrored = newest
@@ -84,6 +94,20 @@ class GitMirror:
             raise StoreError(f"The git mirror {self.path} cannot be removed: {error}") from error
         self._mirrored = None
         return True
+
+    async def _correct(self, forgot: int) -> None:
+        """Rewrite the repository's history without what the soul has forgotten, if that is due."""
+
+        def changes(tx: Tx) -> list[tuple[BlockChange, str]]:
+            soul = souls.get(tx, self._soul_id)
+            return _stamped(soul.uid, history.block_changes(tx, soul))
+
+        if await in_thread(partial(self._repository.has_forgotten, forgot)):
+            return
+        async with self._locked():
+            if await in_thread(self._repository.last_mark):
+                stamped = await self._engine.read(changes)
+                await in_thread(partial(self._repository.correct, stamped, forgot))
 
     async def _write_page(self) -> bool:
         """Commit the oldest changes that are missing, and return True if there may be more."""
@@ -116,13 +140,14 @@ class GitMirror:
         finally:
             lock.release()
 
-    def _newest(self, tx: Tx) -> tuple[str, int] | None:
+    def _newest(self, tx: Tx) -> _Newest | None:
         rows = tx.run(
-            "SELECT uid, (SELECT max(revision) FROM block_changes WHERE soul = souls.key) "
+            "SELECT uid, (SELECT max(revision) FROM block_changes WHERE soul = souls.key), "
+            "(SELECT max(revision) FROM events WHERE soul = souls.key AND type = ?) "
             "FROM souls WHERE space = 'soul' AND id = ?",
-            self._soul_id,
+            *(events.FORGOT, self._soul_id),
         )
-        return (rows[0][0], rows[0][1]) if rows else None
+        return _Newest(*rows[0]) if rows else None
 
     def _matches(self, mark: Mark, tx: Tx) -> bool:
         """Return False if a commit is from a deleted soul, or was lost by restoring a backup."""
@@ -143,7 +168,7 @@ class GitMirror:
         changes = history.block_changes(
             tx, soul, after=after, before=rows[-1][0] + 1 if rows else 0
         )
-        return [(change, _stamp(soul.uid, to_micros(change.time))) for change in changes]
+        return _stamped(soul.uid, changes)
 
 
 def check_git_extra() -> None:
@@ -158,6 +183,10 @@ def _file_name(name: str) -> str:
         return name
     letters = "-".join(re.findall(r"\w+", name.lower()))
     return f"{letters[:40]}+{_digest(name)[:16]}"
+
+
+def _stamped(uid: str, changes: list[BlockChange]) -> list[tuple[BlockChange, str]]:
+    return [(change, _stamp(uid, to_micros(change.time))) for change in changes]
 
 
 def _stamp(uid: str, micros: int) -> str:

@@ -6,7 +6,7 @@ import shutil
 import stat
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,6 +21,7 @@ from dulwich.repo import Repo
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
 from soulmem.store.background import logger
+from soulmem.store.git.rewrite import Corrected, rewrite
 from soulmem.store.history import BlockChange
 
 T = TypeVar("T", bound=ShaFile)
@@ -55,6 +56,7 @@ class Repository:
     def __init__(self, path: Path, file_name: Callable[[str], str]) -> None:
         self._path, self._file_name = path, file_name
         self._writing = path / ".git" / "soulmem-writing"
+        self._forgot = path / ".git" / "soulmem-forgot"
 
     def marks(self) -> list[Mark]:
         """Return all of our commits, newest first, or none if the repository cannot be read."""
@@ -83,11 +85,7 @@ class Repository:
         """Commit stamped changes, all or none, and bring the working files up to date."""
         if not _is_ours(self._path):
             self._create()
-        if self._writing.exists():  # The last writer died, and git's own locks do not expire.
-            for lock in self._writing.parent.rglob("*.lock"):
-                lock.unlink()
-        self._writing.touch()
-        with Repo(self._path) as repo:
+        with self._open_for_writing() as repo:
             tip = _tip(repo)
             old, tree = (tip.id, _read(repo, tip.tree, Tree)) if tip else (None, Tree())
             for change, stamp in changes:
@@ -96,7 +94,26 @@ class Repository:
                 raise StoreError("Another program moved its main branch.")
             if repo.refs.read_ref(HEADREF) == b"ref: " + _MAIN:  # Or a person checked out another.
                 self._check_out(repo, tree)
-        self._writing.unlink()
+
+    def has_forgotten(self, revision: int) -> bool:
+        """Return True if `correct` was run for the forgetting that made this revision."""
+        return self._forgot.exists() and self._forgot.read_text() == str(revision)
+
+    def correct(self, changes: Sequence[tuple[BlockChange, str]], revision: int) -> None:
+        """Rewrite our commits to hold these changes, as they are since a `revision` forgot."""
+        by_trailers = {_trailers(change, stamp): (change, stamp) for change, stamp in changes}
+
+        def corrected(commit: Commit) -> Corrected | None:
+            found = _TRAILERS.search(commit.message)
+            if not found or (known := by_trailers.get(found[0].decode().strip())) is None:
+                return None
+            change, stamp = known
+            name, author = self._file_name(change.label).encode(), _identity(change.author)
+            return Corrected(name, _file_text(change), author, _message(change, stamp))
+
+        with self._open_for_writing() as repo:
+            rewrite(repo, corrected)
+        self._forgot.write_text(str(revision))
 
     def set_aside(self, why: str) -> None:
         """Rename the repository. It may be the last copy of a lost store, so it is not deleted."""
@@ -116,6 +133,16 @@ class Repository:
                 file.chmod(stat.S_IREAD | stat.S_IWRITE)  # Windows deletes no read-only file.
             shutil.rmtree(path)
 
+    @contextmanager
+    def _open_for_writing(self) -> Iterator[Repo]:
+        if self._writing.exists():  # The last writer died, and git's own locks do not expire.
+            for lock in self._writing.parent.rglob("*.lock"):
+                lock.unlink()
+        self._writing.touch()
+        with Repo(self._path) as repo:
+            yield repo
+        self._writing.unlink()
+
     def _create(self) -> None:
         new = self._path.with_name(f".{self._path.name}.new")
         shutil.rmtree(new, ignore_errors=True)
@@ -130,8 +157,8 @@ class Repository:
     ) -> Commit:
         """Apply a change to `tree` and commit it. The id depends only on the soul's history."""
         name = self._file_name(change.label).encode()
-        if change.after is not None:
-            blob = Blob.from_string(f"{change.after}\n".encode() if change.after else b"")
+        if (text := _file_text(change)) is not None:
+            blob = Blob.from_string(text)
             repo.object_store.add_object(blob)
             tree.add(name, _FILE_MODE, blob.id)
         elif name in tree:
@@ -197,5 +224,12 @@ def _identity(author: str) -> bytes:
 def _message(change: BlockChange, stamp: str) -> bytes:
     verb = "Add" if change.before is None else "Remove" if change.after is None else "Change"
     words = _CONTROLS.sub("", f"{verb} {change.label}\n\n{change.reasoning.strip()}").strip()
-    trailers = f"Block: {change.label}\nRevision: {change.revision}\nStamp: {stamp}"
-    return f"{words}\n\n{trailers}\n".encode()
+    return f"{words}\n\n{_trailers(change, stamp)}\n".encode()
+
+
+def _trailers(change: BlockChange, stamp: str) -> str:
+    return f"Block: {change.label}\nRevision: {change.revision}\nStamp: {stamp}"
+
+
+def _file_text(change: BlockChange) -> bytes | None:
+    return None if change.after is None else (change.after and f"{change.after}\n").encode()

@@ -22,7 +22,7 @@ def store(tx: Tx, soul: SoulRow, parts: Iterable[Part]) -> list[int]:
     """Return the number of each part, after adding those that the soul does not have yet."""
     if not (bodies := [encode(part) for part in parts]):
         return []
-    digests = [_digest(body) for body in bodies]
+    digests = [digest_of(body) for body in bodies]
     test, wanted = among(tx, list(set(digests)))
     sql = f"SELECT digest, number FROM request_parts WHERE soul = ? AND digest {test}"
     numbers: dict[int, int] = {row[0]: row[1] for row in tx.run(sql, soul.key, wanted)}
@@ -43,7 +43,7 @@ def store_records(tx: Tx, soul: SoulRow, records: Sequence[Mapping[str, Any]]) -
         lines.append(_LINE.findall(data.pop("content")) if is_long else [])
     numbers = iter(store(tx, soul, (["line", line] for own in lines for line in own)))
     bodies = [
-        ["record", data, _ranges(list(islice(numbers, len(own))))] if own else ["record", data]
+        ["record", data, ranges_of(list(islice(numbers, len(own))))] if own else ["record", data]
         for data, own in zip(fields, lines, strict=True)
     ]
     return store(tx, soul, bodies)
@@ -51,7 +51,7 @@ def store_records(tx: Tx, soul: SoulRow, records: Sequence[Mapping[str, Any]]) -
 
 def insert(tx: Tx, soul: SoulRow, bodies: Iterable[str], first: int) -> None:
     """Add encoded parts, numbered from `first`."""
-    rows = [(soul.key, n, _digest(body), body) for n, body in enumerate(bodies, first)]
+    rows = [(soul.key, n, digest_of(body), body) for n, body in enumerate(bodies, first)]
     tx.run_many("INSERT INTO request_parts (soul, number, digest, body) VALUES (?, ?, ?, ?)", rows)
 
 
@@ -91,9 +91,11 @@ def numbers_in(ranges: Iterable[Sequence[int]]) -> list[int]:
     return [number for start, stop in ranges for number in range(start, stop)]
 
 
-def _ranges(numbers: Sequence[int]) -> list[list[int]]:
+def ranges_of(numbers: Sequence[int]) -> list[list[int]]:
+    """Return the pairs of start and stop that stand for these numbers."""
     return [[numbers[place], numbers[place] + length] for place, length in runs(numbers)]
 
 
-def _digest(body: str) -> int:
+def digest_of(body: str) -> int:
+    """Return the value by which an encoded part is found."""
     return int.from_bytes(blake2b(body.encode(), digest_size=8).digest(), signed=True)

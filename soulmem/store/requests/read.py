@@ -33,7 +33,7 @@ def request(tx: Tx, soul: SoulRow, revision: int, number: int) -> tuple[Memory, 
         messages: list[Memory] = []
         for kind, *rest in items:
             if kind == "stored":
-                messages += [stored[n] for n in range(*rest)]
+                messages += [stored[n] for n in range(*rest) if n in stored]
             else:
                 part, id, time = rest
                 messages.append(Memory(**sent[part], id=id, timestamp=from_micros(time)))

@@ -17,6 +17,12 @@ from soulmem.store.mind import Mind, from_document
 from soulmem.store.revisions.delta import diff_numbers, patch, patch_numbers
 from soulmem.store.souls import SoulRow
 
+FORGET = "forget"
+"""The kind of the revision that records that something was forgotten."""
+
+ERASED_STEP = "soulmem:erased"
+"""The `step` of the empty record that stands in the place of a forgotten one."""
+
 
 @dataclass(frozen=True, slots=True)
 class Version:
@@ -54,13 +60,20 @@ def version(
     """Load a revision as it was committed. Records that `known` has are not read again."""
     document, numbers = stored_form(tx, soul, revision)
     found: dict[int, Memory] = {}
-    if known is not None and known.uid == soul.uid:
+    if known is not None and known.uid == soul.uid and not forgot_since(tx, soul, known.revision):
         found = dict(zip(known.numbers, known.mind.memory, strict=True))
     with reading_revision(soul, revision):
         found |= records(tx, soul, {number for number in numbers if number not in found})
+        numbers = tuple(number for number in numbers if number in found)
         mind = from_document(document, [found[number] for number in numbers], blocks_type)
     owned = mind.memory.with_blocks(blocks.as_owned(mind.memory.blocks, soul))
     return Version(soul.uid, revision, replace(mind, memory=owned), document, numbers)
+
+
+def forgot_since(tx: Tx, soul: SoulRow, revision: int) -> bool:
+    """Return True if the soul has forgotten something, so that a copy of a revision is outdated."""
+    sql = "SELECT 1 FROM revisions WHERE soul = ? AND number > ? AND kind = ? LIMIT 1"
+    return revision < soul.revision and bool(tx.run(sql, soul.key, revision, FORGET))
 
 
 def stored_form(tx: Tx, soul: SoulRow, revision: int) -> tuple[dict[str, Any], tuple[int, ...]]:
@@ -88,13 +101,14 @@ def documents(
 
 
 def records(tx: Tx, soul: SoulRow, numbers: Collection[int]) -> dict[int, Memory]:
-    """Load records by their numbers."""
+    """Load records by their numbers, and leave out those that were forgotten."""
     sql = "SELECT number, body FROM records WHERE soul = ? AND number >= ? AND number < ?"
-    return {
-        number: Memory.from_dict(decode(body))
-        for _, start, stop in diff_numbers((), tuple(sorted(numbers)))
-        for number, body in tx.run(sql, soul.key, start, stop)
-    }
+    ranges = diff_numbers((), tuple(sorted(numbers)))
+    rows = [row for _, start, stop in ranges for row in tx.run(sql, soul.key, start, stop)]
+    if len(rows) < len(numbers):
+        raise KeyError(min(set(numbers).difference(number for number, _ in rows)))
+    found = ((number, Memory.from_dict(decode(body))) for number, body in rows)
+    return {number: record for number, record in found if record.step != ERASED_STEP}
 
 
 def check_revision(soul: SoulRow, revision: object) -> None:

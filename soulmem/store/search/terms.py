@@ -21,19 +21,19 @@ _MOST_IN_OTHER_LANGUAGES = 2000  # Distinct words of one text. The rest get only
 
 # Scripts that have no spaces, or that attach particles to words: Thai, Lao, Myanmar, Khmer,
 # kana, Han and Hangul.
-_UNSPACED = (
+UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff"
     "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
 )
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are marks, which \w leaves out.
-_EMOJI = "\u2600-\u27bf\u2b50\U0001f1e6-\U0001f3fa\U0001f400-\U0001faff"
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*|[{_EMOJI}])")
+EMOJI = "\u2600-\u27bf\u2b50\U0001f1e6-\U0001f3fa\U0001f400-\U0001faff"
+LETTER = rf"(?:[^\W_{UNSPACED}]|[{_INDIC}])"
+_TOKEN = re.compile(rf"([{UNSPACED}]+)|({LETTER}+(?:'{LETTER}+)*|[{EMOJI}])")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
 _CLITIC = re.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|all)'(?=..)|'(?:s|m|d|re|ve|ll)$")
 
 # Accents, Hebrew and Arabic vowel points, soft hyphens, joiners and variation selectors.
-_IGNORED = re.compile(
+IGNORED = re.compile(
     "[\u00ad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
     "\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
@@ -60,7 +60,7 @@ def spellings(text: str) -> list[str]:
     text = _LONG_RUN.sub(r"\g<0> ", text.translate(_SIGNS))
     text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).casefold())
     found: list[str] = []
-    for run, word in _TOKEN.findall(_IGNORED.sub("", text).translate(_SIGNS)):
+    for run, word in _TOKEN.findall(IGNORED.sub("", text).translate(_SIGNS)):
         found += [word] if word else [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
     return found
 
@@ -69,7 +69,7 @@ def without_accents(word: str) -> str:
     """Return one of `spellings` with plain letters in place of accented ones."""
     if word.isascii():
         return word
-    bare = _IGNORED.sub("", unicodedata.normalize("NFD", word))
+    bare = IGNORED.sub("", unicodedata.normalize("NFD", word))
     return unicodedata.normalize("NFC", bare).translate(_LETTERS)
 
 

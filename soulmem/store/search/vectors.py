@@ -52,7 +52,8 @@ def souls_behind(tx: Tx, space: Space, after: int, limit: int) -> list[tuple[int
     """Return a page of souls: each one's key, its id, and whether it has text left to embed."""
     last = "SELECT coalesce(max(id), 0) FROM vectors WHERE soul = souls.key AND embedder = ?"
     later = f"SELECT 1 FROM events WHERE soul = souls.key AND id > ({last}) AND text <> '' LIMIT 1"
-    sql = f"SELECT key, id, ({later}) FROM souls WHERE key > ? ORDER BY key LIMIT ?"
+    sql = f"SELECT key, id, space = 'soul' AND EXISTS ({later}) FROM souls WHERE key > ?"
+    sql += " ORDER BY key LIMIT ?"
     return [(key, id, bool(behind)) for key, id, behind in tx.run(sql, space.key, after, limit)]
 
 
@@ -74,13 +75,14 @@ def missing(tx: Tx, soul: SoulRow, space: Space, after: int, limit: int) -> dict
 
 def add(tx: Tx, soul: SoulRow, space: Space, vectors: Mapping[int, Vector]) -> None:
     """Store events' vectors, unless another process just has. SQLite gets 16-bit floats."""
-    half = struct.Struct(f"<{space.dimensions}e")
+    half, erased = struct.Struct(f"<{space.dimensions}e"), events.erased_ids(tx, soul)
     tx.run_many(
         "INSERT INTO vectors (soul, embedder, id, vector) VALUES (?, ?, ?, ?) "
         "ON CONFLICT DO NOTHING",
         [
             (soul.key, space.key, id, half.pack(*v) if tx.dialect == "sqlite" else _array(v))
             for id, v in vectors.items()
+            if id not in erased  # It was forgotten while it was being embedded.
         ],
     )
 

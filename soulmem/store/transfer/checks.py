@@ -10,14 +10,22 @@ from soulmem.core.errors import UsageError
 from soulmem.store.mind import from_document
 from soulmem.store.requests.read import check_requests
 from soulmem.store.revisions.delta import patch, patch_numbers
+from soulmem.store.transfer.pieces import json_pieces
 
 
 def checksum(export: Mapping[str, Any]) -> str:
     """Return a digest of everything but the soul's id. Reformatting the JSON does not change it."""
-    content = {key: value for key, value in export.items() if key not in ("id", "checksum")}
+    content = {key: export[key] for key in sorted(export.keys() - {"id", "checksum"})}
+    digest = hashlib.sha256()
+    for piece in json_pieces(content, _canonical, ", ", ": "):
+        digest.update(piece.encode())
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _canonical(value: object) -> str:
     # JavaScript has one kind of number, so it writes 1.0 as 1.
-    plain = json.loads(json.dumps(content, allow_nan=False), parse_int=float)
-    return f"sha256:{hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()}"
+    plain = json.loads(json.dumps(value, allow_nan=False), parse_int=float)
+    return json.dumps(plain, sort_keys=True)
 
 
 def check_export(export: Mapping[str, Any]) -> None:

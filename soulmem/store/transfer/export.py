@@ -1,12 +1,11 @@
-"""Converts a whole soul to and from JSON, for export, import and fork, on either database."""
+"""Converts a whole soul to and from JSON. `operations.py` restores it on an empty store."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
-from soulmem.core.errors import ConflictError, StoreError, UsageError
+from soulmem.core.errors import StoreError, UsageError
 from soulmem.core.frozen import clean_text, freeze, new_id, reading, thaw, utc
 from soulmem.core.memory import Memory, Role
 from soulmem.core.outbox import LogEntry
@@ -22,7 +21,7 @@ from soulmem.store.inbox import Inbox
 from soulmem.store.mind import Mind
 from soulmem.store.requests import parts
 from soulmem.store.revisions import load
-from soulmem.store.revisions.commit import Cause, commit, earlier, mark_lineage
+from soulmem.store.revisions.commit import Cause, commit, mark_lineage
 from soulmem.store.souls import SoulRow
 from soulmem.store.transfer.checks import check_export, checksum
 
@@ -56,6 +55,8 @@ def dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
     data = _dump(tx, soul)
     if calls := CallLedger(tx, soul).dump():
         data["confirmed_calls"] = calls
+    if soul.token_version:  # An import keeps the uid, so revoked tokens would fit it again.
+        data["token_version"] = soul.token_version
     return data | {"checksum": checksum(data)}
 
 
@@ -65,6 +66,7 @@ def restore(tx: Tx, data: Mapping[str, Any], soul_id: str | None) -> SoulRow:
     with reading(_WHOLE):
         soul = _restore(tx, data, data["id"] if soul_id is None else soul_id)
         CallLedger(tx, soul).restore(data.get("confirmed_calls", ()))
+        soul.update(tx, token_version=_to_cell(data.get("token_version", 0), int))
     return soul
 
 
@@ -85,20 +87,9 @@ def check(data: Mapping[str, Any]) -> None:
         check_export(data)
 
 
-def fork(tx: Tx, source: SoulRow, soul_id: str, revision: int | None, now: datetime) -> None:
-    """Copy a soul, and put the copy at a revision with no timers and no waiting calls."""
-    revision = source.revision if revision is None else revision
-    load.check_revision(source, revision)
-    soul = _restore(tx, _dump(tx, source), soul_id)
-    head = load.head(tx, soul, CoreMemory)
-    target = earlier(tx, soul, head, revision, now)
-    cause = Cause("fork", now, "user", f"Forked from revision {revision}.")
-    commit(tx, soul, head, replace(target.mind, timers=(), calls=()), cause, source=target)
-
-
-def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> None:
+def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> SoulRow:
     """Add a soul with these records, and log what was said so that it can be recalled."""
-    soul = _create(tx, soul_id)
+    soul = souls.ensure(tx, soul_id)
     said = {
         Role.USER: (events.USER_MESSAGE, "user"),
         Role.ASSISTANT: (events.AGENT_MESSAGE, memory.soul_name),
@@ -112,6 +103,7 @@ def restore_chat(tx: Tx, soul_id: str, memory: WorkingMemory, now: datetime) -> 
         entries.append(PastEntry(type, record.text, source=record.name or source, when=when))
     entries.reverse()
     commit(tx, soul, None, Mind(memory), Cause("created", now, "user", entries=entries))
+    return soul
 
 
 def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
@@ -140,21 +132,12 @@ def _dump(tx: Tx, soul: SoulRow) -> dict[str, Any]:
 
 
 def _restore(tx: Tx, data: Mapping[str, Any], soul_id: str) -> SoulRow:
-    soul = _create(tx, soul_id)
-    uid = clean_text(data["uid"])
-    if not tx.run("SELECT 1 FROM souls WHERE uid = ?", uid):
-        soul.update(tx, uid=uid)  # Block ids are derived from it, so they stay the same.
+    soul = souls.ensure(tx, soul_id)
+    soul.update(tx, uid=clean_text(data["uid"]))
     if definition := data.get("definition"):
         DefinitionTx(tx, soul.key).write(StoredDefinition.of(clean_text(definition)))
     _restore_rows(tx, soul, data)
     _restore_head(tx, soul, data["shared_blocks"])
-    return soul
-
-
-def _create(tx: Tx, soul_id: str) -> SoulRow:
-    soul = souls.ensure(tx, soul_id)
-    if soul.revision >= 0 or soul.events:
-        raise ConflictError(f"There is already a soul {soul_id!r}. Use another id, or delete it.")
     return soul
 
 
@@ -188,7 +171,9 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
         id, done = clean_text(entry["id"]), entry["status"] == "done"
         if entry["revision"] is not None:
             load.check_revision(soul, entry["revision"])
-        inbox.put(id, freeze(entry["body"], "A perception"), None)
+        # Each field is checked on its own, so that its data may nest as deep as when it was sent.
+        body = {clean_text(name): freeze(value, name) for name, value in entry["body"].items()}
+        inbox.put(id, body, None)
         inbox.settle(id, "done" if done else "failed", entry["revision"])
 
 

@@ -2,7 +2,7 @@
 -- PostgreSQL database dump
 --
 
-\restrict gICNCsFwxBqWHXUMynGu4neTMHNYqpuLyP87gTIt1SoxAkCFymnRfdPc7FJno6a
+\restrict ccxge9NJFoa9hqANug98lbCyFYUNCpso9ZyQw613vzNOFByRew0CLqJQedSew10
 
 -- Dumped from database version 18.6
 -- Dumped by pg_dump version 18.6
@@ -172,6 +172,17 @@ CREATE TABLE soulmem.inbox (
 
 
 --
+-- Name: long_events; Type: TABLE; Schema: soulmem; Owner: -
+--
+
+CREATE TABLE soulmem.long_events (
+    soul bigint NOT NULL,
+    id bigint NOT NULL,
+    start bigint NOT NULL
+);
+
+
+--
 -- Name: postings; Type: TABLE; Schema: soulmem; Owner: -
 --
 
@@ -272,7 +283,8 @@ CREATE TABLE soulmem.souls (
     snapshot bigint DEFAULT 0 NOT NULL,
     conversation text DEFAULT ''::text NOT NULL,
     active bigint DEFAULT 0 NOT NULL,
-    wake bigint
+    wake bigint,
+    token_version bigint DEFAULT 0 NOT NULL
 );
 
 
@@ -352,15 +364,15 @@ COPY soulmem.block_changes (soul, revision, label, author, reasoning) FROM stdin
 --
 
 COPY soulmem.blocks (id, soul, body) FROM stdin;
-block_242bcd346a2704a4814e075b	1	{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":"block_242bcd346a2704a4814e075b"}
-block_628e3c037f6477b269908073	1	{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":"block_628e3c037f6477b269908073"}
-block_15912334af2880eb8698e637	1	{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":"block_15912334af2880eb8698e637"}
-block_6f3486dacc43f7153b908969	1	{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":"block_6f3486dacc43f7153b908969"}
-block_3aece2f9a2c68fb54b58ee38	3	{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":"block_3aece2f9a2c68fb54b58ee38"}
-block_ce58d727e7f158c888fbdde0	3	{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":"block_ce58d727e7f158c888fbdde0"}
-block_e0da8f8c6f2707ce3d5f0b90	3	{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":"block_e0da8f8c6f2707ce3d5f0b90"}
-block_b2dbbbd95a9d44667f84b7c5	3	{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":"block_b2dbbbd95a9d44667f84b7c5"}
+block_326ac7c940127a7d52bfa506	1	{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":"block_326ac7c940127a7d52bfa506"}
+block_5005fec75c4e346da9336b02	1	{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":"block_5005fec75c4e346da9336b02"}
+block_64f204c36992d4b48ee8625b	1	{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":"block_64f204c36992d4b48ee8625b"}
+block_44749dd3d803d7d041f2b1b5	1	{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":"block_44749dd3d803d7d041f2b1b5"}
 school-news	\N	{"label":"school","value":"Opens at ten.","limit":2000,"description":"","edits":"direct","shared":true,"supersede":"block","id":"school-news"}
+block_91b1eb8cad029ca6a57bd5ba	3	{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":"block_91b1eb8cad029ca6a57bd5ba"}
+block_4a59c5e70a2a4d97cf656126	3	{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":"block_4a59c5e70a2a4d97cf656126"}
+block_334026c6cc31151bd0678088	3	{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":"block_334026c6cc31151bd0678088"}
+block_d0a23f2b954c014a4f7902f0	3	{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":"block_d0a23f2b954c014a4f7902f0"}
 \.
 
 
@@ -369,23 +381,23 @@ school-news	\N	{"label":"school","value":"Opens at ten.","limit":2000,"descripti
 --
 
 COPY soulmem.calls ("time", id, soul, blueprint, perception, revision, request, step, provider, model, input_tokens, output_tokens, calls, cached_tokens, cache_write_tokens, micros) FROM stdin;
-1796115660000000	3466497340945345734	1	Ada	first	1	0	internal_monologue		FakeModel	202	4	1	0	0	165
-1796115660000000	3466497340945346734	1	Ada	first	1	1	use_tools		FakeModel	143	1	1	0	0	153
-1796115660000000	3466497340945347734	1	Ada	first	1	2	use_tools		FakeModel	152	2	1	0	0	142
-1796115720000000	4163851546940425670	1	Ada	dbf010dc4f57554744b8	2	0	internal_monologue		FakeModel	224	4	1	0	0	300
-1796115720000000	4163851546940426670	1	Ada	dbf010dc4f57554744b8	2	1	use_tools		FakeModel	165	2	1	0	0	922
-1796115780000000	1893199945976469808	1	Ada	73b03d8343c7e7bf4784	4	0	internal_monologue		FakeModel	239	4	1	0	0	141
-1796115780000000	1893199945976470808	1	Ada	73b03d8343c7e7bf4784	4	1	use_tools		FakeModel	180	1	1	0	0	131
-1796115780000000	1893199945976471808	1	Ada	73b03d8343c7e7bf4784	4	2	use_tools		FakeModel	221	2	1	0	0	3981
-1796115840000000	1045234461149572285	1	Ada	6e84e8eae655da287c26	6	0	internal_monologue		FakeModel	275	4	1	0	0	152
-1796115840000000	1045234461149573285	1	Ada	6e84e8eae655da287c26	6	1	use_tools		FakeModel	216	1	1	0	0	179
-1796115840000000	1045234461149574285	1	Ada	6e84e8eae655da287c26	6	2	use_tools		FakeModel	257	3	1	0	0	2510
-1796115900000000	1072557514374308769	1	Ada	7ff203636bdf340eec71	9	0	internal_monologue		FakeModel	336	4	1	0	0	188
-1796115900000000	1072557514374309769	1	Ada	7ff203636bdf340eec71	9	1	use_tools		FakeModel	277	5	1	0	0	4917
-1796115960000000	228146692597718105	1	Ada	881e72af2f863701f314	12	0	internal_monologue		FakeModel	334	4	1	0	0	184
-1796115960000000	228146692597719105	1	Ada	881e72af2f863701f314	12	1	use_tools		FakeModel	275	1	1	0	0	346
-1796115960000000	228146692597720105	1	Ada	881e72af2f863701f314	12	2	use_tools		FakeModel	316	2	1	0	0	158
-1796115960000000	2236030576590022671	1	Ada	soulmem:job:daily_summaries:0734d5339c5f	13	0	draw_facts		FakeModel	163	32	1	0	0	215
+1796115660000000	560552247352135341	1	Ada	first	1	0	internal_monologue		FakeModel	202	4	1	0	0	136
+1796115660000000	560552247352136341	1	Ada	first	1	1	use_tools		FakeModel	143	1	1	0	0	154
+1796115660000000	560552247352137341	1	Ada	first	1	2	use_tools		FakeModel	152	2	1	0	0	101
+1796115720000000	1764145777494388409	1	Ada	25d66ddc888f4c43777f	2	0	internal_monologue		FakeModel	224	4	1	0	0	96
+1796115720000000	1764145777494389409	1	Ada	25d66ddc888f4c43777f	2	1	use_tools		FakeModel	165	2	1	0	0	146
+1796115780000000	4433914901074289501	1	Ada	8c094cfb387bd8045d1e	4	0	internal_monologue		FakeModel	239	4	1	0	0	96
+1796115780000000	4433914901074290501	1	Ada	8c094cfb387bd8045d1e	4	1	use_tools		FakeModel	180	1	1	0	0	267
+1796115780000000	4433914901074291501	1	Ada	8c094cfb387bd8045d1e	4	2	use_tools		FakeModel	221	2	1	0	0	246
+1796115840000000	3157878465479086820	1	Ada	a46650cfebddc9bd0d7f	6	0	internal_monologue		FakeModel	275	4	1	0	0	179
+1796115840000000	3157878465479087820	1	Ada	a46650cfebddc9bd0d7f	6	1	use_tools		FakeModel	216	1	1	0	0	96
+1796115840000000	3157878465479088820	1	Ada	a46650cfebddc9bd0d7f	6	2	use_tools		FakeModel	257	3	1	0	0	850
+1796115900000000	811086886827474564	1	Ada	53c8c42810264f81e889	9	0	internal_monologue		FakeModel	336	4	1	0	0	102
+1796115900000000	811086886827475564	1	Ada	53c8c42810264f81e889	9	1	use_tools		FakeModel	277	5	1	0	0	157
+1796115960000000	2038784692350355552	1	Ada	945a9cf39b260475c85a	12	0	internal_monologue		FakeModel	334	4	1	0	0	99
+1796115960000000	2038784692350356552	1	Ada	945a9cf39b260475c85a	12	1	use_tools		FakeModel	275	1	1	0	0	119
+1796115960000000	2038784692350357552	1	Ada	945a9cf39b260475c85a	12	2	use_tools		FakeModel	316	2	1	0	0	110
+1796115960000000	4499021148291129467	1	Ada	soulmem:job:daily_summaries:e4a66b5a041e	13	0	draw_facts		FakeModel	163	32	1	0	0	152
 \.
 
 
@@ -424,8 +436,8 @@ COPY soulmem.event_tags (soul, tag, id) FROM stdin;
 1	-5468083905313586401	24
 1	-666563770368546416	36
 1	-8553543263917045638	38
+1	-7763414799042432365	40
 1	-7417784519701094090	40
-1	-3525462516200040724	40
 1	-3003674107523525713	38
 1	-1314732665878316202	37
 1	2625294362957445330	38
@@ -433,10 +445,10 @@ COPY soulmem.event_tags (soul, tag, id) FROM stdin;
 1	7722817181453769108	37
 1	7789480235348023077	40
 3	-8553543263917045638	38
+3	-7763414799042432365	40
 3	-7417784519701094090	40
 3	-5468083905313586401	11
 3	-5468083905313586401	24
-3	-3525462516200040724	40
 3	-3003674107523525713	38
 3	-1879192499844952538	6
 3	-1314732665878316202	37
@@ -454,90 +466,90 @@ COPY soulmem.event_tags (soul, tag, id) FROM stdin;
 --
 
 COPY soulmem.events (soul, id, type, text, source, tags, data, "time", conversation, revision, live) FROM stdin;
-1	1	conversation.user.message	I moved to Tromsø. 我喜欢猫 🐈	user	[]	{}	1796115660000000	0c734c1707	1	1
-1	2	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115660000000	0c734c1707	1	1
-1	3	conversation.tool.call	archival_memory_insert	Ada	[]	{"arguments":{"content":"Exam in May","tags":["dates"]},"result":"{\\"saved\\":true}"}	1796115660000000	0c734c1707	1	1
-1	4	conversation.tool.call	task_queue_push	Ada	[]	{"arguments":{"task_description":"Revise"},"result":"Done."}	1796115660000000	0c734c1707	1	1
-1	5	conversation.agent.message	Noted.	Ada	[]	{}	1796115660000000	0c734c1707	1	1
-1	6	memory.note	Exam in May	Ada	["dates"]	{}	1796115660000000	0c734c1707	1	1
-1	7	memory.block.changed		Ada	[]	{"label":"tasks"}	1796115660000000	0c734c1707	1	1
-1	8	conversation.user.message	See this?	Sam	[]	{}	1796115720000000	0c734c1707	2	1
-1	9	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115720000000	0c734c1707	2	1
-1	10	conversation.agent.message	I do.	Ada	[]	{}	1796115720000000	0c734c1707	2	1
-1	11	app.reflection	10 records so far	Ada	["meta"]	{}	1796115720000000	0c734c1707	3	1
-1	12	conversation.user.message	1/2 + 1/3 is 5/6	user	[]	{}	1796115780000000	0c734c1707	4	1
-1	13	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115780000000	0c734c1707	4	1
-1	14	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Fractions"},"result":"Proposal 9564f970 for student.skills awaits the user's approval."}	1796115780000000	0c734c1707	4	1
-1	15	conversation.agent.message	Right.	Ada	[]	{}	1796115780000000	0c734c1707	4	1
-1	16	memory.proposal.created		Ada	[]	{"proposal":"9564f970","label":"student","reason":""}	1796115780000000	0c734c1707	4	1
-1	17	memory.proposal.approved		user	[]	{"proposal":"9564f970","label":"student","reason":""}	1796115780000000	0c734c1707	5	1
-1	18	memory.block.changed		user	[]	{"label":"student"}	1796115780000000	0c734c1707	5	1
-1	19	conversation.user.message	I guessed.	user	[]	{}	1796115840000000	0c734c1707	6	1
-1	20	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115840000000	0c734c1707	6	1
-1	21	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Guessing"},"result":"Proposal 218112b7 for student.skills awaits the user's approval."}	1796115840000000	0c734c1707	6	1
-1	22	conversation.agent.message	Never mind.	Ada	[]	{}	1796115840000000	0c734c1707	6	1
-1	23	memory.proposal.created		Ada	[]	{"proposal":"218112b7","label":"student","reason":""}	1796115840000000	0c734c1707	6	1
-1	24	app.reflection	20 records so far	Ada	["meta"]	{}	1796115840000000	0c734c1707	7	1
-1	25	memory.proposal.rejected		user	[]	{"proposal":"218112b7","label":"student","reason":"Unkind"}	1796115840000000	0c734c1707	8	1
-1	29	soul.rewound		user	[]	{"to":8}	1796115900000000	0c734c1707	10	1
-1	26	conversation.user.message	A secret about walruses.	user	[]	{}	1796115900000000	0c734c1707	9	0
-1	27	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115900000000	0c734c1707	9	0
-1	28	conversation.agent.message	Taken back soon.	Ada	[]	{}	1796115900000000	0c734c1707	9	0
-1	30	memory.block.changed		user	[]	{"label":"school"}	1796115900000000	0c734c1707	11	1
-1	31	conversation.user.message	x + 1 = 2, so x is 1	user	[]	{}	1796115960000000	0c734c1707	12	1
-1	32	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115960000000	0c734c1707	12	1
-1	33	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Algebra"},"result":"Proposal 7e5bb210 for student.skills awaits the user's approval."}	1796115960000000	0c734c1707	12	1
-1	34	conversation.agent.message	Yes.	Ada	[]	{}	1796115960000000	0c734c1707	12	1
-1	35	memory.proposal.created		Ada	[]	{"proposal":"7e5bb210","label":"student","reason":""}	1796115960000000	0c734c1707	12	1
-1	36	app.grade	B+ in geometry		["grades"]	{"n":3}	1796115960000000	0c734c1707	\N	1
-1	37	memory.fact	User name: Sam	summary	["user_name","subject:user name"]	{"kind":"user_name","subject":"User name","text":"Sam","sources":[8],"about":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00+00:00"}	1796115960000000	0c734c1707	13	1
-1	38	memory.fact	home city: Sam lives in Tromsø.	summary	["other","subject:home citi"]	{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","sources":[1],"about":"user","date":"2026-12-01","time":"2026-12-01T09:01:00+00:00"}	1796115960000000	0c734c1707	13	1
-1	39	memory.summarized		summary	[]	{"date":"2026-12-01","first":1,"last":34}	1796115960000000	0c734c1707	13	1
-1	40	memory.note.audit	Audit of "daily_summaries": done.	job	["audit","job:daily_summaries","run:daily_summaries:0734d5339c5f"]	{"job":"daily_summaries","run":"0734d5339c5f","status":"done"}	1796115960000000	0c734c1707	13	1
-3	1	conversation.user.message	I moved to Tromsø. 我喜欢猫 🐈	user	[]	{}	1796115660000000	0c734c1707	1	1
-3	2	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115660000000	0c734c1707	1	1
-3	3	conversation.tool.call	archival_memory_insert	Ada	[]	{"arguments":{"content":"Exam in May","tags":["dates"]},"result":"{\\"saved\\":true}"}	1796115660000000	0c734c1707	1	1
-3	4	conversation.tool.call	task_queue_push	Ada	[]	{"arguments":{"task_description":"Revise"},"result":"Done."}	1796115660000000	0c734c1707	1	1
-3	5	conversation.agent.message	Noted.	Ada	[]	{}	1796115660000000	0c734c1707	1	1
-1	44	app.reflection	27 records so far	Ada	["meta"]	{}	1796115960000000	0c734c1707	15	1
-3	6	memory.note	Exam in May	Ada	["dates"]	{}	1796115660000000	0c734c1707	1	1
-3	7	memory.block.changed		Ada	[]	{"label":"tasks"}	1796115660000000	0c734c1707	1	1
-3	8	conversation.user.message	See this?	Sam	[]	{}	1796115720000000	0c734c1707	2	1
-3	9	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115720000000	0c734c1707	2	1
-3	10	conversation.agent.message	I do.	Ada	[]	{}	1796115720000000	0c734c1707	2	1
-3	11	app.reflection	10 records so far	Ada	["meta"]	{}	1796115720000000	0c734c1707	3	1
-3	12	conversation.user.message	1/2 + 1/3 is 5/6	user	[]	{}	1796115780000000	0c734c1707	4	1
-3	13	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115780000000	0c734c1707	4	1
-3	14	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Fractions"},"result":"Proposal 9564f970 for student.skills awaits the user's approval."}	1796115780000000	0c734c1707	4	1
-3	15	conversation.agent.message	Right.	Ada	[]	{}	1796115780000000	0c734c1707	4	1
-3	16	memory.proposal.created		Ada	[]	{"proposal":"9564f970","label":"student","reason":""}	1796115780000000	0c734c1707	4	1
-3	17	memory.proposal.approved		user	[]	{"proposal":"9564f970","label":"student","reason":""}	1796115780000000	0c734c1707	5	1
-3	18	memory.block.changed		user	[]	{"label":"student"}	1796115780000000	0c734c1707	5	1
-3	19	conversation.user.message	I guessed.	user	[]	{}	1796115840000000	0c734c1707	6	1
-3	20	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115840000000	0c734c1707	6	1
-3	21	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Guessing"},"result":"Proposal 218112b7 for student.skills awaits the user's approval."}	1796115840000000	0c734c1707	6	1
-3	22	conversation.agent.message	Never mind.	Ada	[]	{}	1796115840000000	0c734c1707	6	1
-3	23	memory.proposal.created		Ada	[]	{"proposal":"218112b7","label":"student","reason":""}	1796115840000000	0c734c1707	6	1
-3	24	app.reflection	20 records so far	Ada	["meta"]	{}	1796115840000000	0c734c1707	7	1
-3	25	memory.proposal.rejected		user	[]	{"proposal":"218112b7","label":"student","reason":"Unkind"}	1796115840000000	0c734c1707	8	1
-3	29	soul.rewound		user	[]	{"to":8}	1796115900000000	0c734c1707	10	1
-3	30	memory.block.changed		user	[]	{"label":"school"}	1796115900000000	0c734c1707	11	1
-3	31	conversation.user.message	x + 1 = 2, so x is 1	user	[]	{}	1796115960000000	0c734c1707	12	1
-3	32	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115960000000	0c734c1707	12	1
-3	33	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Algebra"},"result":"Proposal 7e5bb210 for student.skills awaits the user's approval."}	1796115960000000	0c734c1707	12	1
-3	34	conversation.agent.message	Yes.	Ada	[]	{}	1796115960000000	0c734c1707	12	1
-3	35	memory.proposal.created		Ada	[]	{"proposal":"7e5bb210","label":"student","reason":""}	1796115960000000	0c734c1707	12	1
-3	36	app.grade	B+ in geometry		["grades"]	{"n":3}	1796115960000000	0c734c1707	\N	1
-3	37	memory.fact	User name: Sam	summary	["user_name","subject:user name"]	{"kind":"user_name","subject":"User name","text":"Sam","sources":[8],"about":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00+00:00"}	1796115960000000	0c734c1707	13	1
-3	38	memory.fact	home city: Sam lives in Tromsø.	summary	["other","subject:home citi"]	{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","sources":[1],"about":"user","date":"2026-12-01","time":"2026-12-01T09:01:00+00:00"}	1796115960000000	0c734c1707	13	1
-3	39	memory.summarized		summary	[]	{"date":"2026-12-01","first":1,"last":34}	1796115960000000	0c734c1707	13	1
-3	40	memory.note.audit	Audit of "daily_summaries": done.	job	["audit","job:daily_summaries","run:daily_summaries:0734d5339c5f"]	{"job":"daily_summaries","run":"0734d5339c5f","status":"done"}	1796115960000000	0c734c1707	13	1
-3	26	conversation.user.message	A secret about walruses.	user	[]	{}	1796115900000000	0c734c1707	9	0
-3	27	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115900000000	0c734c1707	9	0
-3	28	conversation.agent.message	Taken back soon.	Ada	[]	{}	1796115900000000	0c734c1707	9	0
-1	41	conversation.user.action	[quiz {"topic": "fractions"}]	user	[]	{"action":"quiz"}	1796115960000000	0c734c1707	14	1
-1	42	conversation.agent.action	mood	Ada	[]	{"face":"keen"}	1796115960000000	0c734c1707	14	1
-1	43	conversation.agent.message	Question 1 on fractions.	Ada	[]	{}	1796115960000000	0c734c1707	14	1
+1	1	conversation.user.message	I moved to Tromsø. 我喜欢猫 🐈	user	[]	{}	1796115660000000	639576d8b6	1	1
+1	2	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115660000000	639576d8b6	1	1
+1	3	conversation.tool.call	archival_memory_insert	Ada	[]	{"arguments":{"content":"Exam in May","tags":["dates"]},"result":"{\\"saved\\":true}"}	1796115660000000	639576d8b6	1	1
+1	4	conversation.tool.call	task_queue_push	Ada	[]	{"arguments":{"task_description":"Revise"},"result":"Done."}	1796115660000000	639576d8b6	1	1
+1	5	conversation.agent.message	Noted.	Ada	[]	{}	1796115660000000	639576d8b6	1	1
+1	6	memory.note	Exam in May	Ada	["dates"]	{}	1796115660000000	639576d8b6	1	1
+1	7	memory.block.changed		Ada	[]	{"label":"tasks"}	1796115660000000	639576d8b6	1	1
+1	8	conversation.user.message	See this?	Sam	[]	{}	1796115720000000	639576d8b6	2	1
+1	9	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115720000000	639576d8b6	2	1
+1	10	conversation.agent.message	I do.	Ada	[]	{}	1796115720000000	639576d8b6	2	1
+1	11	app.reflection	10 records so far	Ada	["meta"]	{}	1796115720000000	639576d8b6	3	1
+1	12	conversation.user.message	1/2 + 1/3 is 5/6	user	[]	{}	1796115780000000	639576d8b6	4	1
+1	13	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115780000000	639576d8b6	4	1
+1	14	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Fractions"},"result":"Proposal aa19ac58 for student.skills awaits the user's approval."}	1796115780000000	639576d8b6	4	1
+1	15	conversation.agent.message	Right.	Ada	[]	{}	1796115780000000	639576d8b6	4	1
+1	16	memory.proposal.created		Ada	[]	{"proposal":"aa19ac58","label":"student","reason":""}	1796115780000000	639576d8b6	4	1
+1	17	memory.proposal.approved		user	[]	{"proposal":"aa19ac58","label":"student","reason":""}	1796115780000000	639576d8b6	5	1
+1	18	memory.block.changed		user	[]	{"label":"student"}	1796115780000000	639576d8b6	5	1
+1	19	conversation.user.message	I guessed.	user	[]	{}	1796115840000000	639576d8b6	6	1
+1	20	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115840000000	639576d8b6	6	1
+1	21	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Guessing"},"result":"Proposal bb9e2e20 for student.skills awaits the user's approval."}	1796115840000000	639576d8b6	6	1
+1	22	conversation.agent.message	Never mind.	Ada	[]	{}	1796115840000000	639576d8b6	6	1
+1	23	memory.proposal.created		Ada	[]	{"proposal":"bb9e2e20","label":"student","reason":""}	1796115840000000	639576d8b6	6	1
+1	24	app.reflection	20 records so far	Ada	["meta"]	{}	1796115840000000	639576d8b6	7	1
+1	25	memory.proposal.rejected		user	[]	{"proposal":"bb9e2e20","label":"student","reason":"Unkind"}	1796115840000000	639576d8b6	8	1
+1	29	soul.rewound		user	[]	{"to":8}	1796115900000000	639576d8b6	10	1
+1	26	conversation.user.message	A secret about walruses.	user	[]	{}	1796115900000000	639576d8b6	9	0
+1	27	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115900000000	639576d8b6	9	0
+1	28	conversation.agent.message	Taken back soon.	Ada	[]	{}	1796115900000000	639576d8b6	9	0
+1	30	memory.block.changed		user	[]	{"label":"school"}	1796115900000000	639576d8b6	11	1
+1	31	conversation.user.message	x + 1 = 2, so x is 1	user	[]	{}	1796115960000000	639576d8b6	12	1
+1	32	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115960000000	639576d8b6	12	1
+1	33	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Algebra"},"result":"Proposal daf9808b for student.skills awaits the user's approval."}	1796115960000000	639576d8b6	12	1
+1	34	conversation.agent.message	Yes.	Ada	[]	{}	1796115960000000	639576d8b6	12	1
+1	35	memory.proposal.created		Ada	[]	{"proposal":"daf9808b","label":"student","reason":""}	1796115960000000	639576d8b6	12	1
+1	36	app.grade	B+ in geometry		["grades"]	{"n":3}	1796115960000000	639576d8b6	\N	1
+1	37	memory.fact	User name: Sam	summary	["user_name","subject:user name"]	{"kind":"user_name","subject":"User name","text":"Sam","sources":[8],"about":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00+00:00"}	1796115960000000	639576d8b6	13	1
+1	38	memory.fact	home city: Sam lives in Tromsø.	summary	["other","subject:home citi"]	{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","sources":[1],"about":"user","date":"2026-12-01","time":"2026-12-01T09:01:00+00:00"}	1796115960000000	639576d8b6	13	1
+1	39	memory.summarized		summary	[]	{"date":"2026-12-01","first":1,"last":34}	1796115960000000	639576d8b6	13	1
+1	40	memory.note.audit	Audit of "daily_summaries": done.	job	["audit","job:daily_summaries","run:daily_summaries:e4a66b5a041e"]	{"job":"daily_summaries","run":"e4a66b5a041e","status":"done"}	1796115960000000	639576d8b6	13	1
+3	1	conversation.user.message	I moved to Tromsø. 我喜欢猫 🐈	user	[]	{}	1796115660000000	639576d8b6	1	1
+3	2	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115660000000	639576d8b6	1	1
+3	3	conversation.tool.call	archival_memory_insert	Ada	[]	{"arguments":{"content":"Exam in May","tags":["dates"]},"result":"{\\"saved\\":true}"}	1796115660000000	639576d8b6	1	1
+3	4	conversation.tool.call	task_queue_push	Ada	[]	{"arguments":{"task_description":"Revise"},"result":"Done."}	1796115660000000	639576d8b6	1	1
+3	5	conversation.agent.message	Noted.	Ada	[]	{}	1796115660000000	639576d8b6	1	1
+1	41	conversation.user.action	[quiz {"topic": "fractions"}]	user	[]	{"action":"quiz"}	1796115960000000	639576d8b6	14	1
+1	42	conversation.agent.action	mood	Ada	[]	{"face":"keen"}	1796115960000000	639576d8b6	14	1
+1	43	conversation.agent.message	Question 1 on fractions.	Ada	[]	{}	1796115960000000	639576d8b6	14	1
+3	6	memory.note	Exam in May	Ada	["dates"]	{}	1796115660000000	639576d8b6	1	1
+3	7	memory.block.changed		Ada	[]	{"label":"tasks"}	1796115660000000	639576d8b6	1	1
+3	8	conversation.user.message	See this?	Sam	[]	{}	1796115720000000	639576d8b6	2	1
+3	9	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115720000000	639576d8b6	2	1
+3	10	conversation.agent.message	I do.	Ada	[]	{}	1796115720000000	639576d8b6	2	1
+3	11	app.reflection	10 records so far	Ada	["meta"]	{}	1796115720000000	639576d8b6	3	1
+3	12	conversation.user.message	1/2 + 1/3 is 5/6	user	[]	{}	1796115780000000	639576d8b6	4	1
+3	13	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115780000000	639576d8b6	4	1
+3	14	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Fractions"},"result":"Proposal aa19ac58 for student.skills awaits the user's approval."}	1796115780000000	639576d8b6	4	1
+3	15	conversation.agent.message	Right.	Ada	[]	{}	1796115780000000	639576d8b6	4	1
+3	16	memory.proposal.created		Ada	[]	{"proposal":"aa19ac58","label":"student","reason":""}	1796115780000000	639576d8b6	4	1
+3	17	memory.proposal.approved		user	[]	{"proposal":"aa19ac58","label":"student","reason":""}	1796115780000000	639576d8b6	5	1
+3	18	memory.block.changed		user	[]	{"label":"student"}	1796115780000000	639576d8b6	5	1
+3	19	conversation.user.message	I guessed.	user	[]	{}	1796115840000000	639576d8b6	6	1
+3	20	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115840000000	639576d8b6	6	1
+3	21	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Guessing"},"result":"Proposal bb9e2e20 for student.skills awaits the user's approval."}	1796115840000000	639576d8b6	6	1
+3	22	conversation.agent.message	Never mind.	Ada	[]	{}	1796115840000000	639576d8b6	6	1
+3	23	memory.proposal.created		Ada	[]	{"proposal":"bb9e2e20","label":"student","reason":""}	1796115840000000	639576d8b6	6	1
+3	24	app.reflection	20 records so far	Ada	["meta"]	{}	1796115840000000	639576d8b6	7	1
+3	25	memory.proposal.rejected		user	[]	{"proposal":"bb9e2e20","label":"student","reason":"Unkind"}	1796115840000000	639576d8b6	8	1
+3	26	conversation.user.message	A secret about walruses.	user	[]	{}	1796115900000000	639576d8b6	9	0
+3	27	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115900000000	639576d8b6	9	0
+3	28	conversation.agent.message	Taken back soon.	Ada	[]	{}	1796115900000000	639576d8b6	9	0
+3	29	soul.rewound		user	[]	{"to":8}	1796115900000000	639576d8b6	10	1
+3	30	memory.block.changed		user	[]	{"label":"school"}	1796115900000000	639576d8b6	11	1
+3	31	conversation.user.message	x + 1 = 2, so x is 1	user	[]	{}	1796115960000000	639576d8b6	12	1
+3	32	conversation.agent.thought	Let me think.	Ada	[]	{}	1796115960000000	639576d8b6	12	1
+3	33	conversation.tool.call	edit_memory_block	Ada	[]	{"arguments":{"block":"student","field":"skills","content":"Algebra"},"result":"Proposal daf9808b for student.skills awaits the user's approval."}	1796115960000000	639576d8b6	12	1
+3	34	conversation.agent.message	Yes.	Ada	[]	{}	1796115960000000	639576d8b6	12	1
+3	35	memory.proposal.created		Ada	[]	{"proposal":"daf9808b","label":"student","reason":""}	1796115960000000	639576d8b6	12	1
+3	36	app.grade	B+ in geometry		["grades"]	{"n":3}	1796115960000000	639576d8b6	\N	1
+3	37	memory.fact	User name: Sam	summary	["user_name","subject:user name"]	{"kind":"user_name","subject":"User name","text":"Sam","sources":[8],"about":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00+00:00"}	1796115960000000	639576d8b6	13	1
+3	38	memory.fact	home city: Sam lives in Tromsø.	summary	["other","subject:home citi"]	{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","sources":[1],"about":"user","date":"2026-12-01","time":"2026-12-01T09:01:00+00:00"}	1796115960000000	639576d8b6	13	1
+3	39	memory.summarized		summary	[]	{"date":"2026-12-01","first":1,"last":34}	1796115960000000	639576d8b6	13	1
+3	40	memory.note.audit	Audit of "daily_summaries": done.	job	["audit","job:daily_summaries","run:daily_summaries:e4a66b5a041e"]	{"job":"daily_summaries","run":"e4a66b5a041e","status":"done"}	1796115960000000	639576d8b6	13	1
+1	44	app.reflection	27 records so far	Ada	["meta"]	{}	1796115960000000	639576d8b6	15	1
 \.
 
 
@@ -554,24 +566,32 @@ COPY soulmem.failures (soul, number, revision, "time", detail) FROM stdin;
 --
 
 COPY soulmem.inbox (soul, id, place, body, status, owner, attempts, revision, sender, interrupted) FROM stdin;
-3	73b03d8343c7e7bf4784	3	{"kind":"message","content":"1/2 + 1/3 is 5/6","time":"2026-12-01T09:03:00+00:00","conversation":"0c734c1707"}	done	\N	0	4	\N	0
-1	first	1	{"kind":"message","content":"I moved to Tromsø. 我喜欢猫 🐈","time":"2026-12-01T09:01:00+00:00","conversation":"0c734c1707"}	done	\N	1	1	\N	0
-1	dbf010dc4f57554744b8	2	{"kind":"message","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"time":"2026-12-01T09:02:00+00:00","name":"Sam","conversation":"0c734c1707"}	done	\N	1	2	\N	0
-3	6e84e8eae655da287c26	4	{"kind":"message","content":"I guessed.","time":"2026-12-01T09:04:00+00:00","conversation":"0c734c1707"}	done	\N	0	6	\N	0
-1	73b03d8343c7e7bf4784	3	{"kind":"message","content":"1/2 + 1/3 is 5/6","time":"2026-12-01T09:03:00+00:00","conversation":"0c734c1707"}	done	\N	1	4	\N	0
-1	6e84e8eae655da287c26	4	{"kind":"message","content":"I guessed.","time":"2026-12-01T09:04:00+00:00","conversation":"0c734c1707"}	done	\N	1	6	\N	0
-3	7ff203636bdf340eec71	5	{"kind":"message","content":"A secret about walruses.","time":"2026-12-01T09:05:00+00:00","conversation":"0c734c1707"}	done	\N	0	9	\N	0
-1	7ff203636bdf340eec71	5	{"kind":"message","content":"A secret about walruses.","time":"2026-12-01T09:05:00+00:00","conversation":"0c734c1707"}	done	\N	1	9	\N	0
-1	soulmem:rewind:f5b922f8aac015b552c7	6	{"kind":"rewind","time":"2026-12-01T09:05:00+00:00"}	done	\N	1	10	\N	0
-3	soulmem:rewind:f5b922f8aac015b552c7	6	{"kind":"rewind","time":"2026-12-01T09:05:00+00:00"}	done	\N	0	10	\N	0
-1	881e72af2f863701f314	7	{"kind":"message","content":"x + 1 = 2, so x is 1","time":"2026-12-01T09:06:00+00:00","conversation":"0c734c1707"}	done	\N	1	12	\N	0
-1	soulmem:job:daily_summaries:0734d5339c5f	8	{"kind":"job","time":"2026-12-01T09:06:00+00:00","action":"daily_summaries","data":{"run":"0734d5339c5f"}}	done	\N	1	13	\N	0
-2	0734d5339c5f	1	{"only":null,"scheduled":false}	done	\N	0	\N	\N	0
-3	first	1	{"kind":"message","content":"I moved to Tromsø. 我喜欢猫 🐈","time":"2026-12-01T09:01:00+00:00","conversation":"0c734c1707"}	done	\N	0	1	\N	0
-3	dbf010dc4f57554744b8	2	{"kind":"message","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"time":"2026-12-01T09:02:00+00:00","name":"Sam","conversation":"0c734c1707"}	done	\N	0	2	\N	0
-3	881e72af2f863701f314	7	{"kind":"message","content":"x + 1 = 2, so x is 1","time":"2026-12-01T09:06:00+00:00","conversation":"0c734c1707"}	done	\N	0	12	\N	0
-3	soulmem:job:daily_summaries:0734d5339c5f	8	{"kind":"job","time":"2026-12-01T09:06:00+00:00","action":"daily_summaries","data":{"run":"0734d5339c5f"}}	done	\N	0	13	\N	0
-1	05882a44a571046565de	9	{"kind":"message","time":"2026-12-01T09:06:00+00:00","action":"quiz","data":{"topic":"fractions"},"conversation":"0c734c1707"}	done	\N	1	14	\N	0
+1	first	1	{"kind":"message","content":"I moved to Tromsø. 我喜欢猫 🐈","time":"2026-12-01T09:01:00+00:00","conversation":"639576d8b6"}	done	\N	1	1	\N	0
+1	25d66ddc888f4c43777f	2	{"kind":"message","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"time":"2026-12-01T09:02:00+00:00","name":"Sam","conversation":"639576d8b6"}	done	\N	1	2	\N	0
+1	8c094cfb387bd8045d1e	3	{"kind":"message","content":"1/2 + 1/3 is 5/6","time":"2026-12-01T09:03:00+00:00","conversation":"639576d8b6"}	done	\N	1	4	\N	0
+1	a46650cfebddc9bd0d7f	4	{"kind":"message","content":"I guessed.","time":"2026-12-01T09:04:00+00:00","conversation":"639576d8b6"}	done	\N	1	6	\N	0
+1	53c8c42810264f81e889	5	{"kind":"message","content":"A secret about walruses.","time":"2026-12-01T09:05:00+00:00","conversation":"639576d8b6"}	done	\N	1	9	\N	0
+1	soulmem:rewind:05462327b9a2f3731a73	6	{"kind":"rewind","time":"2026-12-01T09:05:00+00:00"}	done	\N	1	10	\N	0
+1	945a9cf39b260475c85a	7	{"kind":"message","content":"x + 1 = 2, so x is 1","time":"2026-12-01T09:06:00+00:00","conversation":"639576d8b6"}	done	\N	1	12	\N	0
+1	soulmem:job:daily_summaries:e4a66b5a041e	8	{"kind":"job","time":"2026-12-01T09:06:00+00:00","action":"daily_summaries","data":{"run":"e4a66b5a041e"}}	done	\N	1	13	\N	0
+2	e4a66b5a041e	1	{"only":null,"scheduled":false}	done	\N	0	\N	\N	0
+3	25d66ddc888f4c43777f	2	{"kind":"message","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"time":"2026-12-01T09:02:00+00:00","name":"Sam","conversation":"639576d8b6"}	done	\N	1	2	\N	0
+3	53c8c42810264f81e889	5	{"kind":"message","content":"A secret about walruses.","time":"2026-12-01T09:05:00+00:00","conversation":"639576d8b6"}	done	\N	1	9	\N	0
+3	8c094cfb387bd8045d1e	3	{"kind":"message","content":"1/2 + 1/3 is 5/6","time":"2026-12-01T09:03:00+00:00","conversation":"639576d8b6"}	done	\N	1	4	\N	0
+3	945a9cf39b260475c85a	7	{"kind":"message","content":"x + 1 = 2, so x is 1","time":"2026-12-01T09:06:00+00:00","conversation":"639576d8b6"}	done	\N	1	12	\N	0
+3	a46650cfebddc9bd0d7f	4	{"kind":"message","content":"I guessed.","time":"2026-12-01T09:04:00+00:00","conversation":"639576d8b6"}	done	\N	1	6	\N	0
+3	first	1	{"kind":"message","content":"I moved to Tromsø. 我喜欢猫 🐈","time":"2026-12-01T09:01:00+00:00","conversation":"639576d8b6"}	done	\N	1	1	\N	0
+3	soulmem:job:daily_summaries:e4a66b5a041e	8	{"kind":"job","time":"2026-12-01T09:06:00+00:00","action":"daily_summaries","data":{"run":"e4a66b5a041e"}}	done	\N	1	13	\N	0
+3	soulmem:rewind:05462327b9a2f3731a73	6	{"kind":"rewind","time":"2026-12-01T09:05:00+00:00"}	done	\N	1	10	\N	0
+1	bc454124bd02f8f85021	9	{"kind":"message","time":"2026-12-01T09:06:00+00:00","action":"quiz","data":{"topic":"fractions"},"conversation":"639576d8b6"}	done	\N	1	14	\N	0
+\.
+
+
+--
+-- Data for Name: long_events; Type: TABLE DATA; Schema: soulmem; Owner: -
+--
+
+COPY soulmem.long_events (soul, id, start) FROM stdin;
 \.
 
 
@@ -581,9 +601,9 @@ COPY soulmem.inbox (soul, id, place, body, status, owner, attempts, revision, se
 
 COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	move	
+1	0	~moved	
 1	0	~mov	
 1	0	~movedi	
-1	0	~moved	
 1	0	~ved	
 1	0	to	
 1	0	我	
@@ -595,10 +615,10 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	欢猫	
 1	0	🐈	
 1	0	archiv	
-1	0	~archiva	
-1	0	~archi	
 1	0	~archival	
 1	0	~arch	
+1	0	~archiva	
+1	0	~archi	
 1	0	insert	
 1	0	~inser	
 1	0	task	
@@ -607,25 +627,26 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	~queu	
 1	0	push	
 1	0	note	
+1	0	~noted	
 1	0	~notedi	
 1	0	~not	
-1	0	~noted	
 1	0	exam	
-1	0	~ex	
 1	0	~exa	
+1	0	~ex	
 1	0	mai	
-1	0	~may	
 1	0	~ma	
+1	0	~may	
+3	0	 outline	su-\r旺坟aa-嬩坟a--嬩坟a--嬩坟sa-嬩坟nu-嬩坟---嬩坟que᠙坟aa-嬩坟sa-嬩坟s--嬩坟su-\b旺坟aa-嬩坟a--嬩坟sa-嬩坟---嬩坟---旺坟---旺坟su-旺坟aa-嬩坟a--嬩坟sa-嬩坟---嬩坟s--嬩坟---旺坟sue旺坟aa-嬩坟sa-嬩坟---旺坟---旺坟su-\b旺坟aa-嬩坟a--嬩坟sa-嬩坟---嬩坟n--坟nu-᠙坟nu-旺坟---ဴ坟au-긩坟
 1	0	see	\b
 1	0	thi	\b
 1	0	b	$
-1	0	@旺user	
+3	0	1	\f\f
 1	0	geometri	$
-1	0	~ometry	$
 1	0	~geometry	$
+1	0	~ometry	$
 1	0	~geometr	$
 1	0	never	
-1	0	 outline	su-\r旺᪀aa-嬩᪀a--嬩᪀a--嬩᪀sa-嬩᪀nu-嬩᪀---嬩᪀que᠙᪀aa-嬩᪀sa-嬩᪀s--嬩᪀su-\b旺᪀aa-嬩᪀a--嬩᪀sa-嬩᪀---嬩᪀---旺᪀---旺᪀su-旺᪀aa-嬩᪀a--嬩᪀sa-嬩᪀---嬩᪀s--嬩᪀---旺᪀sue旺᪀aa-嬩᪀sa-嬩᪀---旺᪀---旺᪀su-\b旺᪀aa-嬩᪀a--嬩᪀sa-嬩᪀---嬩᪀n--᪀nu-᠙᪀nu-旺᪀---ဴ᪀au-긩᪀su-旺᪀sa-嬩᪀sa-嬩᪀s--嬩᪀
+1	0	record	\v,
 1	0	do	\n
 1	0	~nev	
 1	0	10	\v
@@ -643,8 +664,8 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	home	&
 1	0	taken	
 1	0	~taak	
-1	0	~tak	
 1	0	~take	
+1	0	~tak	
 1	0	back	
 1	0	right	
 1	0	~righ	
@@ -652,14 +673,15 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	soon	
 1	0	i	\n
 1	0	guess	
+1	0	~guessed	
 1	0	~gussed	
 1	0	~guessedi	
-1	0	~guessed	
 1	0	~gues	
 1	0	~guesse	
-1	0	record	\v,
+1	0	~records	\v,
 1	0	2	\f
 1	0	is	\f
+3	0	10	\v
 1	0	let	\t\r 
 1	0	me	\t\r 
 1	0	~so	
@@ -668,9 +690,9 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	think	\t\r 
 1	0	20	
 1	0	~city	&
+1	0	~thi	\t\r 
 1	0	~thin	\t\r 
 1	0	~tink	\t\r 
-1	0	~thi	\t\r 
 1	0	a	
 1	0	secret	
 1	0	about	
@@ -678,7 +700,7 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	~cit	&
 1	0	live	&
 1	0	x	
-1	0	~records	\v,
+1	0	so	\v,
 1	0	edit	!
 1	0	~edi	!
 1	0	~ed	!
@@ -690,179 +712,177 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 1	0	~bloc	!
 1	0	ye	"
 1	0	~yes	"
-1	0	~liv	&
-1	0	~ves	&
 1	0	~lives	&
+1	0	~ves	&
+1	0	~liv	&
 1	0	in	$&
 1	0	tromso	&
+1	0	far	\v,
 1	0	audit	(
-1	0	~aud	(
 1	0	~audi	(
+1	0	~aud	(
 1	0	of	(
 1	0	daili	(
 1	0	~daily	(
 1	0	~dail	(
 1	0	summari	(
-1	0	1	\f\f+
-1	0	~summarie	(
-1	0	~summar	(
+3	0	2	\f
+3	0	20	
 1	0	~summaries	(
+1	0	~summarie	(
 1	0	~summ	(
+1	0	~summar	(
 1	0	done	(
 1	0	~don	(
 1	0	@긩job	
-1	0	27	,
-1	0	so	\v,
-1	0	far	\v,
-1	0	@嬩ada	
-3	0	 outline	su-\r旺᪀aa-嬩᪀a--嬩᪀a--嬩᪀sa-嬩᪀nu-嬩᪀---嬩᪀que᠙᪀aa-嬩᪀sa-嬩᪀s--嬩᪀su-\b旺᪀aa-嬩᪀a--嬩᪀sa-嬩᪀---嬩᪀---旺᪀---旺᪀su-旺᪀aa-嬩᪀a--嬩᪀sa-嬩᪀---嬩᪀s--嬩᪀---旺᪀sue旺᪀aa-嬩᪀sa-嬩᪀---旺᪀---旺᪀su-\b旺᪀aa-嬩᪀a--嬩᪀sa-嬩᪀---嬩᪀n--᪀nu-᠙᪀nu-旺᪀---ဴ᪀au-긩᪀
-3	0	i	\n
-3	0	move	
-3	0	~mov	
-3	0	~movedi	
-3	0	~moved	
-3	0	~ved	
-3	0	to	
-3	0	tromso	&
-3	0	我	
-3	0	喜	
-3	0	欢	
-3	0	猫	
-3	0	我喜	
-3	0	喜欢	
-3	0	欢猫	
-3	0	🐈	
-3	0	@旺user	
-3	0	let	\t\r 
-3	0	me	\t\r 
-3	0	think	\t\r 
-3	0	~thin	\t\r 
-3	0	~tink	\t\r 
-3	0	~thi	\t\r 
-3	0	@嬩ada	
-3	0	archiv	
-3	0	~archiva	
-3	0	~archi	
-3	0	~archival	
-3	0	~arch	
-3	0	memori	!
-3	0	~memor	!
-3	0	~memory	!
-3	0	~mory	!
-3	0	insert	
-3	0	~inser	
-3	0	task	
-3	0	~tas	
-3	0	queue	
-3	0	~queu	
-3	0	push	
-3	0	note	
-3	0	~notedi	
-3	0	~not	
-3	0	~noted	
-3	0	exam	
-3	0	~ex	
-3	0	~exa	
-3	0	in	$&
-3	0	mai	
-3	0	~may	
-3	0	~ma	
-3	0	see	\b
-3	0	thi	\b
-3	0	@᠙sam	
-3	0	do	\n
-3	0	10	\v
-3	0	record	\v
-3	0	~records	\v
-3	0	so	\v
-3	0	far	\v
-3	0	1	\f\f
-3	0	2	\f
-3	0	3	\f
-3	0	is	\f
-3	0	5	\f
-3	0	6	\f
-3	0	edit	!
-3	0	~edi	!
-3	0	~ed	!
-3	0	block	!
-3	0	~bloc	!
-3	0	right	
-3	0	~righ	
-3	0	guess	
-3	0	~gussed	
-3	0	~guessedi	
-3	0	~guessed	
-3	0	~gues	
-3	0	~guesse	
-3	0	never	
-3	0	~nev	
-3	0	mind	
-3	0	~min	
-3	0	20	
-3	0	a	
-3	0	secret	
-3	0	about	
-3	0	walrus	
-3	0	taken	
-3	0	~taak	
-3	0	~tak	
-3	0	~take	
-3	0	back	
-3	0	~bac	
-3	0	soon	
-3	0	~so	
-3	0	x	
-3	0	ye	"
-3	0	~yes	"
-3	0	b	$
-3	0	geometri	$
-3	0	~ometry	$
-3	0	~geometry	$
-3	0	~geometr	$
-3	0	user	%
-3	0	~us	%
-3	0	name	%
-3	0	~nam	%
-3	0	sam	%&
-3	0	home	&
-3	0	~hom	&
-3	0	citi	&
-3	0	~city	&
-3	0	~cit	&
-3	0	live	&
-3	0	~liv	&
-3	0	~ves	&
-3	0	~lives	&
-3	0	audit	(
-3	0	~aud	(
-3	0	~audi	(
-3	0	of	(
-3	0	daili	(
-3	0	~daily	(
-3	0	~dail	(
-3	0	summari	(
-3	0	~summarie	(
-3	0	~summar	(
-3	0	~summaries	(
-3	0	~summ	(
-3	0	done	(
-3	0	~don	(
-3	0	@긩job	
 1	0	quiz	)
 1	0	~qui	)
 1	0	topic	)
 1	0	fraction	)+
 1	0	~fractions	)+
 1	0	~fract	)+
+1	0	@旺user	
 1	0	mood	*
-1	0	~od	*
-1	0	~moodu	*
 1	0	~mo	*
+1	0	~moodu	*
+1	0	~od	*
 1	0	question	+
-1	0	~questio	+
 1	0	~quest	+
+1	0	~questio	+
+1	0	1	\f\f+
 1	0	on	+
+1	0	 outline	su-\r旺坟aa-嬩坟a--嬩坟a--嬩坟sa-嬩坟nu-嬩坟---嬩坟que᠙坟aa-嬩坟sa-嬩坟s--嬩坟su-\b旺坟aa-嬩坟a--嬩坟sa-嬩坟---嬩坟---旺坟---旺坟su-旺坟aa-嬩坟a--嬩坟sa-嬩坟---嬩坟s--嬩坟---旺坟sue旺坟aa-嬩坟sa-嬩坟---旺坟---旺坟su-\b旺坟aa-嬩坟a--嬩坟sa-嬩坟---嬩坟n--坟nu-᠙坟nu-旺坟---ဴ坟au-긩坟su-旺坟sa-嬩坟sa-嬩坟s--嬩坟
+1	0	27	,
+1	0	@嬩ada	
+3	0	3	\f
+3	0	5	\f
+3	0	6	\f
+3	0	@᠙sam	
+3	0	@嬩ada	
+3	0	@旺user	
+3	0	@긩job	
+3	0	a	
+3	0	about	
+3	0	archiv	
+3	0	audit	(
+3	0	b	$
+3	0	back	
+3	0	block	!
+3	0	citi	&
+3	0	daili	(
+3	0	do	\n
+3	0	done	(
+3	0	edit	!
+3	0	exam	
+3	0	far	\v
+3	0	geometri	$
+3	0	guess	
+3	0	home	&
+3	0	i	\n
+3	0	in	$&
+3	0	insert	
+3	0	is	\f
+3	0	let	\t\r 
+3	0	live	&
+3	0	mai	
+3	0	me	\t\r 
+3	0	memori	!
+3	0	mind	
+3	0	move	
+3	0	name	%
+3	0	never	
+3	0	note	
+3	0	of	(
+3	0	push	
+3	0	queue	
+3	0	record	\v
+3	0	right	
+3	0	sam	%&
+3	0	secret	
+3	0	see	\b
+3	0	so	\v
+3	0	soon	
+3	0	summari	(
+3	0	taken	
+3	0	task	
+3	0	thi	\b
+3	0	think	\t\r 
+3	0	to	
+3	0	tromso	&
+3	0	user	%
+3	0	walrus	
+3	0	x	
+3	0	ye	"
+3	0	~arch	
+3	0	~archi	
+3	0	~archiva	
+3	0	~archival	
+3	0	~aud	(
+3	0	~audi	(
+3	0	~bac	
+3	0	~bloc	!
+3	0	~cit	&
+3	0	~city	&
+3	0	~dail	(
+3	0	~daily	(
+3	0	~don	(
+3	0	~ed	!
+3	0	~edi	!
+3	0	~ex	
+3	0	~exa	
+3	0	~geometr	$
+3	0	~geometry	$
+3	0	~gues	
+3	0	~guesse	
+3	0	~guessed	
+3	0	~guessedi	
+3	0	~gussed	
+3	0	~hom	&
+3	0	~inser	
+3	0	~liv	&
+3	0	~lives	&
+3	0	~ma	
+3	0	~may	
+3	0	~memor	!
+3	0	~memory	!
+3	0	~min	
+3	0	~mory	!
+3	0	~mov	
+3	0	~moved	
+3	0	~movedi	
+3	0	~nam	%
+3	0	~nev	
+3	0	~not	
+3	0	~noted	
+3	0	~notedi	
+3	0	~ometry	$
+3	0	~queu	
+3	0	~records	\v
+3	0	~righ	
+3	0	~so	
+3	0	~summ	(
+3	0	~summar	(
+3	0	~summarie	(
+3	0	~summaries	(
+3	0	~taak	
+3	0	~tak	
+3	0	~take	
+3	0	~tas	
+3	0	~thi	\t\r 
+3	0	~thin	\t\r 
+3	0	~tink	\t\r 
+3	0	~us	%
+3	0	~ved	
+3	0	~ves	&
+3	0	~yes	"
+3	0	喜	
+3	0	喜欢	
+3	0	我	
+3	0	我喜	
+3	0	欢	
+3	0	欢猫	
+3	0	猫	
+3	0	🐈	
 \.
 
 
@@ -871,68 +891,68 @@ COPY soulmem.postings (soul, block, term, places) FROM stdin;
 --
 
 COPY soulmem.records (soul, number, body) FROM stdin;
-1	1	{"role":"system","content":"Teach.","region":"rules","id":"616a46d457ea41550bc1","timestamp":"2026-12-25T19:28:33.971509+00:00"}
-1	2	{"role":"user","content":"I moved to Tromsø. 我喜欢猫 🐈","id":"22631754812c7bd9b4ce","timestamp":"2026-12-01T09:01:00+00:00"}
-1	3	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"0ccda828a9429f74519c","timestamp":"2026-12-01T09:01:00+00:00"}
-1	4	{"role":"assistant","content":"","tool_calls":[{"id":"call_ef1113e42b0b45d3df4d","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_34e9e4f04d397f19f3f2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}],"step":"use_tools","id":"2834b5606569c92baad7","timestamp":"2026-12-01T09:01:00+00:00"}
-1	5	{"role":"tool","content":"{\\"saved\\":true}","name":"archival_memory_insert","tool_call_id":"call_ef1113e42b0b45d3df4d","step":"use_tools","id":"8a332c86ea9af451db36","timestamp":"2026-12-01T09:01:00+00:00"}
-1	6	{"role":"tool","content":"Done.","name":"task_queue_push","tool_call_id":"call_34e9e4f04d397f19f3f2","step":"use_tools","id":"5215df279f186f98fd10","timestamp":"2026-12-01T09:01:00+00:00"}
-1	7	{"role":"assistant","content":"Noted.","step":"use_tools","id":"a3595a94a035986ce750","timestamp":"2026-12-01T09:01:00+00:00"}
-1	8	{"role":"user","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"name":"Sam","id":"c50e946065993e4bef7b","timestamp":"2026-12-01T09:02:00+00:00"}
-1	9	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"e164fb61b3161a6f0abe","timestamp":"2026-12-01T09:02:00+00:00"}
-1	10	{"role":"assistant","content":"I do.","step":"use_tools","id":"7b721b008947d85408cb","timestamp":"2026-12-01T09:02:00+00:00"}
-1	11	{"role":"user","content":"1/2 + 1/3 is 5/6","id":"faa2f36c9a1a4e73d126","timestamp":"2026-12-01T09:03:00+00:00"}
-1	12	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"cca869bc228fd83bb772","timestamp":"2026-12-01T09:03:00+00:00"}
-1	13	{"role":"assistant","content":"","tool_calls":[{"id":"call_07091e1926d06a3913ba","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}],"step":"use_tools","id":"3a92cf1ea9150e2aaf22","timestamp":"2026-12-01T09:03:00+00:00"}
-1	14	{"role":"tool","content":"Proposal 9564f970 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_07091e1926d06a3913ba","step":"use_tools","id":"1a59769c8c265c56de49","timestamp":"2026-12-01T09:03:00+00:00"}
-1	15	{"role":"assistant","content":"Right.","step":"use_tools","id":"d19bac487543e03af1eb","timestamp":"2026-12-01T09:03:00+00:00"}
-1	16	{"role":"user","content":"I guessed.","id":"fea318576834b35f5ed7","timestamp":"2026-12-01T09:04:00+00:00"}
-1	17	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"273a0f073c2e10e1b788","timestamp":"2026-12-01T09:04:00+00:00"}
-1	18	{"role":"assistant","content":"","tool_calls":[{"id":"call_eaecb3d2cb97a2a91985","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}],"step":"use_tools","id":"48b1dd698065a4fb066b","timestamp":"2026-12-01T09:04:00+00:00"}
-1	19	{"role":"tool","content":"Proposal 218112b7 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_eaecb3d2cb97a2a91985","step":"use_tools","id":"4d9feb35d3cc38e4275b","timestamp":"2026-12-01T09:04:00+00:00"}
-1	20	{"role":"assistant","content":"Never mind.","step":"use_tools","id":"6d5faef4a0c8b3efc75b","timestamp":"2026-12-01T09:04:00+00:00"}
-1	21	{"role":"user","content":"A secret about walruses.","id":"65a7769b7f81bc2baf65","timestamp":"2026-12-01T09:05:00+00:00"}
-1	22	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"6fe96827a97ea5e0c87e","timestamp":"2026-12-01T09:05:00+00:00"}
-1	23	{"role":"assistant","content":"Taken back soon.","step":"use_tools","id":"227003514b688cbdb830","timestamp":"2026-12-01T09:05:00+00:00"}
-1	24	{"role":"user","content":"x + 1 = 2, so x is 1","id":"1531ee965a736fdb7b04","timestamp":"2026-12-01T09:06:00+00:00"}
-1	25	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"d36be244cee1d8c7b3c9","timestamp":"2026-12-01T09:06:00+00:00"}
-1	26	{"role":"assistant","content":"","tool_calls":[{"id":"call_d14a3fa69d1a488c99d0","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}],"step":"use_tools","id":"b539c3de7bef351da614","timestamp":"2026-12-01T09:06:00+00:00"}
-1	27	{"role":"tool","content":"Proposal 7e5bb210 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_d14a3fa69d1a488c99d0","step":"use_tools","id":"bf42c0f748cd0c34914a","timestamp":"2026-12-01T09:06:00+00:00"}
-1	28	{"role":"assistant","content":"Yes.","step":"use_tools","id":"10a30c682303b1c37abb","timestamp":"2026-12-01T09:06:00+00:00"}
-3	1	{"role":"system","content":"Teach.","region":"rules","id":"616a46d457ea41550bc1","timestamp":"2026-12-25T19:28:33.971509+00:00"}
-3	2	{"role":"user","content":"I moved to Tromsø. 我喜欢猫 🐈","id":"22631754812c7bd9b4ce","timestamp":"2026-12-01T09:01:00+00:00"}
-3	3	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"0ccda828a9429f74519c","timestamp":"2026-12-01T09:01:00+00:00"}
-3	4	{"role":"assistant","content":"","tool_calls":[{"id":"call_ef1113e42b0b45d3df4d","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_34e9e4f04d397f19f3f2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}],"step":"use_tools","id":"2834b5606569c92baad7","timestamp":"2026-12-01T09:01:00+00:00"}
-3	5	{"role":"tool","content":"{\\"saved\\":true}","name":"archival_memory_insert","tool_call_id":"call_ef1113e42b0b45d3df4d","step":"use_tools","id":"8a332c86ea9af451db36","timestamp":"2026-12-01T09:01:00+00:00"}
-4	1	{"role":"system","content":"Teach.","region":"rules","id":"616a46d457ea41550bc1","timestamp":"2026-12-25T19:28:33.971509+00:00"}
-3	6	{"role":"tool","content":"Done.","name":"task_queue_push","tool_call_id":"call_34e9e4f04d397f19f3f2","step":"use_tools","id":"5215df279f186f98fd10","timestamp":"2026-12-01T09:01:00+00:00"}
-3	7	{"role":"assistant","content":"Noted.","step":"use_tools","id":"a3595a94a035986ce750","timestamp":"2026-12-01T09:01:00+00:00"}
-3	8	{"role":"user","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"name":"Sam","id":"c50e946065993e4bef7b","timestamp":"2026-12-01T09:02:00+00:00"}
-3	9	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"e164fb61b3161a6f0abe","timestamp":"2026-12-01T09:02:00+00:00"}
-3	10	{"role":"assistant","content":"I do.","step":"use_tools","id":"7b721b008947d85408cb","timestamp":"2026-12-01T09:02:00+00:00"}
-3	11	{"role":"user","content":"1/2 + 1/3 is 5/6","id":"faa2f36c9a1a4e73d126","timestamp":"2026-12-01T09:03:00+00:00"}
-3	12	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"cca869bc228fd83bb772","timestamp":"2026-12-01T09:03:00+00:00"}
-3	13	{"role":"assistant","content":"","tool_calls":[{"id":"call_07091e1926d06a3913ba","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}],"step":"use_tools","id":"3a92cf1ea9150e2aaf22","timestamp":"2026-12-01T09:03:00+00:00"}
-3	14	{"role":"tool","content":"Proposal 9564f970 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_07091e1926d06a3913ba","step":"use_tools","id":"1a59769c8c265c56de49","timestamp":"2026-12-01T09:03:00+00:00"}
-3	15	{"role":"assistant","content":"Right.","step":"use_tools","id":"d19bac487543e03af1eb","timestamp":"2026-12-01T09:03:00+00:00"}
-3	16	{"role":"user","content":"I guessed.","id":"fea318576834b35f5ed7","timestamp":"2026-12-01T09:04:00+00:00"}
-3	17	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"273a0f073c2e10e1b788","timestamp":"2026-12-01T09:04:00+00:00"}
-3	18	{"role":"assistant","content":"","tool_calls":[{"id":"call_eaecb3d2cb97a2a91985","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}],"step":"use_tools","id":"48b1dd698065a4fb066b","timestamp":"2026-12-01T09:04:00+00:00"}
-3	19	{"role":"tool","content":"Proposal 218112b7 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_eaecb3d2cb97a2a91985","step":"use_tools","id":"4d9feb35d3cc38e4275b","timestamp":"2026-12-01T09:04:00+00:00"}
-3	20	{"role":"assistant","content":"Never mind.","step":"use_tools","id":"6d5faef4a0c8b3efc75b","timestamp":"2026-12-01T09:04:00+00:00"}
-3	21	{"role":"user","content":"A secret about walruses.","id":"65a7769b7f81bc2baf65","timestamp":"2026-12-01T09:05:00+00:00"}
-3	22	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"6fe96827a97ea5e0c87e","timestamp":"2026-12-01T09:05:00+00:00"}
-3	23	{"role":"assistant","content":"Taken back soon.","step":"use_tools","id":"227003514b688cbdb830","timestamp":"2026-12-01T09:05:00+00:00"}
-3	24	{"role":"user","content":"x + 1 = 2, so x is 1","id":"1531ee965a736fdb7b04","timestamp":"2026-12-01T09:06:00+00:00"}
-3	25	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"d36be244cee1d8c7b3c9","timestamp":"2026-12-01T09:06:00+00:00"}
-3	26	{"role":"assistant","content":"","tool_calls":[{"id":"call_d14a3fa69d1a488c99d0","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}],"step":"use_tools","id":"b539c3de7bef351da614","timestamp":"2026-12-01T09:06:00+00:00"}
-3	27	{"role":"tool","content":"Proposal 7e5bb210 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_d14a3fa69d1a488c99d0","step":"use_tools","id":"bf42c0f748cd0c34914a","timestamp":"2026-12-01T09:06:00+00:00"}
-3	28	{"role":"assistant","content":"Yes.","step":"use_tools","id":"10a30c682303b1c37abb","timestamp":"2026-12-01T09:06:00+00:00"}
-1	29	{"role":"user","content":"[quiz {\\"topic\\": \\"fractions\\"}]","id":"b99fa9568dc805d16007","timestamp":"2026-12-01T09:06:00+00:00"}
-1	30	{"role":"assistant","content":"Question 1 on fractions.","id":"ddc01f29c87f0c95df5f","timestamp":"2026-12-01T09:06:00+00:00"}
-4	2	{"role":"user","content":"I moved to Tromsø. 我喜欢猫 🐈","id":"22631754812c7bd9b4ce","timestamp":"2026-12-01T09:01:00+00:00"}
-4	3	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"0ccda828a9429f74519c","timestamp":"2026-12-01T09:01:00+00:00"}
-4	4	{"role":"assistant","content":"","tool_calls":[{"id":"call_ef1113e42b0b45d3df4d","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_34e9e4f04d397f19f3f2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}],"step":"use_tools","id":"2834b5606569c92baad7","timestamp":"2026-12-01T09:01:00+00:00"}
+1	1	{"role":"system","content":"Teach.","region":"rules","id":"a62ad911026951a2a3a8","timestamp":"2026-12-25T20:20:41.534127+00:00"}
+1	2	{"role":"user","content":"I moved to Tromsø. 我喜欢猫 🐈","id":"3ff45b8cb9393d2e1d6d","timestamp":"2026-12-01T09:01:00+00:00"}
+1	3	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"1781bef2f654240bd2e4","timestamp":"2026-12-01T09:01:00+00:00"}
+1	4	{"role":"assistant","content":"","tool_calls":[{"id":"call_849978944d33b3f2aaf8","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_aae067139ae6e72700c2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}],"step":"use_tools","id":"c82b50fefb3f53491357","timestamp":"2026-12-01T09:01:00+00:00"}
+1	5	{"role":"tool","content":"{\\"saved\\":true}","name":"archival_memory_insert","tool_call_id":"call_849978944d33b3f2aaf8","step":"use_tools","id":"be562f6e43d77d3187a0","timestamp":"2026-12-01T09:01:00+00:00"}
+1	6	{"role":"tool","content":"Done.","name":"task_queue_push","tool_call_id":"call_aae067139ae6e72700c2","step":"use_tools","id":"6870c1af1b89efef550f","timestamp":"2026-12-01T09:01:00+00:00"}
+1	7	{"role":"assistant","content":"Noted.","step":"use_tools","id":"63116d609f190ff10c04","timestamp":"2026-12-01T09:01:00+00:00"}
+1	8	{"role":"user","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"name":"Sam","id":"6c78f20c09a8d6a66c36","timestamp":"2026-12-01T09:02:00+00:00"}
+1	9	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"2d33865ec6c9c864d22c","timestamp":"2026-12-01T09:02:00+00:00"}
+1	10	{"role":"assistant","content":"I do.","step":"use_tools","id":"2a17de01468515895b12","timestamp":"2026-12-01T09:02:00+00:00"}
+1	11	{"role":"user","content":"1/2 + 1/3 is 5/6","id":"c29ed1c671f2aafcee8f","timestamp":"2026-12-01T09:03:00+00:00"}
+1	12	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"a54a7afac8f9d61d948f","timestamp":"2026-12-01T09:03:00+00:00"}
+1	13	{"role":"assistant","content":"","tool_calls":[{"id":"call_876fb2504de3ee4bfaee","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}],"step":"use_tools","id":"fc5ddcbdbd116e34d838","timestamp":"2026-12-01T09:03:00+00:00"}
+1	14	{"role":"tool","content":"Proposal aa19ac58 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_876fb2504de3ee4bfaee","step":"use_tools","id":"23b4d6ba36eab50d5ade","timestamp":"2026-12-01T09:03:00+00:00"}
+1	15	{"role":"assistant","content":"Right.","step":"use_tools","id":"00347cf9cdf66545a424","timestamp":"2026-12-01T09:03:00+00:00"}
+1	16	{"role":"user","content":"I guessed.","id":"a7b33abc25309923e02d","timestamp":"2026-12-01T09:04:00+00:00"}
+1	17	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"a4162c61a3abd2bf070c","timestamp":"2026-12-01T09:04:00+00:00"}
+1	18	{"role":"assistant","content":"","tool_calls":[{"id":"call_777255b8540fb09488f8","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}],"step":"use_tools","id":"e7a6cc7179d16ca02642","timestamp":"2026-12-01T09:04:00+00:00"}
+1	19	{"role":"tool","content":"Proposal bb9e2e20 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_777255b8540fb09488f8","step":"use_tools","id":"31f984d0d4c9219a7434","timestamp":"2026-12-01T09:04:00+00:00"}
+1	20	{"role":"assistant","content":"Never mind.","step":"use_tools","id":"191d0e3511aefa235e74","timestamp":"2026-12-01T09:04:00+00:00"}
+1	21	{"role":"user","content":"A secret about walruses.","id":"5d0e807d540baf401850","timestamp":"2026-12-01T09:05:00+00:00"}
+1	22	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"d7aa7f130fcfb86d3dd0","timestamp":"2026-12-01T09:05:00+00:00"}
+1	23	{"role":"assistant","content":"Taken back soon.","step":"use_tools","id":"c888ffad7dabda48f79c","timestamp":"2026-12-01T09:05:00+00:00"}
+1	24	{"role":"user","content":"x + 1 = 2, so x is 1","id":"3d67a6eb998cbb64e600","timestamp":"2026-12-01T09:06:00+00:00"}
+1	25	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"8635b10a5497d6dca079","timestamp":"2026-12-01T09:06:00+00:00"}
+1	26	{"role":"assistant","content":"","tool_calls":[{"id":"call_b4839bbd456427ceb6cb","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}],"step":"use_tools","id":"d611e6166c5f45556d8f","timestamp":"2026-12-01T09:06:00+00:00"}
+1	27	{"role":"tool","content":"Proposal daf9808b for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_b4839bbd456427ceb6cb","step":"use_tools","id":"a089aea9290343a5926d","timestamp":"2026-12-01T09:06:00+00:00"}
+1	28	{"role":"assistant","content":"Yes.","step":"use_tools","id":"5c3880a68ce2fde39341","timestamp":"2026-12-01T09:06:00+00:00"}
+3	1	{"role":"system","content":"Teach.","region":"rules","id":"a62ad911026951a2a3a8","timestamp":"2026-12-25T20:20:41.534127+00:00"}
+3	2	{"role":"user","content":"I moved to Tromsø. 我喜欢猫 🐈","id":"3ff45b8cb9393d2e1d6d","timestamp":"2026-12-01T09:01:00+00:00"}
+3	3	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"1781bef2f654240bd2e4","timestamp":"2026-12-01T09:01:00+00:00"}
+3	4	{"role":"assistant","content":"","tool_calls":[{"id":"call_849978944d33b3f2aaf8","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_aae067139ae6e72700c2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}],"step":"use_tools","id":"c82b50fefb3f53491357","timestamp":"2026-12-01T09:01:00+00:00"}
+3	5	{"role":"tool","content":"{\\"saved\\":true}","name":"archival_memory_insert","tool_call_id":"call_849978944d33b3f2aaf8","step":"use_tools","id":"be562f6e43d77d3187a0","timestamp":"2026-12-01T09:01:00+00:00"}
+1	29	{"role":"user","content":"[quiz {\\"topic\\": \\"fractions\\"}]","id":"dd8084dc1c84b4844136","timestamp":"2026-12-01T09:06:00+00:00"}
+3	6	{"role":"tool","content":"Done.","name":"task_queue_push","tool_call_id":"call_aae067139ae6e72700c2","step":"use_tools","id":"6870c1af1b89efef550f","timestamp":"2026-12-01T09:01:00+00:00"}
+3	7	{"role":"assistant","content":"Noted.","step":"use_tools","id":"63116d609f190ff10c04","timestamp":"2026-12-01T09:01:00+00:00"}
+3	8	{"role":"user","content":[{"type":"text","text":"See this?"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"name":"Sam","id":"6c78f20c09a8d6a66c36","timestamp":"2026-12-01T09:02:00+00:00"}
+3	9	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"2d33865ec6c9c864d22c","timestamp":"2026-12-01T09:02:00+00:00"}
+3	10	{"role":"assistant","content":"I do.","step":"use_tools","id":"2a17de01468515895b12","timestamp":"2026-12-01T09:02:00+00:00"}
+3	11	{"role":"user","content":"1/2 + 1/3 is 5/6","id":"c29ed1c671f2aafcee8f","timestamp":"2026-12-01T09:03:00+00:00"}
+3	12	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"a54a7afac8f9d61d948f","timestamp":"2026-12-01T09:03:00+00:00"}
+3	13	{"role":"assistant","content":"","tool_calls":[{"id":"call_876fb2504de3ee4bfaee","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}],"step":"use_tools","id":"fc5ddcbdbd116e34d838","timestamp":"2026-12-01T09:03:00+00:00"}
+3	14	{"role":"tool","content":"Proposal aa19ac58 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_876fb2504de3ee4bfaee","step":"use_tools","id":"23b4d6ba36eab50d5ade","timestamp":"2026-12-01T09:03:00+00:00"}
+3	15	{"role":"assistant","content":"Right.","step":"use_tools","id":"00347cf9cdf66545a424","timestamp":"2026-12-01T09:03:00+00:00"}
+3	16	{"role":"user","content":"I guessed.","id":"a7b33abc25309923e02d","timestamp":"2026-12-01T09:04:00+00:00"}
+3	17	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"a4162c61a3abd2bf070c","timestamp":"2026-12-01T09:04:00+00:00"}
+3	18	{"role":"assistant","content":"","tool_calls":[{"id":"call_777255b8540fb09488f8","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}],"step":"use_tools","id":"e7a6cc7179d16ca02642","timestamp":"2026-12-01T09:04:00+00:00"}
+3	19	{"role":"tool","content":"Proposal bb9e2e20 for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_777255b8540fb09488f8","step":"use_tools","id":"31f984d0d4c9219a7434","timestamp":"2026-12-01T09:04:00+00:00"}
+3	20	{"role":"assistant","content":"Never mind.","step":"use_tools","id":"191d0e3511aefa235e74","timestamp":"2026-12-01T09:04:00+00:00"}
+3	21	{"role":"user","content":"A secret about walruses.","id":"5d0e807d540baf401850","timestamp":"2026-12-01T09:05:00+00:00"}
+3	22	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"d7aa7f130fcfb86d3dd0","timestamp":"2026-12-01T09:05:00+00:00"}
+3	23	{"role":"assistant","content":"Taken back soon.","step":"use_tools","id":"c888ffad7dabda48f79c","timestamp":"2026-12-01T09:05:00+00:00"}
+3	24	{"role":"user","content":"x + 1 = 2, so x is 1","id":"3d67a6eb998cbb64e600","timestamp":"2026-12-01T09:06:00+00:00"}
+3	25	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"8635b10a5497d6dca079","timestamp":"2026-12-01T09:06:00+00:00"}
+3	26	{"role":"assistant","content":"","tool_calls":[{"id":"call_b4839bbd456427ceb6cb","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}],"step":"use_tools","id":"d611e6166c5f45556d8f","timestamp":"2026-12-01T09:06:00+00:00"}
+3	27	{"role":"tool","content":"Proposal daf9808b for student.skills awaits the user's approval.","name":"edit_memory_block","tool_call_id":"call_b4839bbd456427ceb6cb","step":"use_tools","id":"a089aea9290343a5926d","timestamp":"2026-12-01T09:06:00+00:00"}
+3	28	{"role":"assistant","content":"Yes.","step":"use_tools","id":"5c3880a68ce2fde39341","timestamp":"2026-12-01T09:06:00+00:00"}
+1	30	{"role":"assistant","content":"Question 1 on fractions.","id":"bd395267339f0fe337b8","timestamp":"2026-12-01T09:06:00+00:00"}
+5	1	{"role":"system","content":"Teach.","region":"rules","id":"a62ad911026951a2a3a8","timestamp":"2026-12-25T20:20:41.534127+00:00"}
+5	2	{"role":"user","content":"I moved to Tromsø. 我喜欢猫 🐈","id":"3ff45b8cb9393d2e1d6d","timestamp":"2026-12-01T09:01:00+00:00"}
+5	3	{"role":"assistant","content":"Ada thought: \\"Let me think.\\"","step":"internal_monologue","id":"1781bef2f654240bd2e4","timestamp":"2026-12-01T09:01:00+00:00"}
+5	4	{"role":"assistant","content":"","tool_calls":[{"id":"call_849978944d33b3f2aaf8","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_aae067139ae6e72700c2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}],"step":"use_tools","id":"c82b50fefb3f53491357","timestamp":"2026-12-01T09:01:00+00:00"}
 \.
 
 
@@ -1049,20 +1069,20 @@ COPY soulmem.request_parts (soul, number, digest, body) FROM stdin;
 --
 
 COPY soulmem.requests (soul, revision, body) FROM stdin;
-1	1	[[["sent",19,"616a46d457ea41550bc1",1798226913971509],["stored",2,3],["sent",4,"96682b7015fa923f6fbb",1796115660000000]],[["sent",19,"616a46d457ea41550bc1",1798226913971509],["stored",2,4]],[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,7]]]
-1	2	[[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,9],["sent",4,"bb76615a26c1e5038d9b",1796115720000000]],[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,10]]]
-1	4	[[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,12],["sent",4,"201f28e023c30d9a5609",1796115780000000]],[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,13]],[["sent",24,"616a46d457ea41550bc1",1798226913971509],["stored",2,15]]]
-1	6	[[["sent",28,"616a46d457ea41550bc1",1798226913971509],["stored",2,17],["sent",4,"5f99dd65007165aa3e98",1796115840000000]],[["sent",28,"616a46d457ea41550bc1",1798226913971509],["stored",2,18]],[["sent",29,"616a46d457ea41550bc1",1798226913971509],["stored",2,20]]]
-1	9	[[["sent",31,"616a46d457ea41550bc1",1798226913971509],["stored",2,22],["sent",4,"d705fec72e7d7bd63f87",1796115900000000]],[["sent",31,"616a46d457ea41550bc1",1798226913971509],["stored",2,23]]]
-1	12	[[["sent",35,"616a46d457ea41550bc1",1798226913971509],["stored",2,21],["stored",24,25],["sent",4,"adafd581081e771f07ed",1796115960000000]],[["sent",35,"616a46d457ea41550bc1",1798226913971509],["stored",2,21],["stored",24,26]],[["sent",36,"616a46d457ea41550bc1",1798226913971509],["stored",2,21],["stored",24,28]]]
-1	13	[[["sent",50,"b3ced78370955e2dbcfb",1796115960000000]]]
-3	1	[[["sent",19,"616a46d457ea41550bc1",1798226913971509],["stored",2,3],["sent",4,"96682b7015fa923f6fbb",1796115660000000]],[["sent",19,"616a46d457ea41550bc1",1798226913971509],["stored",2,4]],[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,7]]]
-3	2	[[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,9],["sent",4,"bb76615a26c1e5038d9b",1796115720000000]],[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,10]]]
-3	4	[[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,12],["sent",4,"201f28e023c30d9a5609",1796115780000000]],[["sent",20,"616a46d457ea41550bc1",1798226913971509],["stored",2,13]],[["sent",24,"616a46d457ea41550bc1",1798226913971509],["stored",2,15]]]
-3	6	[[["sent",28,"616a46d457ea41550bc1",1798226913971509],["stored",2,17],["sent",4,"5f99dd65007165aa3e98",1796115840000000]],[["sent",28,"616a46d457ea41550bc1",1798226913971509],["stored",2,18]],[["sent",29,"616a46d457ea41550bc1",1798226913971509],["stored",2,20]]]
-3	9	[[["sent",31,"616a46d457ea41550bc1",1798226913971509],["stored",2,22],["sent",4,"d705fec72e7d7bd63f87",1796115900000000]],[["sent",31,"616a46d457ea41550bc1",1798226913971509],["stored",2,23]]]
-3	12	[[["sent",35,"616a46d457ea41550bc1",1798226913971509],["stored",2,21],["stored",24,25],["sent",4,"adafd581081e771f07ed",1796115960000000]],[["sent",35,"616a46d457ea41550bc1",1798226913971509],["stored",2,21],["stored",24,26]],[["sent",36,"616a46d457ea41550bc1",1798226913971509],["stored",2,21],["stored",24,28]]]
-3	13	[[["sent",50,"b3ced78370955e2dbcfb",1796115960000000]]]
+1	1	[[["sent",19,"a62ad911026951a2a3a8",1798230041534127],["stored",2,3],["sent",4,"e50947607ad436e21489",1796115660000000]],[["sent",19,"a62ad911026951a2a3a8",1798230041534127],["stored",2,4]],[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,7]]]
+1	2	[[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,9],["sent",4,"0ca86c1a0e72fd86629d",1796115720000000]],[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,10]]]
+1	4	[[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,12],["sent",4,"8973ecaaaa6f4bb70c43",1796115780000000]],[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,13]],[["sent",24,"a62ad911026951a2a3a8",1798230041534127],["stored",2,15]]]
+1	6	[[["sent",28,"a62ad911026951a2a3a8",1798230041534127],["stored",2,17],["sent",4,"741aa297b28dabb8f7e8",1796115840000000]],[["sent",28,"a62ad911026951a2a3a8",1798230041534127],["stored",2,18]],[["sent",29,"a62ad911026951a2a3a8",1798230041534127],["stored",2,20]]]
+1	9	[[["sent",31,"a62ad911026951a2a3a8",1798230041534127],["stored",2,22],["sent",4,"655f0ab2a389ef46fcfd",1796115900000000]],[["sent",31,"a62ad911026951a2a3a8",1798230041534127],["stored",2,23]]]
+1	12	[[["sent",35,"a62ad911026951a2a3a8",1798230041534127],["stored",2,21],["stored",24,25],["sent",4,"b6eec03d4cd5af31b329",1796115960000000]],[["sent",35,"a62ad911026951a2a3a8",1798230041534127],["stored",2,21],["stored",24,26]],[["sent",36,"a62ad911026951a2a3a8",1798230041534127],["stored",2,21],["stored",24,28]]]
+1	13	[[["sent",50,"c383c433dee55b3b6f2b",1796115960000000]]]
+3	1	[[["sent",19,"a62ad911026951a2a3a8",1798230041534127],["stored",2,3],["sent",4,"e50947607ad436e21489",1796115660000000]],[["sent",19,"a62ad911026951a2a3a8",1798230041534127],["stored",2,4]],[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,7]]]
+3	2	[[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,9],["sent",4,"0ca86c1a0e72fd86629d",1796115720000000]],[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,10]]]
+3	4	[[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,12],["sent",4,"8973ecaaaa6f4bb70c43",1796115780000000]],[["sent",20,"a62ad911026951a2a3a8",1798230041534127],["stored",2,13]],[["sent",24,"a62ad911026951a2a3a8",1798230041534127],["stored",2,15]]]
+3	6	[[["sent",28,"a62ad911026951a2a3a8",1798230041534127],["stored",2,17],["sent",4,"741aa297b28dabb8f7e8",1796115840000000]],[["sent",28,"a62ad911026951a2a3a8",1798230041534127],["stored",2,18]],[["sent",29,"a62ad911026951a2a3a8",1798230041534127],["stored",2,20]]]
+3	9	[[["sent",31,"a62ad911026951a2a3a8",1798230041534127],["stored",2,22],["sent",4,"655f0ab2a389ef46fcfd",1796115900000000]],[["sent",31,"a62ad911026951a2a3a8",1798230041534127],["stored",2,23]]]
+3	12	[[["sent",35,"a62ad911026951a2a3a8",1798230041534127],["stored",2,21],["stored",24,25],["sent",4,"b6eec03d4cd5af31b329",1796115960000000]],[["sent",35,"a62ad911026951a2a3a8",1798230041534127],["stored",2,21],["stored",24,26]],[["sent",36,"a62ad911026951a2a3a8",1798230041534127],["stored",2,21],["stored",24,28]]]
+3	13	[[["sent",50,"c383c433dee55b3b6f2b",1796115960000000]]]
 \.
 
 
@@ -1072,37 +1092,37 @@ COPY soulmem.requests (soul, revision, body) FROM stdin;
 
 COPY soulmem.revisions (soul, number, parent, live, kind, "time", snapshot, delta, first_event, last_event, detail) FROM stdin;
 1	0	-1	1	created	1796115600000000	1	[["set",{"memory":{"format":1,"soul_name":"Ada","memories":[],"blocks":{"blocks":[{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"tasks","value":"[]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"student","value":"","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":""},{"label":"school","value":"Opens at nine.","limit":2000,"description":"","edits":"direct","shared":true,"supersede":"block","id":"school-news"}],"proposals":[],"template":null},"regional_order":[],"outbox":[],"usage":{"input_tokens":0,"output_tokens":0,"calls":0,"cached_tokens":0,"cache_write_tokens":0}},"timers":{},"process":null,"previous_process":null,"state":null,"invocation_count":0,"data":{},"turns":0,"reflected":{},"declared":{"persona":{"limit":2000,"description":"Who you are.","edits":"direct","supersede":"block","shared":false,"id":""},"human":{"limit":2000,"description":"What you know about the person you talk with.","edits":"direct","supersede":"block","shared":false,"id":""},"tasks":{"limit":2000,"description":"Do all of these before you reply.","edits":"direct","supersede":"block","shared":false,"id":""},"student":{"limit":2000,"description":"What Sam knows","edits":"approval","supersede":"block","shared":false,"id":""},"school":{"limit":2000,"description":"","edits":"direct","supersede":"block","shared":true,"id":"school-news"},"":"Ada"}}],[["add",1,2]]]	1	0	{}
-1	1	0	1	turn	1796115660000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[2,["keys",{"value":["set","[\\"Revise\\"]"]},[]]]]]},[]],"usage":["keys",{"input_tokens":["set",497],"output_tokens":["set",7],"calls":["set",3]},[]]},[]],"process":["set","teach"],"invocation_count":["set",1],"data":["keys",{"lessons":["set",1]},[]],"turns":["set",1],"pins":["set",{"first":"22631754812c7bd9b4ce","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[14,3024947411,false]}}]},[]],[["keep",0,1],["add",2,8]]]	1	7	{"process":"teach","steps":[{"name":"internal_monologue","usage":[202,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[143,1,1,0,0],"seconds":0.0003,"calls":[{"id":"call_ef1113e42b0b45d3df4d","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_34e9e4f04d397f19f3f2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}]},{"name":"use_tools","usage":[152,2,1,0,0],"seconds":0.0003,"reply":"Noted."}],"perception":"first"}
-1	2	1	1	turn	1796115720000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",886],"output_tokens":["set",13],"calls":["set",5]},[]]},[]],"invocation_count":["set",2],"data":["keys",{"lessons":["set",2]},[]],"turns":["set",2]},[]],[["keep",0,7],["add",8,11]]]	8	10	{"process":"teach","steps":[{"name":"internal_monologue","usage":[224,4,1,0,0],"seconds":0.0006,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[165,2,1,0,0],"seconds":0.001,"reply":"I do."}],"perception":"dbf010dc4f57554744b8"}
+1	1	0	1	turn	1796115660000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[2,["keys",{"value":["set","[\\"Revise\\"]"]},[]]]]]},[]],"usage":["keys",{"input_tokens":["set",497],"output_tokens":["set",7],"calls":["set",3]},[]]},[]],"process":["set","teach"],"invocation_count":["set",1],"data":["keys",{"lessons":["set",1]},[]],"turns":["set",1],"pins":["set",{"first":"3ff45b8cb9393d2e1d6d","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[14,3024947411,false]}}]},[]],[["keep",0,1],["add",2,8]]]	1	7	{"process":"teach","steps":[{"name":"internal_monologue","usage":[202,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[143,1,1,0,0],"seconds":0.0002,"calls":[{"id":"call_849978944d33b3f2aaf8","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_aae067139ae6e72700c2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}]},{"name":"use_tools","usage":[152,2,1,0,0],"seconds":0.0002,"reply":"Noted."}],"perception":"first"}
+1	2	1	1	turn	1796115720000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",886],"output_tokens":["set",13],"calls":["set",5]},[]]},[]],"invocation_count":["set",2],"data":["keys",{"lessons":["set",2]},[]],"turns":["set",2]},[]],[["keep",0,7],["add",8,11]]]	8	10	{"process":"teach","steps":[{"name":"internal_monologue","usage":[224,4,1,0,0],"seconds":0.0003,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[165,2,1,0,0],"seconds":0.0003,"reply":"I do."}],"perception":"25d66ddc888f4c43777f"}
 1	3	2	1	subprocess	1796115720000000	0	[["keys",{"reflected":["keys",{"reflect":["set",2]},[]]},[]],[["keep",0,10]]]	11	11	{"process":"reflect","steps":[]}
-1	4	3	1	turn	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["set",[{"id":"9564f970","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",1526],"output_tokens":["set",20],"calls":["set",8]},[]]},[]],"invocation_count":["set",3],"data":["keys",{"lessons":["set",3]},[]],"turns":["set",3]},[]],[["keep",0,10],["add",11,16]]]	12	16	{"process":"teach","steps":[{"name":"internal_monologue","usage":[239,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[180,1,1,0,0],"seconds":0.0003,"calls":[{"id":"call_07091e1926d06a3913ba","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}]},{"name":"use_tools","usage":[221,2,1,0,0],"seconds":0.0041,"reply":"Right."}],"perception":"73b03d8343c7e7bf4784"}
-1	5	4	1	approve	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[3,["keys",{"value":["set","## skills\\nFractions"]},[]]]]],"proposals":["items",[[0,["keys",{"status":["set","approved"]},[]]]]]},[]]},[]]},[]],[["keep",0,15]]]	17	18	{"label":"student","proposal":"9564f970"}
-1	6	5	1	turn	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",1,1,[{"id":"218112b7","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",2274],"output_tokens":["set",28],"calls":["set",11]},[]]},[]],"invocation_count":["set",4],"data":["keys",{"lessons":["set",4]},[]],"turns":["set",4]},[]],[["keep",0,15],["add",16,21]]]	19	23	{"process":"teach","steps":[{"name":"internal_monologue","usage":[275,4,1,0,0],"seconds":0.0003,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[216,1,1,0,0],"seconds":0.0003,"calls":[{"id":"call_eaecb3d2cb97a2a91985","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}]},{"name":"use_tools","usage":[257,3,1,0,0],"seconds":0.0026,"reply":"Never mind."}],"perception":"6e84e8eae655da287c26"}
+1	4	3	1	turn	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["set",[{"id":"aa19ac58","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",1526],"output_tokens":["set",20],"calls":["set",8]},[]]},[]],"invocation_count":["set",3],"data":["keys",{"lessons":["set",3]},[]],"turns":["set",3]},[]],[["keep",0,10],["add",11,16]]]	12	16	{"process":"teach","steps":[{"name":"internal_monologue","usage":[239,4,1,0,0],"seconds":0.0005,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[180,1,1,0,0],"seconds":0.0004,"calls":[{"id":"call_876fb2504de3ee4bfaee","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}]},{"name":"use_tools","usage":[221,2,1,0,0],"seconds":0.0007,"reply":"Right."}],"perception":"8c094cfb387bd8045d1e"}
+1	5	4	1	approve	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[3,["keys",{"value":["set","## skills\\nFractions"]},[]]]]],"proposals":["items",[[0,["keys",{"status":["set","approved"]},[]]]]]},[]]},[]]},[]],[["keep",0,15]]]	17	18	{"label":"student","proposal":"aa19ac58"}
+1	6	5	1	turn	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",1,1,[{"id":"bb9e2e20","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",2274],"output_tokens":["set",28],"calls":["set",11]},[]]},[]],"invocation_count":["set",4],"data":["keys",{"lessons":["set",4]},[]],"turns":["set",4]},[]],[["keep",0,15],["add",16,21]]]	19	23	{"process":"teach","steps":[{"name":"internal_monologue","usage":[275,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[216,1,1,0,0],"seconds":0.0002,"calls":[{"id":"call_777255b8540fb09488f8","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}]},{"name":"use_tools","usage":[257,3,1,0,0],"seconds":0.0009,"reply":"Never mind."}],"perception":"a46650cfebddc9bd0d7f"}
 1	7	6	1	subprocess	1796115840000000	0	[["keys",{"reflected":["keys",{"reflect":["set",4]},[]]},[]],[["keep",0,20]]]	24	24	{"process":"reflect","steps":[]}
-1	8	7	1	reject	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["items",[[1,["keys",{"status":["set","rejected"],"reason":["set","Unkind"]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	25	25	{"label":"student","proposal":"218112b7"}
+1	8	7	1	reject	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["items",[[1,["keys",{"status":["set","rejected"],"reason":["set","Unkind"]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	25	25	{"label":"student","proposal":"bb9e2e20"}
 1	10	8	1	rewind	1796115900000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",2274],"output_tokens":["set",28],"calls":["set",11]},[]]},[]],"invocation_count":["set",4],"data":["keys",{"lessons":["set",4]},[]],"turns":["set",4]},[]],[["keep",0,20]]]	29	29	{"kept":[]}
-1	9	8	0	turn	1796115900000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",2887],"output_tokens":["set",37],"calls":["set",13]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5]},[]],[["keep",0,20],["add",21,24]]]	26	28	{"process":"teach","steps":[{"name":"internal_monologue","usage":[336,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[277,5,1,0,0],"seconds":0.005,"reply":"Taken back soon."}],"perception":"7ff203636bdf340eec71"}
-1	11	10	1	edit	1796115900000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[4,["keys",{"value":["set","Opens at ten."]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	30	30	{"label":"school"}
-1	13	12	1	job	1796115960000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",3362],"output_tokens":["set",67],"calls":["set",15]},[]]},[]]},[]],[["keep",0,25]]]	37	40	{"process":"daily_summaries","steps":[{"name":"draw_facts","usage":[163,32,1,0,0],"seconds":0.0007,"reply":"{\\"user_name\\":\\"Sam\\",\\"preferences\\":[],\\"topics\\":[],\\"others\\":[{\\"subject\\":\\"home city\\",\\"text\\":\\"Sam lives in Tromsø.\\",\\"lines\\":[1]}]}","value":[{"kind":"user_name","subject":"User name","text":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00Z","sources":[8],"about":"Sam","until":null},{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","date":"2026-12-01","time":"2026-12-01T09:01:00Z","sources":[1],"about":"user","until":null}],"command_part":49}],"perception":"soulmem:job:daily_summaries:0734d5339c5f"}
-1	15	14	1	subprocess	1796115960000000	0	[["keys",{"reflected":["keys",{"reflect":["set",6]},[]]},[]],[["keep",0,27]]]	44	44	{"process":"reflect","steps":[]}
-4	0	-1	1	saved	1796115960000000	1	[["set",{"memory":{"format":1,"soul_name":"Ada","memories":[],"blocks":{"blocks":[{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":"block_242bcd346a2704a4814e075b"},{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":"block_628e3c037f6477b269908073"},{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":"block_15912334af2880eb8698e637"},{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":"block_6f3486dacc43f7153b908969"},{"label":"school","value":"Opens at ten.","limit":2000,"description":"","edits":"direct","shared":true,"supersede":"block","id":"school-news"}],"proposals":[{"id":"9564f970","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"approved","reason":""},{"id":"218112b7","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"rejected","reason":"Unkind"},{"id":"7e5bb210","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}],"template":null},"regional_order":[],"outbox":[],"usage":{"input_tokens":3362,"output_tokens":67,"calls":15,"cached_tokens":0,"cache_write_tokens":0}},"timers":{},"process":null,"previous_process":null,"state":null,"invocation_count":0,"data":{},"turns":0,"reflected":{},"declared":{},"pins":{"first":"22631754812c7bd9b4ce","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[13,2657895027,true]}}}],[["add",1,5]]]	1	0	{}
-1	12	11	1	turn	1796115960000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",2,2,[{"id":"7e5bb210","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",3199],"output_tokens":["set",35],"calls":["set",14]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5],"pins":["keys",{"blocks":["keys",{"school":["items",[[0,["set",13]],[1,["set",2657895027]],[2,["set",true]]]]},[]]},[]]},[]],[["keep",0,20],["add",24,29]]]	31	35	{"process":"teach","steps":[{"name":"internal_monologue","usage":[334,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[275,1,1,0,0],"seconds":0.0004,"calls":[{"id":"call_d14a3fa69d1a488c99d0","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}]},{"name":"use_tools","usage":[316,2,1,0,0],"seconds":0.0002,"reply":"Yes."}],"perception":"881e72af2f863701f314"}
+1	9	8	0	turn	1796115900000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",2887],"output_tokens":["set",37],"calls":["set",13]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5]},[]],[["keep",0,20],["add",21,24]]]	26	28	{"process":"teach","steps":[{"name":"internal_monologue","usage":[336,4,1,0,0],"seconds":0.0002,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[277,5,1,0,0],"seconds":0.0002,"reply":"Taken back soon."}],"perception":"53c8c42810264f81e889"}
+1	12	11	1	turn	1796115960000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",2,2,[{"id":"daf9808b","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",3199],"output_tokens":["set",35],"calls":["set",14]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5],"pins":["keys",{"blocks":["keys",{"school":["items",[[0,["set",13]],[1,["set",2657895027]],[2,["set",true]]]]},[]]},[]]},[]],[["keep",0,20],["add",24,29]]]	31	35	{"process":"teach","steps":[{"name":"internal_monologue","usage":[334,4,1,0,0],"seconds":0.0002,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[275,1,1,0,0],"seconds":0.0002,"calls":[{"id":"call_b4839bbd456427ceb6cb","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}]},{"name":"use_tools","usage":[316,2,1,0,0],"seconds":0.0002,"reply":"Yes."}],"perception":"945a9cf39b260475c85a"}
 3	0	-1	1	created	1796115600000000	1	[["set",{"memory":{"format":1,"soul_name":"Ada","memories":[],"blocks":{"blocks":[{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"tasks","value":"[]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"student","value":"","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":""},{"label":"school","value":"Opens at nine.","limit":2000,"description":"","edits":"direct","shared":true,"supersede":"block","id":"school-news"}],"proposals":[],"template":null},"regional_order":[],"outbox":[],"usage":{"input_tokens":0,"output_tokens":0,"calls":0,"cached_tokens":0,"cache_write_tokens":0}},"timers":{},"process":null,"previous_process":null,"state":null,"invocation_count":0,"data":{},"turns":0,"reflected":{},"declared":{"persona":{"limit":2000,"description":"Who you are.","edits":"direct","supersede":"block","shared":false,"id":""},"human":{"limit":2000,"description":"What you know about the person you talk with.","edits":"direct","supersede":"block","shared":false,"id":""},"tasks":{"limit":2000,"description":"Do all of these before you reply.","edits":"direct","supersede":"block","shared":false,"id":""},"student":{"limit":2000,"description":"What Sam knows","edits":"approval","supersede":"block","shared":false,"id":""},"school":{"limit":2000,"description":"","edits":"direct","supersede":"block","shared":true,"id":"school-news"},"":"Ada"}}],[["add",1,2]]]	1	0	{}
-3	1	0	1	turn	1796115660000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[2,["keys",{"value":["set","[\\"Revise\\"]"]},[]]]]]},[]],"usage":["keys",{"input_tokens":["set",497],"output_tokens":["set",7],"calls":["set",3]},[]]},[]],"process":["set","teach"],"invocation_count":["set",1],"data":["keys",{"lessons":["set",1]},[]],"turns":["set",1],"pins":["set",{"first":"22631754812c7bd9b4ce","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[14,3024947411,false]}}]},[]],[["keep",0,1],["add",2,8]]]	1	7	{"process":"teach","steps":[{"name":"internal_monologue","usage":[202,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[143,1,1,0,0],"seconds":0.0003,"calls":[{"id":"call_ef1113e42b0b45d3df4d","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_34e9e4f04d397f19f3f2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}]},{"name":"use_tools","usage":[152,2,1,0,0],"seconds":0.0003,"reply":"Noted."}],"perception":"first"}
-3	2	1	1	turn	1796115720000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",886],"output_tokens":["set",13],"calls":["set",5]},[]]},[]],"invocation_count":["set",2],"data":["keys",{"lessons":["set",2]},[]],"turns":["set",2]},[]],[["keep",0,7],["add",8,11]]]	8	10	{"process":"teach","steps":[{"name":"internal_monologue","usage":[224,4,1,0,0],"seconds":0.0006,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[165,2,1,0,0],"seconds":0.001,"reply":"I do."}],"perception":"dbf010dc4f57554744b8"}
+3	1	0	1	turn	1796115660000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[2,["keys",{"value":["set","[\\"Revise\\"]"]},[]]]]]},[]],"usage":["keys",{"input_tokens":["set",497],"output_tokens":["set",7],"calls":["set",3]},[]]},[]],"process":["set","teach"],"invocation_count":["set",1],"data":["keys",{"lessons":["set",1]},[]],"turns":["set",1],"pins":["set",{"first":"3ff45b8cb9393d2e1d6d","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[14,3024947411,false]}}]},[]],[["keep",0,1],["add",2,8]]]	1	7	{"process":"teach","steps":[{"name":"internal_monologue","usage":[202,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[143,1,1,0,0],"seconds":0.0002,"calls":[{"id":"call_849978944d33b3f2aaf8","type":"function","function":{"name":"archival_memory_insert","arguments":"{\\"content\\": \\"Exam in May\\", \\"tags\\": [\\"dates\\"]}"}},{"id":"call_aae067139ae6e72700c2","type":"function","function":{"name":"task_queue_push","arguments":"{\\"task_description\\": \\"Revise\\"}"}}]},{"name":"use_tools","usage":[152,2,1,0,0],"seconds":0.0002,"reply":"Noted."}],"perception":"first"}
+3	2	1	1	turn	1796115720000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",886],"output_tokens":["set",13],"calls":["set",5]},[]]},[]],"invocation_count":["set",2],"data":["keys",{"lessons":["set",2]},[]],"turns":["set",2]},[]],[["keep",0,7],["add",8,11]]]	8	10	{"process":"teach","steps":[{"name":"internal_monologue","usage":[224,4,1,0,0],"seconds":0.0003,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[165,2,1,0,0],"seconds":0.0003,"reply":"I do."}],"perception":"25d66ddc888f4c43777f"}
 3	3	2	1	subprocess	1796115720000000	0	[["keys",{"reflected":["keys",{"reflect":["set",2]},[]]},[]],[["keep",0,10]]]	11	11	{"process":"reflect","steps":[]}
-3	4	3	1	turn	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["set",[{"id":"9564f970","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",1526],"output_tokens":["set",20],"calls":["set",8]},[]]},[]],"invocation_count":["set",3],"data":["keys",{"lessons":["set",3]},[]],"turns":["set",3]},[]],[["keep",0,10],["add",11,16]]]	12	16	{"process":"teach","steps":[{"name":"internal_monologue","usage":[239,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[180,1,1,0,0],"seconds":0.0003,"calls":[{"id":"call_07091e1926d06a3913ba","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}]},{"name":"use_tools","usage":[221,2,1,0,0],"seconds":0.0041,"reply":"Right."}],"perception":"73b03d8343c7e7bf4784"}
-3	5	4	1	approve	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[3,["keys",{"value":["set","## skills\\nFractions"]},[]]]]],"proposals":["items",[[0,["keys",{"status":["set","approved"]},[]]]]]},[]]},[]]},[]],[["keep",0,15]]]	17	18	{"label":"student","proposal":"9564f970"}
-3	6	5	1	turn	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",1,1,[{"id":"218112b7","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",2274],"output_tokens":["set",28],"calls":["set",11]},[]]},[]],"invocation_count":["set",4],"data":["keys",{"lessons":["set",4]},[]],"turns":["set",4]},[]],[["keep",0,15],["add",16,21]]]	19	23	{"process":"teach","steps":[{"name":"internal_monologue","usage":[275,4,1,0,0],"seconds":0.0003,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[216,1,1,0,0],"seconds":0.0003,"calls":[{"id":"call_eaecb3d2cb97a2a91985","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}]},{"name":"use_tools","usage":[257,3,1,0,0],"seconds":0.0026,"reply":"Never mind."}],"perception":"6e84e8eae655da287c26"}
+3	4	3	1	turn	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["set",[{"id":"aa19ac58","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",1526],"output_tokens":["set",20],"calls":["set",8]},[]]},[]],"invocation_count":["set",3],"data":["keys",{"lessons":["set",3]},[]],"turns":["set",3]},[]],[["keep",0,10],["add",11,16]]]	12	16	{"process":"teach","steps":[{"name":"internal_monologue","usage":[239,4,1,0,0],"seconds":0.0005,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[180,1,1,0,0],"seconds":0.0004,"calls":[{"id":"call_876fb2504de3ee4bfaee","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Fractions\\"}"}}]},{"name":"use_tools","usage":[221,2,1,0,0],"seconds":0.0007,"reply":"Right."}],"perception":"8c094cfb387bd8045d1e"}
+3	5	4	1	approve	1796115780000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[3,["keys",{"value":["set","## skills\\nFractions"]},[]]]]],"proposals":["items",[[0,["keys",{"status":["set","approved"]},[]]]]]},[]]},[]]},[]],[["keep",0,15]]]	17	18	{"label":"student","proposal":"aa19ac58"}
+1	11	10	1	edit	1796115900000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[4,["keys",{"value":["set","Opens at ten."]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	30	30	{"label":"school"}
+1	13	12	1	job	1796115960000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",3362],"output_tokens":["set",67],"calls":["set",15]},[]]},[]]},[]],[["keep",0,25]]]	37	40	{"process":"daily_summaries","steps":[{"name":"draw_facts","usage":[163,32,1,0,0],"seconds":0.0004,"reply":"{\\"user_name\\":\\"Sam\\",\\"preferences\\":[],\\"topics\\":[],\\"others\\":[{\\"subject\\":\\"home city\\",\\"text\\":\\"Sam lives in Tromsø.\\",\\"lines\\":[1]}]}","value":[{"kind":"user_name","subject":"User name","text":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00Z","sources":[8],"about":"Sam","until":null},{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","date":"2026-12-01","time":"2026-12-01T09:01:00Z","sources":[1],"about":"user","until":null}],"command_part":49}],"perception":"soulmem:job:daily_summaries:e4a66b5a041e"}
+1	14	13	1	turn	1796115960000000	0	[["keys",{"timers":["keys",{"nudge":["set",{"process":"nudge","due":"2026-12-02T09:06:00+00:00","data":{"tone":"kind"},"id":"401c841da2c4032a38d9"}]},[]],"process":["set","quiz"],"previous_process":["set","teach"],"state":["set",{"topic":"fractions","asked":1}],"invocation_count":["set",1],"turns":["set",6]},[]],[["keep",0,25],["add",29,31]]]	41	43	{"process":"quiz","steps":[],"perception":"bc454124bd02f8f85021"}
+1	15	14	1	subprocess	1796115960000000	0	[["keys",{"reflected":["keys",{"reflect":["set",6]},[]]},[]],[["keep",0,27]]]	44	44	{"process":"reflect","steps":[]}
+5	0	-1	1	saved	1796115960000000	1	[["set",{"memory":{"format":1,"soul_name":"Ada","memories":[],"blocks":{"blocks":[{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":"block_326ac7c940127a7d52bfa506"},{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":"block_5005fec75c4e346da9336b02"},{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":"block_64f204c36992d4b48ee8625b"},{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":"block_44749dd3d803d7d041f2b1b5"},{"label":"school","value":"Opens at ten.","limit":2000,"description":"","edits":"direct","shared":true,"supersede":"block","id":"school-news"}],"proposals":[{"id":"aa19ac58","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"approved","reason":""},{"id":"bb9e2e20","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"rejected","reason":"Unkind"},{"id":"daf9808b","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}],"template":null},"regional_order":[],"outbox":[],"usage":{"input_tokens":3362,"output_tokens":67,"calls":15,"cached_tokens":0,"cache_write_tokens":0}},"timers":{},"process":null,"previous_process":null,"state":null,"invocation_count":0,"data":{},"turns":0,"reflected":{},"declared":{},"pins":{"first":"3ff45b8cb9393d2e1d6d","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[13,2657895027,true]}}}],[["add",1,5]]]	1	0	{}
+3	6	5	1	turn	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",1,1,[{"id":"bb9e2e20","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",2274],"output_tokens":["set",28],"calls":["set",11]},[]]},[]],"invocation_count":["set",4],"data":["keys",{"lessons":["set",4]},[]],"turns":["set",4]},[]],[["keep",0,15],["add",16,21]]]	19	23	{"process":"teach","steps":[{"name":"internal_monologue","usage":[275,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[216,1,1,0,0],"seconds":0.0002,"calls":[{"id":"call_777255b8540fb09488f8","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Guessing\\"}"}}]},{"name":"use_tools","usage":[257,3,1,0,0],"seconds":0.0009,"reply":"Never mind."}],"perception":"a46650cfebddc9bd0d7f"}
 3	7	6	1	subprocess	1796115840000000	0	[["keys",{"reflected":["keys",{"reflect":["set",4]},[]]},[]],[["keep",0,20]]]	24	24	{"process":"reflect","steps":[]}
-3	8	7	1	reject	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["items",[[1,["keys",{"status":["set","rejected"],"reason":["set","Unkind"]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	25	25	{"label":"student","proposal":"218112b7"}
+3	8	7	1	reject	1796115840000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["items",[[1,["keys",{"status":["set","rejected"],"reason":["set","Unkind"]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	25	25	{"label":"student","proposal":"bb9e2e20"}
+3	9	8	0	turn	1796115900000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",2887],"output_tokens":["set",37],"calls":["set",13]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5]},[]],[["keep",0,20],["add",21,24]]]	26	28	{"process":"teach","steps":[{"name":"internal_monologue","usage":[336,4,1,0,0],"seconds":0.0002,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[277,5,1,0,0],"seconds":0.0002,"reply":"Taken back soon."}],"perception":"53c8c42810264f81e889"}
 3	10	8	1	rewind	1796115900000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",2274],"output_tokens":["set",28],"calls":["set",11]},[]]},[]],"invocation_count":["set",4],"data":["keys",{"lessons":["set",4]},[]],"turns":["set",4]},[]],[["keep",0,20]]]	29	29	{"kept":[]}
 3	11	10	1	edit	1796115900000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"blocks":["items",[[4,["keys",{"value":["set","Opens at ten."]},[]]]]]},[]]},[]]},[]],[["keep",0,20]]]	30	30	{"label":"school"}
-3	12	11	1	turn	1796115960000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",2,2,[{"id":"7e5bb210","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",3199],"output_tokens":["set",35],"calls":["set",14]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5],"pins":["keys",{"blocks":["keys",{"school":["items",[[0,["set",13]],[1,["set",2657895027]],[2,["set",true]]]]},[]]},[]]},[]],[["keep",0,20],["add",24,29]]]	31	35	{"process":"teach","steps":[{"name":"internal_monologue","usage":[334,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[275,1,1,0,0],"seconds":0.0004,"calls":[{"id":"call_d14a3fa69d1a488c99d0","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}]},{"name":"use_tools","usage":[316,2,1,0,0],"seconds":0.0002,"reply":"Yes."}],"perception":"881e72af2f863701f314"}
-3	13	12	1	job	1796115960000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",3362],"output_tokens":["set",67],"calls":["set",15]},[]]},[]]},[]],[["keep",0,25]]]	37	40	{"process":"daily_summaries","steps":[{"name":"draw_facts","usage":[163,32,1,0,0],"seconds":0.0007,"reply":"{\\"user_name\\":\\"Sam\\",\\"preferences\\":[],\\"topics\\":[],\\"others\\":[{\\"subject\\":\\"home city\\",\\"text\\":\\"Sam lives in Tromsø.\\",\\"lines\\":[1]}]}","value":[{"kind":"user_name","subject":"User name","text":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00Z","sources":[8],"about":"Sam","until":null},{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","date":"2026-12-01","time":"2026-12-01T09:01:00Z","sources":[1],"about":"user","until":null}],"command_part":49}],"perception":"soulmem:job:daily_summaries:0734d5339c5f"}
-3	9	8	0	turn	1796115900000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",2887],"output_tokens":["set",37],"calls":["set",13]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5]},[]],[["keep",0,20],["add",21,24]]]	26	28	{"process":"teach","steps":[{"name":"internal_monologue","usage":[336,4,1,0,0],"seconds":0.0004,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[277,5,1,0,0],"seconds":0.005,"reply":"Taken back soon."}],"perception":"7ff203636bdf340eec71"}
-3	14	13	1	fork	1796115960000000	1	[["set",{"memory":{"format":1,"soul_name":"Ada","memories":[],"blocks":{"blocks":[{"label":"persona","value":"I am Ada.","limit":2000,"description":"Who you are.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"human","value":"","limit":2000,"description":"What you know about the person you talk with.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"tasks","value":"[\\"Revise\\"]","limit":2000,"description":"Do all of these before you reply.","edits":"direct","shared":false,"supersede":"block","id":""},{"label":"student","value":"## skills\\nFractions","limit":2000,"description":"What Sam knows","edits":"approval","shared":false,"supersede":"block","id":""},{"label":"school","value":"Opens at ten.","limit":2000,"description":"","edits":"direct","shared":true,"supersede":"block","id":"school-news"}],"proposals":[{"id":"9564f970","label":"student","field":"skills","content":"Fractions","strategy":"append","reasoning":"","before":"","created":"2026-12-01T09:03:00+00:00","status":"approved","reason":""},{"id":"218112b7","label":"student","field":"skills","content":"Guessing","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:04:00+00:00","status":"rejected","reason":"Unkind"},{"id":"7e5bb210","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}],"template":null},"regional_order":[],"outbox":[],"usage":{"input_tokens":3362,"output_tokens":67,"calls":15,"cached_tokens":0,"cache_write_tokens":0}},"timers":{},"process":"teach","previous_process":null,"state":null,"invocation_count":5,"data":{"lessons":5},"turns":5,"reflected":{"reflect":4},"declared":{"persona":{"limit":2000,"description":"Who you are.","edits":"direct","supersede":"block","shared":false,"id":""},"human":{"limit":2000,"description":"What you know about the person you talk with.","edits":"direct","supersede":"block","shared":false,"id":""},"tasks":{"limit":2000,"description":"Do all of these before you reply.","edits":"direct","supersede":"block","shared":false,"id":""},"student":{"limit":2000,"description":"What Sam knows","edits":"approval","supersede":"block","shared":false,"id":""},"school":{"limit":2000,"description":"","edits":"direct","supersede":"block","shared":true,"id":"school-news"},"":"Ada"},"pins":{"first":"22631754812c7bd9b4ce","blocks":{"persona":[9,4183997688,false],"human":[0,0,false],"tasks":[10,206814757,false],"student":[0,0,false],"school":[13,2657895027,true]}}}],[["add",1,21],["add",24,29]]]	41	40	{}
-1	14	13	1	turn	1796115960000000	0	[["keys",{"timers":["keys",{"nudge":["set",{"process":"nudge","due":"2026-12-02T09:06:00+00:00","data":{"tone":"kind"},"id":"cde0afd79acc7dee8cf0"}]},[]],"process":["set","quiz"],"previous_process":["set","teach"],"state":["set",{"topic":"fractions","asked":1}],"invocation_count":["set",1],"turns":["set",6]},[]],[["keep",0,25],["add",29,31]]]	41	43	{"process":"quiz","steps":[],"perception":"05882a44a571046565de"}
+3	12	11	1	turn	1796115960000000	0	[["keys",{"memory":["keys",{"blocks":["keys",{"proposals":["splice",2,2,[{"id":"daf9808b","label":"student","field":"skills","content":"Algebra","strategy":"append","reasoning":"","before":"Fractions","created":"2026-12-01T09:06:00+00:00","status":"pending","reason":""}]]},[]],"usage":["keys",{"input_tokens":["set",3199],"output_tokens":["set",35],"calls":["set",14]},[]]},[]],"invocation_count":["set",5],"data":["keys",{"lessons":["set",5]},[]],"turns":["set",5],"pins":["keys",{"blocks":["keys",{"school":["items",[[0,["set",13]],[1,["set",2657895027]],[2,["set",true]]]]},[]]},[]]},[]],[["keep",0,20],["add",24,29]]]	31	35	{"process":"teach","steps":[{"name":"internal_monologue","usage":[334,4,1,0,0],"seconds":0.0002,"reply":"Let me think.","command_part":4},{"name":"use_tools","usage":[275,1,1,0,0],"seconds":0.0002,"calls":[{"id":"call_b4839bbd456427ceb6cb","type":"function","function":{"name":"edit_memory_block","arguments":"{\\"block\\": \\"student\\", \\"field\\": \\"skills\\", \\"content\\": \\"Algebra\\"}"}}]},{"name":"use_tools","usage":[316,2,1,0,0],"seconds":0.0002,"reply":"Yes."}],"perception":"945a9cf39b260475c85a"}
+3	13	12	1	job	1796115960000000	0	[["keys",{"memory":["keys",{"usage":["keys",{"input_tokens":["set",3362],"output_tokens":["set",67],"calls":["set",15]},[]]},[]]},[]],[["keep",0,25]]]	37	40	{"process":"daily_summaries","steps":[{"name":"draw_facts","usage":[163,32,1,0,0],"seconds":0.0004,"reply":"{\\"user_name\\":\\"Sam\\",\\"preferences\\":[],\\"topics\\":[],\\"others\\":[{\\"subject\\":\\"home city\\",\\"text\\":\\"Sam lives in Tromsø.\\",\\"lines\\":[1]}]}","value":[{"kind":"user_name","subject":"User name","text":"Sam","date":"2026-12-01","time":"2026-12-01T09:02:00Z","sources":[8],"about":"Sam","until":null},{"kind":"other","subject":"home city","text":"Sam lives in Tromsø.","date":"2026-12-01","time":"2026-12-01T09:01:00Z","sources":[1],"about":"user","until":null}],"command_part":49}],"perception":"soulmem:job:daily_summaries:e4a66b5a041e"}
+3	14	13	1	fork	1796115960000000	0	[null,[["keep",0,25]]]	41	40	{}
 \.
 
 
@@ -1127,11 +1147,11 @@ COPY soulmem.soulmem_format (format) FROM stdin;
 -- Data for Name: souls; Type: TABLE DATA; Schema: soulmem; Owner: -
 --
 
-COPY soulmem.souls (key, space, id, uid, blueprint, revision, records, events, perceptions, snapshot, conversation, active, wake) FROM stdin;
-2	job	14e3d55ed857bea6de9c2f527316e0e2	9a012578e89b84068774		-1	0	0	1	0		0	\N
-3	soul	twin	e3a1fada291313a0e231	Ada	14	28	40	8	20928	0c734c1707	1796115960000000	\N
-1	soul	sam	48b6fa539f5dd8656264	Ada	15	30	44	9	9934	0c734c1707	1796115960000000	1796202360000000
-4	saved	draft	4496b0d1696f5e6ae4f9		0	4	0	0	16536		0	\N
+COPY soulmem.souls (key, space, id, uid, blueprint, revision, records, events, perceptions, snapshot, conversation, active, wake, token_version) FROM stdin;
+2	job	14e3d55ed857bea6de9c2f527316e0e2	d0c82d194b97c405f2b1		-1	0	0	1	0		0	\N	0
+3	soul	twin	c5642190cb570bd3ee05	Ada	14	28	40	8	10333	639576d8b6	1796115960000000	\N	0
+1	soul	sam	e908889be85ea7bc0880	Ada	15	30	44	9	9934	639576d8b6	1796115960000000	1796202360000000	0
+5	saved	draft	13887234693ec715dec5		0	4	0	0	16536		0	\N	0
 \.
 
 
@@ -1178,10 +1198,6 @@ COPY soulmem.vectors (soul, embedder, id, vector) FROM stdin;
 1	7624235731249138728	37	{0.282166,0,0.959366}
 1	7624235731249138728	38	{0.179576,0.359153,0.915839}
 1	7624235731249138728	40	{0.173841,0.347682,0.921356}
-1	7624235731249138728	41	{0.273077,0.546155,0.791924}
-1	7624235731249138728	42	{0.440225,0.880451,0.17609}
-1	7624235731249138728	43	{0.215365,0.646096,0.732242}
-1	7624235731249138728	44	{0.285249,0.570498,0.770172}
 3	7624235731249138728	1	{0.212,0.635999,0.741999}
 3	7624235731249138728	2	{0.290007,0,0.957024}
 3	7624235731249138728	3	{0.225647,0.225647,0.947717}
@@ -1212,6 +1228,10 @@ COPY soulmem.vectors (soul, embedder, id, vector) FROM stdin;
 3	7624235731249138728	37	{0.282166,0,0.959366}
 3	7624235731249138728	38	{0.179576,0.359153,0.915839}
 3	7624235731249138728	40	{0.173841,0.347682,0.921356}
+1	7624235731249138728	41	{0.273077,0.546155,0.791924}
+1	7624235731249138728	42	{0.440225,0.880451,0.17609}
+1	7624235731249138728	43	{0.215365,0.646096,0.732242}
+1	7624235731249138728	44	{0.285249,0.570498,0.770172}
 \.
 
 
@@ -1227,7 +1247,7 @@ COPY soulmem.vocabulary (soul, term, occurrences, blocks) FROM stdin;
 -- Name: souls_key_seq; Type: SEQUENCE SET; Schema: soulmem; Owner: -
 --
 
-SELECT pg_catalog.setval('soulmem.souls_key_seq', 4, true);
+SELECT pg_catalog.setval('soulmem.souls_key_seq', 5, true);
 
 
 --
@@ -1308,6 +1328,14 @@ ALTER TABLE ONLY soulmem.failures
 
 ALTER TABLE ONLY soulmem.inbox
     ADD CONSTRAINT inbox_pkey PRIMARY KEY (soul, id);
+
+
+--
+-- Name: long_events long_events_pkey; Type: CONSTRAINT; Schema: soulmem; Owner: -
+--
+
+ALTER TABLE ONLY soulmem.long_events
+    ADD CONSTRAINT long_events_pkey PRIMARY KEY (soul, id);
 
 
 --
@@ -1487,5 +1515,5 @@ CREATE INDEX souls_by_wake ON soulmem.souls USING btree (blueprint, wake) WHERE 
 -- PostgreSQL database dump complete
 --
 
-\unrestrict gICNCsFwxBqWHXUMynGu4neTMHNYqpuLyP87gTIt1SoxAkCFymnRfdPc7FJno6a
+\unrestrict ccxge9NJFoa9hqANug98lbCyFYUNCpso9ZyQw613vzNOFByRew0CLqJQedSew10
 

@@ -308,3 +308,29 @@ async def test_without_the_extra_the_error_says_how_to_install_it(mirror, monkey
     with pytest.raises(UsageError, match=r"soulmem\[git\]"):
         async with Blueprint("Ada", blocks=ChatMemory()).open(git=mirror):
             pass
+
+
+@pytest.mark.parametrize("opened_with_git", [True, False])
+async def test_forgetting_rewrites_history_and_keeps_what_people_added(
+    location, mirror, opened_with_git
+):
+    ada, repository = blueprint(note_and_echo), mirror / "sam"
+    async with ada.open("sam", store=location, git=mirror) as soul:
+        for text in ("I like tea.", "My word is zqsecret."):
+            await soul.send(text)
+        (repository / "README.txt").write_text("Mine.")
+        git(repository, "add", ".")
+        git(repository, "commit", "-m", "Add my own file")
+        git(repository, "tag", "-a", "mine", "-m", "My tag")
+        git(repository, "gc", "--quiet")
+        await soul.send("I like jam.")
+    async with ada.open("sam", store=location, git=mirror if opened_with_git else None) as soul:
+        await soul.forget("zqsecret")
+    async with ada.open("sam", store=location, git=mirror) as soul:
+        await soul.send("And bread.")
+
+    objects = [shutil.which("git"), "-C", repository, "cat-file", "--batch-all-objects", "--batch"]
+    assert b"zqsecret" not in subprocess.run(objects, capture_output=True, check=True).stdout
+    assert "Add my own file" in log(repository) and repositories(mirror) == [repository]
+    assert git(repository, "show", "mine:human.md", "mine:README.txt") == "I like tea.\nMine."
+    assert (repository / "human.md").read_text() == "I like tea.\nI like jam.\nAnd bread.\n"

@@ -10,7 +10,7 @@ from typing import Literal
 from psycopg.errors import ProgramLimitExceeded
 from psycopg.sql import quote
 
-from soulmem.store.db.database import Row
+from soulmem.store.db.database import Piece, Row
 from soulmem.store.db.postgres.server import Connection
 
 
@@ -24,6 +24,7 @@ class Transaction:
         self._cursor = connection.cursor()
         self._ending = ["COMMIT"]
         self.lock = " FOR UPDATE" if write else ""
+        self.follow_ups: list[Piece] = []
 
     def run(self, sql: str, *params: object) -> list[Row]:
         self._cursor.execute(_numbered(sql) if params else sql, params or None)
