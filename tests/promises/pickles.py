@@ -50,6 +50,9 @@ def built():
         store.FailedTurn("Hi", "It failed.", specimen.START, (), "message", "p-1"),
         store.ModelCall(specimen.START, "sam", "Ada", "p-1", 3, 0, "quiz", "", "local", usage, 0.5),
         store.Cost(usage, 0.5),
+        store.ForgetReport((erased := store.Erased("line", "Likes tea", label="human"),), (), ()),
+        erased,
+        recall.Belief("block", "Likes tea", (), "Ada", specimen.START, "human"),
         entry := formats.LoreEntry("It sank in May.", ["wreck"]),
         formats.Lorebook([entry], recursive=True),
     ]

@@ -42,6 +42,7 @@ FOR_END_USERS = {
     "approve_proposal",
     "reject_proposal",
     "follow_events",
+    "why",
     "list_models",
     "get_model",
     "create_chat_completion",

@@ -102,4 +102,4 @@ async def test_the_agent_knows_a_fact_that_no_word_matches_and_the_prompts_start
     ]
     [profile] = [record for record in after if "allergic to peanuts" in record.text]
     assert after.index(profile) >= len(after) - 3
-    assert after[: len(before) - 2] == before[:-2]
+    assert after[1 : len(before) - 2] == before[1:-2]  # The first record has the time.

@@ -24,8 +24,7 @@ _BAD_SUMMARY = (InvalidOutputError, RefusalError, TruncatedError)
 _MOST_OVERFLOWS = 5
 _LEAST_TOKENS = 64
 _LEAST_RECALL = 400
-_MOST_SUMMARIES = 3
-_READ_FOR_A_SUMMARY = 16_000
+_MOST_TO_SUMMARIZE = 48_000  # Tokens before one reply. That is three summaries on a large model.
 
 
 class ContextBudget:
@@ -55,11 +54,11 @@ class ContextBudget:
 
     def without_backlog(self, memory: WorkingMemory, window: int | None) -> WorkingMemory:
         """Drop the old records if a reply would wait for many summaries, as after a long import."""
-        batch = min(_READ_FOR_A_SUMMARY, window // 3) if window else _READ_FOR_A_SUMMARY
-        batch = max(batch, self._max_tokens)
+        most = min(_MOST_TO_SUMMARIZE, 2 * window) if window else _MOST_TO_SUMMARIZE
+        most = max(most, 3 * self._max_tokens)
         # `compact` reads only so much of one record, so a large paste is no backlog.
         sizes = (min(size_of([r]), self._max_tokens) for r in memory if is_talk(r))
-        if any(total > _MOST_SUMMARIES * batch for total in accumulate(sizes)):
+        if any(total > most for total in accumulate(sizes)):
             return _trimmed(memory, self._max_tokens)
         return memory
 

@@ -215,6 +215,6 @@ async def test_edit_is_refused_if_the_conversation_has_moved(location):
             with pytest.raises(ConflictError):
                 await soul.edit("m", "Oslo", if_revision=outdated)
         assert texts(soul) == ["Osol", "re: Osol"]
-        assert [failure.heard for failure in await soul.failures()] == ["Oslo"] * 2
+        assert await soul.failures() == []  # A refusal is no failed turn, to be sent again.
         await soul.regenerate()
         assert (await soul.edit("m", "Oslo")).text == "re: Oslo"

@@ -87,8 +87,9 @@ async def test_reply_waits_as_a_last_resort_for_a_subprocess_that_always_clashes
     async with reflecting(wait, process).open() as soul:
         while sent <= REPLY_WAITS_AFTER + 1:
             assert value(soul, "human") == ""
-            await soul.send(str(sent := sent + 1))
-        assert [r.kind for r in await soul.history(limit=2)] == ["subprocess", "turn"]
+            reply = await soul.send(str(sent := sent + 1))
+        newest = await soul.history(before=reply.revision + 1, limit=2)
+        assert [revision.kind for revision in newest] == ["subprocess", "turn"]
 
 
 async def test_stuck_subprocess_holds_one_reply_for_half_its_timeout_at_most():
