@@ -30,6 +30,7 @@ from soulmem.store import open_store
 WORDS = 20
 SECONDS_A_WORD = 0.02
 ROUNDS = 3
+TARGET = 0.5
 
 
 def answer(heard):
@@ -185,8 +186,9 @@ async def main(conversations, turns, location):
     report("soulmem serve", ours)
     report("Bare FastAPI, storing nothing", peers)
     ratio = statistics.median(a / b for (a, _), (b, _) in zip(ours, peers, strict=True))
-    print(f"\nsoulmem has {ratio:.2f} of the peer's rate.")
+    print(f"\nsoulmem has {ratio:.2f} of the peer's rate. The target is {TARGET}.")
     print(f"All {len(everyone) * (turns + 1):,} turns arrived and were stored, whole and in order.")
+    return ratio >= TARGET
 
 
 if __name__ == "__main__":
@@ -201,4 +203,5 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as folder:
             store = args.store or str(Path(folder, "souls.db"))
-            asyncio.run(main(args.conversations, args.turns, store))
+            met = asyncio.run(main(args.conversations, args.turns, store))
+        sys.exit(0 if met else "The target was missed.")

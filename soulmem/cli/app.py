@@ -23,8 +23,11 @@ from soulmem.cli.commands.serve import serve
 from soulmem.cli.commands.usage import usage
 from soulmem.cli.commands.why import why
 from soulmem.cli.commands.worker import worker
+from soulmem.cli.long_running import loop_options
 from soulmem.cli.output import terminal
 from soulmem.core.errors import SoulmemError
+
+_BUSY = (serve, worker)
 
 app = typer.Typer(
     add_completion=False,
@@ -63,7 +66,7 @@ def _register(command: Callable[..., Any]) -> None:
         call = functools.partial(command, **arguments)
         try:
             if inspect.iscoroutinefunction(command):
-                anyio.run(call)
+                anyio.run(call, backend_options=loop_options() if command in _BUSY else None)
             else:
                 call()
         except (SoulmemError, ExceptionGroup) as raised:

@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 import anyio
 
 from soulmem.core.errors import UsageError
-from soulmem.store.db.engine import in_thread
+from soulmem.store.background import in_thread
 from soulmem.store.db.postgres import Postgres, notices
 from soulmem.store.db.postgres.pool import Pool
 from soulmem.store.db.values import encode, from_micros, to_micros

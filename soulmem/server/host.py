@@ -15,6 +15,7 @@ from soulmem.server.errors import ApiError, no_such_soul
 from soulmem.soul import Blueprint, Soul
 from soulmem.store import GitMirror, SoulInfo, Store
 from soulmem.store.background import logger
+from soulmem.store.store import describe_before_writing
 
 T = TypeVar("T")
 
@@ -67,9 +68,10 @@ class Host:
         self._waking: set[str] = set()
         self._retry_at: dict[str, float] = {}
 
-    async def find(self, soul_id: str) -> SoulInfo | None:
+    async def find(self, soul_id: str, *, to_write: bool = False) -> SoulInfo | None:
         """Return a stored soul, or None if there is none or it belongs to another blueprint."""
-        info = await self.store.describe_soul(soul_id)
+        describe = describe_before_writing if to_write else Store.describe_soul
+        info = await describe(self.store, soul_id)
         return info if info and info.blueprint in ("", self.blueprint.stored_as) else None
 
     async def get(self, soul_id: str) -> SoulInfo:
@@ -82,7 +84,7 @@ class Host:
     async def soul(self, soul_id: str, *, create: bool = False) -> AsyncIterator[Soul]:
         """Open a soul, or reuse it if it is open. It stays open at least until the block ends."""
         async with self._lock(soul_id):
-            if await self.find(soul_id) is None:
+            if await self.find(soul_id, to_write=create) is None:
                 await self._close_now(soul_id)  # Another process may have deleted it.
                 if not create:
                     raise no_such_soul(soul_id)

@@ -18,11 +18,14 @@ from soulmem.server.errors import ApiError, to_api_error
 from soulmem.server.sse import HEARTBEAT_SECONDS
 from soulmem.soul import Action, Perception, ReplyStream, Soul, StartOver, TurnReply
 from soulmem.soul.errors import RefusedError, describe
+from soulmem.soul.stream import push
 from soulmem.store.background import logger
 from soulmem.store.zones import zone_name
 
 Item = str | Action | StartOver | ToolProgress | TurnReply | Exception
 """An item of a `ReplyStream`. The last item of a turn is its reply or its error."""
+
+_GATHER_SECONDS = 0.08  # Words that follow each other faster than this share a write.
 
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
     RateLimitError: (429, "rate_limit_exceeded"),
@@ -93,7 +96,7 @@ class RunningTurn:
         self._operation = sending(start) if isinstance(start, Perception) else start
         self._streamed, self._tools, self._zone = streamed, tools, zone_name(zone)
         self._items: list[Item] = []
-        self._arrived = asyncio.Event()
+        self._arrived, self._ended = asyncio.Event(), asyncio.Event()
         caller.start(self._run())
 
     async def reply(self) -> TurnReply:
@@ -117,14 +120,13 @@ class RunningTurn:
         async def follow(batch: list[Item]) -> AsyncIterator[list[Item]]:
             yield batch
             while not (batch and isinstance(batch[-1], TurnReply | Exception)):
+                await _wait(self._ended, _GATHER_SECONDS)
                 yield (batch := await self._next_batch())
 
         return follow(first)
 
     async def _next_batch(self) -> list[Item]:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(HEARTBEAT_SECONDS):
-                await self._arrived.wait()
+        await _wait(self._arrived, HEARTBEAT_SECONDS)
         self._arrived.clear()
         items, self._items = self._items, []
         return items
@@ -132,6 +134,8 @@ class RunningTurn:
     def _put(self, item: Item) -> None:
         self._items.append(item)
         self._arrived.set()
+        if isinstance(item, TurnReply | Exception):
+            self._ended.set()
 
     async def _run(self) -> None:
         create = self._caller.is_developer and self._operation.adds
@@ -153,10 +157,7 @@ class RunningTurn:
         if not self._streamed or self._operation.stream is None:
             reply: TurnReply = await self._operation.run(soul)
             return reply
-        async with self._operation.stream(soul) as stream:
-            async for item in stream.items(tools=True) if self._tools else stream.items():
-                self._put(item)
-            return await stream.result()
+        return await push(self._operation.stream(soul), self._put, tools=self._tools)
 
     def _to_api_error(self, error: Exception) -> ApiError:
         if isinstance(error, RefusedError):
@@ -172,3 +173,10 @@ class RunningTurn:
         message = describe(error) if self._caller.is_developer else f"{name} could not reply."
         # The model call was already retried, so tell OpenAI's clients not to repeat the turn.
         return ApiError(status, code, message, headers={"X-Should-Retry": "false"})
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    if not event.is_set():
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await event.wait()

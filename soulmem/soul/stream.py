@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Literal, Self, overload
 
 import anyio
+from anyio.lowlevel import checkpoint
 
 from soulmem.core.errors import UsageError
 from soulmem.core.step.ask import ToolProgress
@@ -14,6 +15,8 @@ from soulmem.store.db.engine import Signal
 
 Item = str | Action | StartOver | ToolProgress
 _Queued = tuple[Piece, anyio.Event] | Action | StartOver | ToolProgress
+
+_PIECES_AT_ONCE = 64
 
 
 class _StreamListener(Listener):
@@ -58,6 +61,31 @@ class _StreamListener(Listener):
     def _offer(self, item: _Queued) -> None:
         self._items.append(item)
         self.offered.set()
+
+
+class _PushingListener(Listener):
+    """Hands each item over at once, to a reader that takes them all."""
+
+    def __init__(self, put: Callable[[Item], object], tools: bool) -> None:
+        super().__init__()
+        self._put, self._tools = put, tools
+
+    async def say(self, piece: Piece) -> None:
+        self.delivered.append(piece)
+        self._put(piece.text)
+        if not len(self.delivered) % _PIECES_AT_ONCE:  # A model that never waits must not hog.
+            await checkpoint()
+
+    def emit(self, action: Action) -> None:
+        self._put(action)
+
+    def report(self, progress: ToolProgress) -> None:
+        if self._tools:
+            self._put(progress)
+
+    def start_over(self) -> None:
+        super().start_over()
+        self._put(StartOver())
 
 
 class ReplyStream:
@@ -144,6 +172,11 @@ class ReplyStream:
                 )
             await self._listener.offered.wait()
         return item
+
+
+async def push(stream: ReplyStream, put: Callable[[Item], object], *, tools: bool) -> TurnReply:
+    """Run a stream's turn in this task, and call `put` with each item. This costs the least."""
+    return await stream._submit(_PushingListener(put, tools))
 
 
 class _Items:

@@ -1,11 +1,18 @@
-"""Background tasks that run for as long as a store or a soul is open."""
+"""Background tasks that run for as long as a store or a soul is open, and threads."""
 
 import asyncio
 import contextvars
 import logging
+import threading
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import anyio
+import anyio.to_thread
+
+from soulmem.core.errors import StoreError
+
+T = TypeVar("T")
 
 logger = logging.getLogger("soulmem")
 
@@ -87,3 +94,25 @@ class Background:
 def on_asyncio() -> bool:
     """Return True under asyncio, and False under trio."""
     return anyio.get_cancelled_exc_class() is asyncio.CancelledError
+
+
+async def in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter | None = None) -> T:
+    """Run blocking work in a thread. After a cancellation, it has ended or will never start."""
+    running = threading.Lock()
+
+    def run() -> T:
+        if not running.acquire(blocking=False):
+            raise StoreError("The call was cancelled.")
+        try:
+            return work()
+        finally:
+            running.release()
+
+    try:
+        return await anyio.to_thread.run_sync(run, limiter=limiter)
+    except anyio.get_cancelled_exc_class():
+        # anyio waits for the thread when a scope is cancelled, but not on asyncio's task.cancel().
+        with anyio.CancelScope(shield=True):
+            while not running.acquire(blocking=False):
+                await anyio.sleep(0.002)
+        raise

@@ -9,9 +9,9 @@ from functools import partial
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
 from soulmem.store import souls
-from soulmem.store.background import logger
+from soulmem.store.background import in_thread, logger
 from soulmem.store.db.database import Tx
-from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.engine import Engine
 from soulmem.store.db.schema import PAST_TABLES, SOUL_TABLES
 from soulmem.store.definitions import DefinitionTx
 from soulmem.store.ledger.calls import disown

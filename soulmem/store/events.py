@@ -120,6 +120,8 @@ def append(
     ]
     redactions = {id: e.redaction for id, e in numbered if isinstance(e, RedactedEntry)}
     insert(tx, soul, events, redactions)
+    if revision is None:  # A commit stores the count along with its own columns.
+        soul.update(tx, events=soul.events)
     return events
 
 
@@ -129,7 +131,10 @@ def insert(
     events: Sequence[Event],
     redactions: Mapping[int, Redaction] | None = None,
 ) -> None:
-    """Store and index events whose ids follow the soul's last. `redactions` are by event id."""
+    """Store and index events whose ids follow the soul's last. `redactions` are by event id.
+
+    The caller must store the row's new count of `events`.
+    """
     if not events:
         return
     rows, redactions = [], redactions or {}
@@ -144,7 +149,7 @@ def insert(
     sql = f"INSERT INTO events (soul, live, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     tx.run_many(sql, rows)
     _index(tx, soul, events, redactions)
-    soul.update(tx, events=events[-1].id)
+    soul.events = events[-1].id
 
 
 def index_again(tx: Tx, soul: SoulRow) -> None:

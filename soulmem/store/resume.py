@@ -1,8 +1,9 @@
 """Finishes, when a store is opened, the long work that a migration or a crash has left."""
 
 from soulmem.store import deletion, events, souls
+from soulmem.store.background import in_thread
 from soulmem.store.db.database import Database
-from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.engine import Engine
 from soulmem.store.search import long_events
 from soulmem.store.transfer.copy import remove_abandoned
 

@@ -15,9 +15,10 @@ from soulmem.core.memory import Memory
 from soulmem.core.support.checks import check_choice
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.store import blocks, deletion, history, souls
+from soulmem.store.background import in_thread
 from soulmem.store.clock import Clock, SystemClock
 from soulmem.store.db.database import Database, Tx
-from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.engine import Engine
 from soulmem.store.db.sqlite import SQLite
 from soulmem.store.history import BlockChange, Changes, Revision
 from soulmem.store.ids import no_such_soul
@@ -232,6 +233,12 @@ async def open_store(
 def engine_of(store: Store) -> Engine:
     """Return a store's engine. Outside the store, only the SQL of the workers needs it."""
     return store._engine
+
+
+async def describe_before_writing(store: Store, soul_id: str) -> SoulInfo | None:
+    """Like `Store.describe_soul`, and cheaper under load, but it may wait for other writers."""
+    row = await store._engine.read_with_writers(lambda tx: souls.find(tx, soul_id))
+    return souls.describe(row) if row else None
 
 
 def as_open(

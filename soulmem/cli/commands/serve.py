@@ -7,6 +7,7 @@ from typer import Option
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.characters import add_lore, find_character
+from soulmem.cli.long_running import collect_garbage_less_often
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note, show
 from soulmem.cli.zones import in_zone
@@ -97,6 +98,7 @@ async def serve(
         await prepare_model(loaded, target, model)
 
     def announce(url: str) -> None:
+        collect_garbage_less_often()
         show(f"{loaded.name} is at {url}")
         note(f"The API is described at {url}/docs. OpenAI clients use {url}/v1. Ctrl-C stops.")
 

@@ -9,6 +9,7 @@ from typer import Option
 from soulmem.cli import options
 from soulmem.cli.blueprints import choose_model, load_for_turns, prepare_model
 from soulmem.cli.characters import add_lore, find_character
+from soulmem.cli.long_running import collect_garbage_less_often
 from soulmem.cli.mcp import with_mcp_tools
 from soulmem.cli.output.terminal import note
 from soulmem.cli.zones import in_zone
@@ -59,6 +60,7 @@ async def worker(
             grace=grace,
         ) as name,
     ):
+        collect_garbage_less_often()
         await _wait_for_signal(f"Worker {name} is ready for {loaded.name}'s turns.")
         note(f"Stopping within {grace:g} s. Another signal ends it at once, which loses nothing.")
 

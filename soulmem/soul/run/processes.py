@@ -115,6 +115,7 @@ class _Run:
         # An integrator is never interrupted, because only it can say how a message is remembered.
         is_message = self._perception.kind in ("message", "heard")
         if not is_message or await self._integrate():
+            self._turn._is_interruptible = True
             with self._io.interruption.scope() as scope:
                 await self._run_processes(only)
             self._interrupted = scope.cancelled_caught

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Generic, NoReturn, overload
@@ -115,6 +115,8 @@ class Turn(ToolContext[D], Generic[S, D]):
         self._zone, self._earlier = mind.zone or config.zone, mind.memory.memories
         self.perceptions = (perception,)
         self._message_numbers = itertools.count()
+        self._is_interruptible = False
+        """Whether an interruption would cancel the running function, which saves a scope."""
         self._thread = threading.get_ident()
 
     @property
@@ -274,8 +276,10 @@ class Turn(ToolContext[D], Generic[S, D]):
     async def _deliver(self, text: str, message: int | None) -> None:
         # An integrator runs to its end even if the turn is interrupted, but it is not heard.
         if self._listener is not None:
-            with self._io.interruption.scope():
-                await checkpoint_if_cancelled()
+            interruption = self._io.interruption
+            with nullcontext() if self._is_interruptible else interruption.scope():
+                if interruption.requested:
+                    await checkpoint_if_cancelled()
                 await self._listener.say(Piece(text, message))
 
 

@@ -159,12 +159,20 @@ class Embedded:
 
     async def _poll_timers(self) -> None:
         """Look for timers that another process has set, because it may have closed since."""
-        while True:
-            await anyio.sleep(_TIMER_POLL_SECONDS)
-            with suppress(SoulmemError):  # The next call that uses the soul will report it.
-                due = await self._soul.if_exists(lambda tx: tx.next_timer)
-                if due is not None and due <= self._clock.now():
-                    await self._on_timer_due()
+        with self._soul.watch() as changed:
+            changed.set()
+            while True:
+                seen = self._soul.head.revision
+                await anyio.sleep(_TIMER_POLL_SECONDS)
+                if self._soul.head.revision != seen:  # It has just been loaded, with its timers.
+                    self._set_alarm()
+                    continue
+                await changed.wait()
+                with suppress(SoulmemError):  # The next call that uses the soul will report it.
+                    if (due := await self._soul.if_exists(lambda tx: tx.next_timer)) is not None:
+                        changed.set()
+                        if due <= self._clock.now():
+                            await self._on_timer_due()
 
     async def _on_timer_due(self) -> None:
         self._subprocess.cancel()

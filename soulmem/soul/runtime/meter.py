@@ -81,10 +81,10 @@ class TurnMeter:
         ended = {each for each in sent if each.call.ended}
 
         def run(tx: SoulTx) -> tuple[T, int | None]:
-            before = tx.head
+            before, has_forgotten = tx.head, tx.history.forgot_since(self._revision)
             result = work(tx)
             revision = _revision_of_run(tx, before.revision)
-            if sent and revision is not None and not tx.history.forgot_since(self._revision):
+            if sent and revision is not None and not has_forgotten:
                 messages = [each.call.as_sent(each.request).messages for each in sent]
                 tx.add_requests(revision, messages, before)
             tx.add_calls(self._uid, self._rows(sent, revision))

@@ -28,7 +28,6 @@ from soulmem.soul.runtime.claim import Claim
 from soulmem.soul.runtime.commit import COMMANDS, ForgotMeanwhileError, commit_draft
 from soulmem.soul.runtime.meter import TurnMeter
 from soulmem.soul.runtime.plan import needs_plan, plan
-from soulmem.store.db.engine import POLL_SECONDS
 from soulmem.store.inbox import Entry
 from soulmem.store.redone_log import RedoneLog
 from soulmem.store.soul_store import SoulStore
@@ -37,6 +36,8 @@ from soulmem.store.soul_tx import SoulTx
 T = TypeVar("T")
 
 MAX_ATTEMPTS = 3
+
+_FIRST_LOOK_SECONDS = 1
 
 # The task id and soul uid of each running turn. Only that task is certain to deadlock if it waits
 # for the soul: another one, even one that the turn started, can wait for the turn to end.
@@ -139,21 +140,22 @@ def following(
     """
 
     async def follow() -> None:
-        await anyio.sleep(POLL_SECONDS)  # A quick turn is over by then, and costs no extra read.
-        with soul.watch() as changed:
-            while True:
-                try:
-                    on_change(await soul.read(read))
-                except SoulmemError:
-                    on_error()
-                    return  # The commit will meet the same error, and report it.
-                await changed.wait()
+        # Most turns see no change. This first look is for one that came just before the watch.
+        await changed.wait(_FIRST_LOOK_SECONDS)
+        while True:
+            try:
+                on_change(await soul.read(read))
+            except SoulmemError:
+                on_error()
+                return  # The commit will meet the same error, and report it.
+            await changed.wait()
 
-    task = soul.background.start(follow)
-    try:
-        yield
-    finally:
-        task.scope.cancel()
+    with soul.watch() as changed:
+        task = soul.background.start(follow)
+        try:
+            yield
+        finally:
+            task.scope.cancel()
 
 
 async def run_draft(

@@ -1,19 +1,19 @@
 """Runs the store's blocking logic off the event loop, and tells waiters when a soul changed."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import anyio
-import anyio.to_thread
 
 from soulmem.core.errors import StoreError
 from soulmem.core.frozen import new_id
-from soulmem.store.background import Background, logger
+from soulmem.store.background import Background, in_thread, logger
 from soulmem.store.clock import Clock
 from soulmem.store.db.database import Database, Piece, Tx
+from soulmem.store.db.group_commit import GroupCommit
+from soulmem.store.db.sqlite import SQLite
 
 T = TypeVar("T")
 
@@ -75,12 +75,18 @@ class Engine:
         self.after_write: Callable[[str], object] = lambda soul_id: None
         self._readers = anyio.CapacityLimiter(database.readers)
         self._writers = anyio.CapacityLimiter(database.writers)
+        # Postgres lets writers run side by side, and groups their commits itself.
+        self._group = GroupCommit(database) if isinstance(database, SQLite) else None
         self._signals: dict[str, set[Signal]] = {}
         self._polling = False
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Run `work` on one consistent view of the store."""
         return await self.transact(work, write=False)
+
+    async def read_with_writers(self, work: Callable[[Tx], T]) -> T:
+        """Run a short read. If writes are running in a group, it shares their trip to a thread."""
+        return await self.transact(work, write=self._group is not None and self._group.is_busy)
 
     async def write(self, work: Callable[[Tx], T], *, about: str | None = None) -> T:
         """Run `work` in a writing transaction."""
@@ -92,16 +98,21 @@ class Engine:
         """Run `work` in one transaction, then wake the watchers of the soul that it is `about`."""
         follow_ups: list[Piece] = []
 
-        def run() -> T:
-            if self.closed:
-                raise StoreError("The store is closed. Use it inside its `async with` block.")
+        def run(tx: Tx) -> T:
+            tx.follow_ups = follow_ups
+            return work(tx)
+
+        def run_alone() -> T:
+            self._check_open()
             with self.database.transaction(write=write, about=about) as tx:
-                result = work(tx)
-            follow_ups.extend(tx.follow_ups)
-            return result
+                return run(tx)
 
         try:
-            result = await in_thread(run, self._writers if write else self._readers)
+            if write and self._group is not None:
+                self._check_open()
+                result = await self._group.run(run)
+            else:
+                result = await in_thread(run_alone, self._writers if write else self._readers)
         finally:
             if about:
                 self._wake({about})
@@ -148,7 +159,13 @@ class Engine:
         self.closed = True
         self._wake(None)
         with anyio.CancelScope(shield=True):
+            if self._group is not None:
+                await self._group.wait_until_idle()
             await in_thread(self.database.close)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise StoreError("The store is closed. Use it inside its `async with` block.")
 
     async def _poll(self) -> None:
         try:
@@ -163,25 +180,3 @@ class Engine:
         for soul_id in self._signals if soul_ids is None else soul_ids:
             for signal in self._signals.get(soul_id, ()):
                 signal.set()
-
-
-async def in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter | None = None) -> T:
-    """Run blocking work in a thread. After a cancellation, it has ended or will never start."""
-    running = threading.Lock()
-
-    def run() -> T:
-        if not running.acquire(blocking=False):
-            raise StoreError("The call was cancelled.")
-        try:
-            return work()
-        finally:
-            running.release()
-
-    try:
-        return await anyio.to_thread.run_sync(run, limiter=limiter)
-    except anyio.get_cancelled_exc_class():
-        # anyio waits for the thread when a scope is cancelled, but not on asyncio's task.cancel().
-        with anyio.CancelScope(shield=True):
-            while not running.acquire(blocking=False):
-                await anyio.sleep(0.002)
-        raise

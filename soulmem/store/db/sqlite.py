@@ -49,7 +49,7 @@ class SQLite:
         self._presence = FilePresence(path)
         self._writing = threading.Lock()
         self._idle: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
-        with self._errors(), ExitStack() as on_failure:
+        with self.errors(), ExitStack() as on_failure:
             found = self._inspect(path) if path else 0
             self._writer = on_failure.enter_context(closing(self._connect()))
             self._file = SharedFile.at(path) if path else None
@@ -63,7 +63,7 @@ class SQLite:
 
     @contextmanager
     def transaction(self, *, write: bool, about: str | None = None) -> Iterator[Tx]:
-        with self._errors(), self._connection(write) as connection:
+        with self.errors(), self._connection(write) as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 yield _Tx(connection)
@@ -71,15 +71,19 @@ class SQLite:
             finally:
                 connection.rollback()
 
+    def is_writing(self) -> bool:
+        """Return True while a writing transaction is open."""
+        return self._writer.in_transaction
+
     def presence(self) -> str:
-        with self._errors():
+        with self.errors():
             return self._presence.name()
 
     def is_present(self, tx: Statements, name: str) -> bool:
         return self._presence.is_present(name)
 
     def changed_elsewhere(self) -> set[str] | None:
-        with self._errors(), self._writing:
+        with self.errors(), self._writing:
             seen, self._seen = self._seen, self._data_version()
         return set() if seen == self._seen else None
 
@@ -176,7 +180,8 @@ class SQLite:
         return int(self._writer.execute("PRAGMA data_version").fetchone()[0])
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def errors(self) -> Iterator[None]:
+        """Raise the errors of SQLite and of the file system as `StoreError`."""
         try:
             yield
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:

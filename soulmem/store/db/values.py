@@ -7,12 +7,13 @@ from typing import Any
 from soulmem.core.errors import StoreError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 _MICROSECOND = timedelta(microseconds=1)
 
 
 def encode(data: object) -> str:
     """Return data as compact JSON text."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return _ENCODER.encode(data)
 
 
 def decode(text: str) -> Any:

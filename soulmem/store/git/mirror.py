@@ -16,9 +16,8 @@ import anyio
 
 from soulmem.core.errors import StoreError, UsageError, missing_extra
 from soulmem.store import events, history, souls
-from soulmem.store.background import logger
+from soulmem.store.background import in_thread, logger
 from soulmem.store.db.database import Tx
-from soulmem.store.db.engine import in_thread
 from soulmem.store.db.values import to_micros
 from soulmem.store.history import BlockChange
 from soulmem.store.ids import check_id

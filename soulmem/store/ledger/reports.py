@@ -9,8 +9,9 @@ from soulmem.core.frozen import clean_text, utc
 from soulmem.core.model import Usage
 from soulmem.core.support.checks import check_choice, check_count
 from soulmem.store import souls
+from soulmem.store.background import in_thread
 from soulmem.store.db.database import Row, Tx
-from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.engine import Engine
 from soulmem.store.db.values import from_micros, to_micros
 from soulmem.store.ledger import calls
 from soulmem.store.ledger.calls import COUNTS, SOURCE, ModelCall

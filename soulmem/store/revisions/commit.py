@@ -90,7 +90,8 @@ def commit(
         *(first_event, soul.events, encode(detail)),
     )
     wake = min((to_micros(timer.due) for timer in mind.timers), default=None)
-    soul.update(tx, revision=number, snapshot=until_next, wake=wake)
+    counts = {"records": soul.records, "events": soul.events}
+    soul.update(tx, revision=number, snapshot=until_next, wake=wake, **counts)
     if source is not None:
         mark_lineage(tx, soul)
     return Version(soul.uid, number, mind, document, numbers)
@@ -158,7 +159,7 @@ def _store_records(
         numbers.append(number)
     if rows:
         tx.run_many("INSERT INTO records (soul, number, body) VALUES (?, ?, ?)", rows)
-        soul.update(tx, records=soul.records + len(rows))
+        soul.records += len(rows)  # `commit` stores it.
     return kept + tuple(numbers)
 
 

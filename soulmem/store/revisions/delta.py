@@ -9,8 +9,6 @@ A list's delta is a series of ranges, each `["keep", start, stop]` of the old li
 from collections.abc import Sequence
 from typing import Any
 
-from soulmem.store.db.values import encode
-
 Delta = list[Any]
 
 
@@ -93,7 +91,9 @@ def common_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
 
 
 def _same(old: Any, new: Any) -> bool:
-    return old == new and (isinstance(old, str) or encode(old) == encode(new))  # 1 == True.
+    if old is new or old != new:
+        return old is new
+    return isinstance(old, str) or repr(old) == repr(new)  # 1 == True, and keys have an order.
 
 
 def _common(old: Sequence[Any], new: Sequence[Any]) -> int:

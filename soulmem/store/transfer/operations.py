@@ -8,8 +8,9 @@ from typing import Any
 
 from soulmem.core.core_memory import CoreMemory
 from soulmem.store import blocks, souls
+from soulmem.store.background import in_thread
 from soulmem.store.db.database import Tx
-from soulmem.store.db.engine import Engine, in_thread
+from soulmem.store.db.engine import Engine
 from soulmem.store.db.interpreter import sharing_the_interpreter
 from soulmem.store.db.sqlite import SQLite
 from soulmem.store.revisions import load
