@@ -3,13 +3,19 @@
 Starts a durable Postgres and real `soulmem worker` processes on this machine, which must be Linux.
 The model takes 200 ms. Each soul keeps its last 60 messages of 200 characters in working memory.
 The peer is the same soul run embedded on the same database. Exits with 1 on a missed target.
+
+    python benchmarks/workers.py [--beside CHECKOUT]
+
+With --beside, it only compares a turn's CPU with that of another checkout, such as a release's.
 """
 
+import argparse
 import asyncio
 import itertools
 import os
 import random
 import string
+import subprocess
 import sys
 import tempfile
 import time
@@ -29,6 +35,7 @@ from tests.support.workers import WorkerProcess
 MODEL_SECONDS, KEPT = 0.2, 60
 TALKERS, SAMPLES = 5, 20
 CROWD, CROWD_TURNS = 100, 10
+MOST_CPU, ROUNDS = 0.6, 3
 MOST_ADDED_MS, MOST_TAKEOVER_SECONDS = 150, 30
 
 # Made-up words, as often as Zipf's law says, so that the search index has real work to do.
@@ -196,5 +203,42 @@ async def main():
     return slowest <= MOST_ADDED_MS and max(killed, paused) <= MOST_TAKEOVER_SECONDS
 
 
+# It runs in either checkout, with that checkout's soulmem and its own copy of this file.
+CPU_OF_A_TURN = """
+from benchmarks.workers import *
+
+async def measure():
+    with PostgresServer() as server, tempfile.TemporaryDirectory() as logs:
+        async with open_store(url := server.url()) as store:
+            with WorkerProcess("benchmarks.workers:ada", url, f"{logs}/log") as worker:
+                await worker.ready()
+                _, cost = await crowd(store, server, [worker])
+    print(*(value for name, value in cost.items() if "CPU" in name))
+
+asyncio.run(measure())
+"""
+
+
+def beside(other):
+    def cpu_in(checkout):
+        env = os.environ | {"PYTHONPATH": str(checkout)}
+        printed = subprocess.check_output(
+            [sys.executable, "-c", CPU_OF_A_TURN], cwd=checkout, env=env
+        )
+        return list(map(float, printed.split()))
+
+    here = Path(__file__).resolve().parents[1]
+    rounds = [(cpu_in(here), cpu_in(other.resolve())) for _ in range(ROUNDS)]
+    print("| CPU for a turn, ms | Worker | Client | Postgres |\n|---|--:|--:|--:|")
+    for name, runs in zip(("This checkout", "The other"), zip(*rounds, strict=True), strict=True):
+        print(f"| {name} | {' | '.join(f'{median(ms):.1f}' for ms in zip(*runs, strict=True))} |")
+    ratio = median(sum(ours) / sum(theirs) for ours, theirs in rounds)
+    print(f"\nThe ratio of the sums is {ratio:.2f}, and its target {MOST_CPU}.")
+    return ratio <= MOST_CPU
+
+
 if __name__ == "__main__":
-    sys.exit(0 if asyncio.run(main()) else "A target was missed.")
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT")
+    other = parser.parse_args().beside
+    sys.exit(0 if (beside(other) if other else asyncio.run(main())) else "A target was missed.")

@@ -6,6 +6,7 @@ perception and the request to run it commit together. A workflow holds only a so
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from hashlib import blake2b
 from typing import Any, Protocol, TypeVar
 
@@ -83,7 +84,7 @@ class Fleet:
 
     async def notify(self, messages: Iterable[tuple[str, str, str]]) -> None:
         """Send notifications, each given as a process's name, a topic and a text."""
-        await self._engine.write(lambda db: notices.send(db, messages))
+        await in_thread(partial(self.database.notify, messages))
 
     async def enqueue_job(self, name: str, at: datetime) -> None:
         """Have a worker start a job at a time."""

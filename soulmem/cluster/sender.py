@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from soulmem.core.errors import SoulmemError, StepLimitError
@@ -38,7 +38,7 @@ class Sender:
 
     def save(self, tx: SoulTx, id: str) -> None:
         """Store this with an entry."""
-        tx.inbox.set_sender(id, asdict(self))
+        tx.inbox.set_sender(id, {field.name: getattr(self, field.name) for field in fields(self)})
 
     def failure(self, memory: WorkingMemory) -> Exception:
         """Rebuild the turn's error as the closest class that this process has loaded."""

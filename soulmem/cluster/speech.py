@@ -23,7 +23,7 @@ from soulmem.store.db.engine import Signal
 from soulmem.store.db.postgres import notices
 from soulmem.tools.progress import ToolEnded, ToolStarted
 
-_GATHER_SECONDS = 0.01
+_GATHER_SECONDS = 0.02
 
 
 class Transmitter:

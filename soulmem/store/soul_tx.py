@@ -207,7 +207,9 @@ class History:
 
     def events_of(self, number: int) -> tuple[Event, ...]:
         """Return the events that a revision logged, even if a rewind has undone it."""
-        return self.revision(number).events
+        sql = "SELECT first_event, last_event FROM revisions WHERE soul = ? AND number = ?"
+        logged = events.between(self._tx, self._soul, *self._tx.run(sql, self._soul.key, number)[0])
+        return tuple(event for event in logged if event.type != events.ERASED)
 
     def revision(self, number: int) -> history.Revision:
         """Return a revision that is known to exist, with its steps and events."""

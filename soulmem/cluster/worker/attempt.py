@@ -41,9 +41,9 @@ class Attempt:
         self._scope, self._interruption = anyio.CancelScope(), Interruption()
         self._timed_out = False
 
-    async def run(self) -> None:
-        """Run the turn. A failure is logged and stored for the client, and is not raised."""
-        id, soul = self._claim.entry.id, self._soul
+    async def run(self) -> bool:
+        """Run the turn, and return True if it succeeded. A failure is logged and stored."""
+        id, soul, succeeded = self._claim.entry.id, self._soul, False
         if must_stop(self._worker.config, self._waiting, id):
             self._interruption.request()
         try:
@@ -64,6 +64,7 @@ class Attempt:
                     retryable=(UnavailableError,),
                     on_failure=partial(save_failure, id),
                 )
+                succeeded = True
         except UnavailableError:
             raise
         except ForgotMeanwhileError:
@@ -78,6 +79,7 @@ class Attempt:
             # Any of the waiting senders may have its reply. Each then looks in the inbox at once.
             for sender in filter(None, map(Sender.of, self._waiting[1:])):
                 Relay(self._worker.transmitter, sender, self._number).end()
+        return succeeded
 
     def _update(self, waiting: list[Entry]) -> None:
         self._waiting = waiting

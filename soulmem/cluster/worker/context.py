@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 import anyio
@@ -11,11 +12,13 @@ from soulmem.cluster.speech import Transmitter
 from soulmem.soul.config import SoulConfig
 from soulmem.store.background import Background
 from soulmem.store.db.postgres.server import UnavailableError
+from soulmem.store.soul_store import SoulStore
 from soulmem.store.store import Store
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 0.5
+_MOST_RECENT = 256
 
 
 class WorkerContext:
@@ -33,6 +36,22 @@ class WorkerContext:
         self.background = Background()
         self.stopping, self.stopped = ShutdownStage(), ShutdownStage()
         self.last_attempt = anyio.Lock()
+        self._recent: dict[int, SoulStore] = {}
+
+    async def soul(self, key: int) -> SoulStore | None:
+        """Return the soul that a workflow names, or None if it is known to be deleted.
+
+        The latest are kept, so that the next turn of a conversation reads only what has changed.
+        """
+        if (soul := self._recent.pop(key, None)) is None:
+            if (id := await self.retry_while_unavailable(partial(self.fleet.soul_id, key))) is None:
+                return None
+            soul = SoulStore(self.store, id, type(self.config.blocks), self.config.git)
+            soul.retry = self.retry_while_unavailable  # So a restart costs no turn its work.
+        self._recent[key] = soul
+        if len(self._recent) > _MOST_RECENT:
+            del self._recent[next(iter(self._recent))]
+        return soul
 
     async def retry_while_unavailable(self, call: Callable[[], Awaitable[T]]) -> T:
         """Await `call`, retrying while the database is unavailable, until the worker stops."""

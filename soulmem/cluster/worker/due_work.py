@@ -1,4 +1,4 @@
-"""`run_due_work`: a worker loads a soul, runs everything that is due, and keeps nothing of it.
+"""`run_due_work`: a worker loads a soul, and runs everything that is due.
 
 DBOS runs this for one soul at a time, and starts it again if its worker is lost. The inbox decides
 what runs next and who may commit, so a call that is repeated or overlaps another does no harm.
@@ -19,7 +19,8 @@ from soulmem.soul.runtime.blueprint_sync import sync_blueprint
 from soulmem.soul.runtime.claim import Claim, accept, can_claim, claim
 from soulmem.soul.runtime.runner import MAX_ATTEMPTS
 from soulmem.soul.runtime.subprocesses import StarvedRunner, run_subprocess
-from soulmem.soul.runtime.work import FireTimer, RunSubprocess, Work, next_work
+from soulmem.soul.runtime.work import FireTimer, RunPerception, RunSubprocess, Work, next_work
+from soulmem.store.db.postgres.server import UnavailableError
 from soulmem.store.db.values import from_micros
 from soulmem.store.inbox import Entry
 from soulmem.store.soul_store import SoulStore
@@ -27,33 +28,36 @@ from soulmem.store.soul_tx import SoulTx
 
 _WAIT_SECONDS = 0.1
 
+_Claimed = tuple[Claim, int, list[Entry]]
+"""The arguments of an `Attempt`."""
+
 
 async def run_due_work(worker: WorkerContext, key: int, due: int | None) -> None:
     """Run the work of the soul with this key. `due` is the time of the timer that asked for it."""
     if due is not None:  # This machine's clock may be behind the one that DBOS used.
         await worker.config.clock.sleep_until(from_micros(due))
-    if soul_id := await worker.retry_while_unavailable(partial(worker.fleet.soul_id, key)):
-        await _DueWork(worker, soul_id).run()
+    if soul := await worker.soul(key):
+        await _DueWork(worker, soul, key).run()
 
 
 class _DueWork:
-    def __init__(self, worker: WorkerContext, soul_id: str) -> None:
+    def __init__(self, worker: WorkerContext, soul: SoulStore, key: int) -> None:
         self._worker, self._config, self._fleet = worker, worker.config, worker.fleet
-        self._soul = SoulStore(worker.store, soul_id, type(worker.config.blocks), worker.config.git)
-        self._soul.retry = worker.retry_while_unavailable  # So a restart costs no turn its work.
+        self._soul, self._key = soul, key
         self._ticket = self._soul.tickets.issue()
         self._starved = StarvedRunner(self._config, self._soul, worker.background)
 
     async def run(self) -> None:
         worker, soul = self._worker, self._soul
         try:
-            if not await soul.if_exists(lambda tx: sync_blueprint(tx, self._config), write=True):
+            if not (start := await soul.if_exists(self._start, write=True)):
                 return
             await soul.mirror()
             step = partial(worker.retry_while_unavailable, self._step)
             with worker.stopping.calls(self._starved.cancel):
-                while not worker.stopping.reached and await step():
-                    pass
+                goes_on = start is True or await self._run_first(*start)
+                while goes_on and not worker.stopping.reached:
+                    goes_on = await step()
         except BaseException as error:
             with anyio.CancelScope(shield=True):
                 if await soul.if_exists(partial(self._fail_oldest, error), write=True):
@@ -64,6 +68,32 @@ class _DueWork:
         finally:
             self._starved.cancel()
             soul.tickets.revoke(self._ticket)
+
+    def _start(self, tx: SoulTx) -> _Claimed | bool:
+        """Apply the blueprint, and in the usual case of a new message, claim it at once.
+
+        Return True if `_step` must decide what to do, or False if this is another soul of that id.
+        """
+        if tx.key != self._key:
+            return False
+        mind, waiting = sync_blueprint(tx, self._config).mind, tx.inbox.pending()
+        work = next_work(self._config, mind, [e.id for e in waiting], self._config.clock.now())
+        is_usual = isinstance(work, RunPerception) and not waiting[0].attempts
+        if not is_usual or self._worker.stopping.reached:
+            return True
+        return self._claim_among(waiting, tx) or True
+
+    async def _run_first(self, claimed: Claim, number: int, waiting: list[Entry]) -> bool:
+        """Run what `_start` claimed, and return True if there may be more to do.
+
+        A message that has come since needs no look, because its sender has enqueued the soul.
+        """
+        try:
+            succeeded = await Attempt(self._worker, self._soul, claimed, number, waiting).run()
+        except UnavailableError:
+            return True
+        work = next_work(self._config, self._soul.head.mind, (), self._config.clock.now())
+        return not succeeded or len(waiting) > 1 or isinstance(work, Work)
 
     async def _step(self) -> bool:
         """Run one turn or subprocess. Return False when there is nothing more for this worker."""
@@ -100,11 +130,13 @@ class _DueWork:
         owners = [(entry.owner or "").partition("/")[0] for entry in tx.inbox.pending()[:1]]
         return not set(owners).isdisjoint(self._fleet.live_workers(tx))
 
-    def _claim_oldest(self, work: Work, tx: SoulTx) -> tuple[Claim, int, list[Entry]] | None:
-        """Claim the oldest entry unless a live process has it. Return `Attempt`'s arguments."""
+    def _claim_oldest(self, work: Work, tx: SoulTx) -> _Claimed | None:
+        """Claim the oldest entry unless a live process has it."""
         if isinstance(work, FireTimer):
             accept(tx, timer_perception(work.timer, self._config.clock.now()), None)
-        waiting = tx.inbox.pending()
+        return self._claim_among(tx.inbox.pending(), tx)
+
+    def _claim_among(self, waiting: list[Entry], tx: SoulTx) -> _Claimed | None:
         for entry in waiting:
             if not can_claim(tx, entry, self._ticket):
                 return None

@@ -46,7 +46,6 @@ class Workflows:
             connect_args=server.parameters,
             pool_size=4,
             max_overflow=2,
-            pool_pre_ping=True,
         )
         sqlalchemy.event.listen(
             self._engine, "checkout", lambda *_: heartbeat.block_while_stalled()

@@ -1,6 +1,6 @@
 """The store's `Database` on Postgres. Its tables live in a schema of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from soulmem.core.errors import StoreError
@@ -10,7 +10,7 @@ from soulmem.store.db.postgres import notices
 from soulmem.store.db.postgres.link import link_to
 from soulmem.store.db.postgres.pool import Pool
 from soulmem.store.db.postgres.server import SCHEMA
-from soulmem.store.db.postgres.transaction import Transaction
+from soulmem.store.db.postgres.transaction import Transaction, notify_sql
 
 _MIGRATION_LOCK = int.from_bytes(b"soulmem")
 # A writer locks its soul's row first, and must then see what the last holder committed.
@@ -47,6 +47,12 @@ class Postgres:
             if about is not None:
                 tx.notify(notices.CHANGES, about)
             tx.commit()
+
+    def notify(self, messages: Iterable[tuple[str, str, str]]) -> None:
+        """Send each (member, topic, text) now, in one round trip. One may arrive twice."""
+        sql = "; ".join(notify_sql(*notices.addressed(*message)) for message in messages)
+        with self.server.errors(), self._pool.connection(sql):
+            pass
 
     def presence(self) -> str:
         return self._member.name

@@ -176,8 +176,13 @@ def disconnect(tx: Statements, name: str) -> None:
 
 def send(tx: Statements, messages: Iterable[tuple[str, str, str]]) -> None:
     """Send each (member, topic, text) after the commit. A disconnected member misses its own."""
-    for name, topic, text in messages:
-        cast(Transaction, tx).notify(_channel(name), f"{topic} {text}")
+    for message in messages:
+        cast(Transaction, tx).notify(*addressed(*message))
+
+
+def addressed(member: str, topic: str, text: str) -> tuple[str, str]:
+    """Return the channel and the payload of a message."""
+    return _channel(member), f"{topic} {text}"
 
 
 def _channel(name: str) -> str:

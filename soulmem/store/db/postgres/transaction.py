@@ -13,6 +13,10 @@ from psycopg.sql import quote
 from soulmem.store.db.database import Piece, Row
 from soulmem.store.db.postgres.server import Connection
 
+# A few rows are inserted by one statement, which costs far less than psycopg's `executemany`.
+_FEW_ROWS = 8
+_ONE_ROW = re.compile(r"\([?, ]+\)")
+
 
 class Transaction:
     """The store's `Tx` on one connection."""
@@ -31,7 +35,10 @@ class Transaction:
         return [] if self._cursor.rownumber is None else list(self._cursor.fetchall())
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
-        if len(rows := list(rows)) == 1:
+        start, _, values = sql.partition(" VALUES ")
+        if 0 < len(rows := list(rows)) <= _FEW_ROWS and _ONE_ROW.fullmatch(values):
+            self.run(f"{start} VALUES {', '.join([values] * len(rows))}", *itertools.chain(*rows))
+        elif len(rows) == 1:
             self.run(sql, *rows[0])
         elif rows:
             self._cursor.executemany(_numbered(sql), rows)
@@ -40,12 +47,17 @@ class Transaction:
         """Send a notification once this has committed."""
         # Inside the transaction, it would hold a lock of the whole server until the commit was on
         # disk, and all such commits would run one at a time.
-        self._ending.append(f"NOTIFY {channel}, {quote(payload, self._connection)}")
+        self._ending.append(notify_sql(channel, payload))
 
     def commit(self) -> None:
         """Commit and notify, in one round trip."""
         with suppress(ProgramLimitExceeded):  # The queue of notifications is full. It did commit.
             self._connection.execute("; ".join(self._ending), prepare=False)
+
+
+def notify_sql(channel: str, payload: str) -> str:
+    """Return the statement that sends a notification."""
+    return f"NOTIFY {channel}, {quote(payload)}"
 
 
 @lru_cache(maxsize=1024)
