@@ -8,6 +8,7 @@ from soulmem.store.failures import FailedTurn
 from soulmem.store.forget.report import Erased, ForgetReport
 from soulmem.store.git.mirror import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
+from soulmem.store.knowledge import KnowledgeBase, Match
 from soulmem.store.ledger.calls import ModelCall
 from soulmem.store.ledger.prices import Cost
 from soulmem.store.log import EventLog
@@ -37,7 +38,9 @@ __all__ = [
     "ForgetReport",
     "GitMirror",
     "Hit",
+    "KnowledgeBase",
     "LocalEmbedder",
+    "Match",
     "Mind",
     "ModelCall",
     "OpenAIEmbedder",

@@ -14,6 +14,9 @@ from soulmem.store.ledger.calls import disown
 
 CONVERSATION_GAP = timedelta(minutes=30)
 
+KNOWLEDGE = "soulmem:knowledge"
+"""The `blueprint` of a row that holds a knowledge base. It is not listed among the souls."""
+
 
 @dataclass(slots=True)
 class SoulRow:
@@ -114,7 +117,8 @@ def listing(
     tx: Tx, blueprint: str | None, after: str, limit: int | None, part: str = ""
 ) -> list[SoulInfo]:
     """Return a page of the souls whose ids contain `part`, in the order of their ids."""
-    where, params = ("", []) if blueprint is None else (" AND blueprint = ?", [blueprint])
+    where = f" AND blueprint {'<>' if blueprint is None else '='} ?"
+    params = [KNOWLEDGE if blueprint is None else blueprint]
     chosen = f"WHERE space = 'soul' AND id > ?{where} ORDER BY id"
     if not part:
         rows = tx.run(f"{_SELECT} {chosen} LIMIT ?", after, *params, limit_of(limit))

@@ -22,6 +22,7 @@ from soulmem.store.db.engine import Engine
 from soulmem.store.db.sqlite import SQLite
 from soulmem.store.history import BlockChange, Changes, Revision
 from soulmem.store.ids import no_such_soul
+from soulmem.store.knowledge import KnowledgeBase
 from soulmem.store.ledger.reports import LedgerReports
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind
@@ -113,6 +114,10 @@ class Store(LedgerReports):
     def event_log(self, soul_id: str) -> EventLog:
         """Return a soul's event log."""
         return EventLog(self._engine, self._indexer, soul_id)
+
+    def knowledge(self, name: str) -> KnowledgeBase:
+        """Return a knowledge base. A blueprint's souls share the one that has its name."""
+        return KnowledgeBase(self.event_log(souls.KNOWLEDGE), name)
 
     async def get_block(self, id: str) -> Block:
         """Return the current state of any soul's block. Raises `BlockError` for an unknown id."""

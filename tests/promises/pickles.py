@@ -52,6 +52,7 @@ def built():
         store.Cost(usage, 0.5),
         store.ForgetReport((erased := store.Erased("line", "Likes tea", label="human"),), (), ()),
         erased,
+        store.Match("hours.md", "Open at nine.", 1.5),
         recall.Belief("block", "Likes tea", (), "Ada", specimen.START, "human"),
         entry := formats.LoreEntry("It sank in May.", ["wreck"]),
         formats.Lorebook([entry], recursive=True),

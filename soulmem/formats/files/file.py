@@ -66,7 +66,7 @@ def check_size(name: str, size: int, limit: int) -> None:
         raise UsageError(f"{name} is over the limit of {limit // MEGABYTE:,} MB for such a file.")
 
 
-def to_text(name: str, data: bytes) -> str:
+def to_text(name: str, data: bytes, *, or_blank: bool = False) -> str:
     """Decode a file's bytes. Line endings become "\\n"."""
     encoding = json.detect_encoding(data)
     try:
@@ -82,7 +82,7 @@ def to_text(name: str, data: bytes) -> str:
             f"{locate(name, text, text.index(chr(0)))}: there is a NUL, so this is not a text "
             "file. Save it as plain text in UTF-8."
         )
-    if not text or text.isspace():
+    if not (or_blank or text.strip()):
         raise UsageError(f"{name} is empty.")
     return text
 

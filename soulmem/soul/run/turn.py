@@ -27,6 +27,7 @@ from soulmem.soul.run.draft import DraftBuilder
 from soulmem.soul.run.interruption import Interruption
 from soulmem.soul.run.time_note import time_note
 from soulmem.store.confirmed_calls import CallRun
+from soulmem.store.knowledge import KnowledgeBase
 from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 from soulmem.store.zones import zone_named
@@ -151,6 +152,11 @@ class Turn(ToolContext[D], Generic[S, D]):
         if self._io.events is None:
             raise UsageError("This turn runs without a store, so it has no event log.")
         return self._io.events.for_turn(self._draft.log).in_zone(self.zone)
+
+    @property
+    def knowledge(self) -> KnowledgeBase:
+        """The knowledge base that the blueprint's souls share. A change to it is stored at once."""
+        return KnowledgeBase(self.events, self.config.stored_as)
 
     @property
     def timers(self) -> tuple[Timer, ...]:
