@@ -28,6 +28,13 @@ FACTS = [
     ("I can't stand horror films.", "horror"),
     ("I'm learning Japanese for a trip next year.", "Japan"),
 ]
+# The same, for a soul that knows nothing of its user yet.
+FIRST_FACTS = [
+    ("I live in Berlin.", "Berlin"),
+    ("Hello! My name is Priya.", "Priya"),
+    ("I work night shifts as a nurse.", "nurse"),
+    ("I am afraid of flying.", "fl"),
+]
 # What the user says, the pattern that must go from the block, and the one that must come.
 CORRECTIONS = [
     ("I moved to Oslo last week.", "Lives in Berlin", "Oslo"),
@@ -91,10 +98,12 @@ def cases() -> Iterator[Case]:
         for place, (half, (text, *expected)) in enumerate(in_halves(rows)):
             messages = [text] if place < len(rows) / 2 else [*EARLIER, text]
             yield Case(group, half, " / ".join(messages), partial(check, messages, *expected))
+    for half, (text, fact) in in_halves(FIRST_FACTS):
+        yield Case("agent_notes", half, text, partial(notes, [text], fact, known=""))
 
 
-async def last_turn(messages: list[str], model: Model) -> Outcome:
-    blocks = ChatMemory(persona=PERSONA, human=KNOWN)
+async def last_turn(messages: list[str], model: Model, known: str = KNOWN) -> Outcome:
+    blocks = ChatMemory(persona=PERSONA, human=known)
     ada = Blueprint("Ada", blocks=blocks, tools=[get_weather, track_order], timeout=None)
     clock = FakeClock(datetime(2030, 3, 1, 12, tzinfo=UTC))  # So that cached replies match.
     async with ada.open(model=model, clock=clock) as soul:
@@ -106,9 +115,9 @@ async def last_turn(messages: list[str], model: Model) -> Outcome:
         return Outcome(reply.text, calls, blocks["human"].value, blocks["persona"].value)
 
 
-async def notes(messages: list[str], fact: str, model: Model) -> Result:
-    outcome = await last_turn(messages, model)
-    return outcome.result(has(outcome.human, fact, *KNOWN.splitlines()))
+async def notes(messages: list[str], fact: str, model: Model, known: str = KNOWN) -> Result:
+    outcome = await last_turn(messages, model, known)
+    return outcome.result(has(outcome.human, fact, *known.splitlines()))
 
 
 async def corrects(messages: list[str], old: str, new: str, model: Model) -> Result:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from typing import Literal, Self, overload
 
 import anyio
@@ -114,7 +115,7 @@ class ReplyStream:
         return self._listener.restarts
 
     async def __aenter__(self) -> Self:
-        self._task = self._task or self._background.start(self._run)
+        self._task = self._task or self._background.start(partial(self._run, self._listener))
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
@@ -149,9 +150,9 @@ class ReplyStream:
                 pass
         return self._outcome
 
-    async def _run(self) -> None:
+    async def _run(self, listener: Listener) -> None:
         try:
-            self._outcome = await self._submit(self._listener)
+            self._outcome = await self._submit(listener)
         except Exception as error:
             self._outcome = error
         finally:
@@ -175,8 +176,12 @@ class ReplyStream:
 
 
 async def push(stream: ReplyStream, put: Callable[[Item], object], *, tools: bool) -> TurnReply:
-    """Run a stream's turn in this task, and call `put` with each item. This costs the least."""
-    return await stream._submit(_PushingListener(put, tools))
+    """Run a stream's turn, and call `put` with each item. That costs less than reading it."""
+    listener = _PushingListener(put, tools)
+    stream._task = stream._background.start(partial(stream._run, listener))
+    async with stream:
+        await stream._task.done.wait()
+        return await stream.result()
 
 
 class _Items:

@@ -119,9 +119,10 @@ def append(
         for when in [e.when if isinstance(e, PastEntry) and e.when else (time, conversation)]
     ]
     redactions = {id: e.redaction for id, e in numbered if isinstance(e, RedactedEntry)}
-    insert(tx, soul, events, redactions)
-    if revision is None:  # A commit stores the count along with its own columns.
-        soul.update(tx, events=soul.events)
+    if revision is None:
+        insert(tx, soul, events, redactions)
+    else:  # The commit stores the count of events along with its own columns.
+        _insert(tx, soul, events, redactions)
     return events
 
 
@@ -131,13 +132,17 @@ def insert(
     events: Sequence[Event],
     redactions: Mapping[int, Redaction] | None = None,
 ) -> None:
-    """Store and index events whose ids follow the soul's last. `redactions` are by event id.
+    """Store and index events whose ids follow the soul's last. `redactions` are by event id."""
+    _insert(tx, soul, events, redactions or {})
+    soul.update(tx, events=soul.events)
 
-    The caller must store the row's new count of `events`.
-    """
+
+def _insert(
+    tx: Tx, soul: SoulRow, events: Sequence[Event], redactions: Mapping[int, Redaction]
+) -> None:
     if not events:
         return
-    rows, redactions = [], redactions or {}
+    rows = []
     for e in events:
         check_id(e.type, "An event's type")
         redaction = redactions.get(e.id)

@@ -1,6 +1,7 @@
 from playwright.async_api import expect
 
 from soulmem.replay import replay, to_html
+from soulmem.store import open_store
 from tests.replay.souls import talk
 from tests.support.browser import SHARED_LOOP, browser, chromium, page  # noqa: F401
 from tests.support.souls import blueprint, echo
@@ -24,8 +25,10 @@ async def test_stored_text_is_never_markup(store):
     assert "<img" not in html and html.count("&lt;img src=x") == 4
 
 
-async def test_the_page_marks_changed_words_and_can_hide_the_same_turns(store, page):  # noqa: F811
-    await page.set_content(to_html(await report_of(store)))
+@SHARED_LOOP
+async def test_the_page_marks_changed_words_and_can_hide_the_same_turns(page):  # noqa: F811
+    async with open_store() as store:
+        await page.set_content(to_html(await report_of(store)))
     await expect(page.locator(".heard")).to_have_text(["same", f"my old cat {MARKUP}"])
     await expect(page.locator("del, ins")).to_have_text(["cat", "dog"])
     await page.get_by_label("Hide the turns").check()

@@ -26,7 +26,7 @@ async def usage(
     ] = "UTC",
     as_json: options.Json = False,
 ) -> None:
-    """Show what the model calls spent: those of all souls, or of the one named by --soul."""
+    """Show what the model calls spent."""
     local = zone_named(zone_name(zone))
     start = options.parse_time(since, "--since", local)
     end = options.parse_time(until, "--until", local)

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _RETRY_SECONDS = 0.5
 _MOST_RECENT = 256
+_IDLE_SECONDS = 30
 
 
 class WorkerContext:
@@ -36,22 +37,30 @@ class WorkerContext:
         self.background = Background()
         self.stopping, self.stopped = ShutdownStage(), ShutdownStage()
         self.last_attempt = anyio.Lock()
-        self._recent: dict[int, SoulStore] = {}
+        self._recent: dict[int, tuple[SoulStore, float]] = {}
 
     async def soul(self, key: int) -> SoulStore | None:
         """Return the soul that a workflow names, or None if it is known to be deleted.
 
         The latest are kept, so that the next turn of a conversation reads only what has changed.
         """
-        if (soul := self._recent.pop(key, None)) is None:
+        soul, _ = self._recent.pop(key, (None, 0))
+        if soul is None:
             if (id := await self.retry_while_unavailable(partial(self.fleet.soul_id, key))) is None:
                 return None
             soul = SoulStore(self.store, id, type(self.config.blocks), self.config.git)
             soul.retry = self.retry_while_unavailable  # So a restart costs no turn its work.
-        self._recent[key] = soul
+        self._recent[key] = soul, anyio.current_time()
         if len(self._recent) > _MOST_RECENT:
             del self._recent[next(iter(self._recent))]
         return soul
+
+    async def drop_idle_souls(self) -> None:
+        """Free the souls that have had no work for a while, until cancelled."""
+        while True:
+            await anyio.sleep(_IDLE_SECONDS / 3)
+            since = anyio.current_time() - _IDLE_SECONDS
+            self._recent = {key: kept for key, kept in self._recent.items() if kept[1] > since}
 
     async def retry_while_unavailable(self, call: Callable[[], Awaitable[T]]) -> T:
         """Await `call`, retrying while the database is unavailable, until the worker stops."""

@@ -73,6 +73,7 @@ async def open_worker(
         stack.push_async_callback(shut_down)
         stack.enter_context(worker.fleet.database.notices.expect(WAKE, lambda _: workflows.wake()))
         worker.background.start(worker.transmitter.run)
+        worker.background.start(worker.drop_idle_souls)
         await heartbeat.before_launch()
         await workflows.launch()
         await heartbeat.after_launch()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
 from soulmem.recall.forgetting import wish_for
@@ -56,9 +56,13 @@ class Report(Output):
     revision: int | None = Field(description="Null after a dry run, or if nothing matched.")
 
 
-def can_forget(request: Request, caller: Caller) -> bool:
-    """Return True if the operator lets this caller make a soul forget."""
+def _can_forget(request: Request, caller: Caller) -> bool:
     return caller.is_developer or bool(request.app.state.user_forgets)
+
+
+async def _check_can_forget(request: Request, caller: Anyone) -> None:
+    if not _can_forget(request, caller):
+        caller.check_developer("Without --user-forgets, forgetting")
 
 
 @router.get("/why")
@@ -78,17 +82,15 @@ async def why(
         said = [source for source in item.sources if source.type in events.SAID]
         item.sources = [source.model_copy(update={"tags": [], "data": {}}) for source in said]
     next = offset + limit if len(found) > offset + limit else None
-    return Beliefs(items=items, next=next, can_forget=can_forget(request, caller))
+    return Beliefs(items=items, next=next, can_forget=_can_forget(request, caller))
 
 
-@router.post("/forget")
-async def forget(request: Request, caller: Anyone, soul: AllowedSoul, body: Forget) -> Report:
+@router.post("/forget", dependencies=[Depends(_check_can_forget)])
+async def forget(caller: Anyone, soul: AllowedSoul, body: Forget) -> Report:
     """Erase some text or events for good, with all that came of them, from the whole history.
 
     A soul's own token may do so only if the server has `--user-forgets`.
     """
-    if not can_forget(request, caller):
-        caller.check_developer("Without --user-forgets, forgetting")
     if body.force:
         caller.check_developer("force")
     wish = wish_for(body.text, body.events, force=body.force)

@@ -34,7 +34,7 @@ class Regenerate(Guarded, Streamed):
     pass
 
 
-class Choice(Guarded):
+class ChosenReply(Guarded):
     revision: int = Field(ge=0, le=MAX_INTEGER, description="That of one of the alternatives.")
 
 
@@ -86,7 +86,7 @@ async def list_alternatives(soul: AllowedSoul) -> Page[Alternative]:
 
 
 @router.post("/choose")
-async def choose_alternative(soul: AllowedSoul, body: Choice) -> Committed:
+async def choose_alternative(soul: AllowedSoul, body: ChosenReply) -> Committed:
     """Bring back one of the alternatives, with the mind that it left. No model is called."""
     return Committed(revision=await soul.choose(body.revision, if_revision=body.if_revision))
 

@@ -24,7 +24,7 @@ _SAVERS = ("core_memory_append", "core_memory_replace", "edit_memory_block")
 _WHEN_TO_SAVE = (
     "You forget whatever is not in your memory blocks. So whenever the user tells you a new fact "
     "about their own life (name, family, pets, home, work, health, likes, dislikes or plans), "
-    f'write "{_SAVING}" and call a function to save it.'
+    f'write "{_SAVING}" and call a function to save it in the block "{{}}". Save each fact once.'
 )
 _WHEN_TO_CALL = (
     "Never make up what a function can tell you. If the user asks for one of these, write "
@@ -42,7 +42,7 @@ def guidance_for(memory: WorkingMemory, tools: Sequence[ToolSpec]) -> list[Memor
     others = (tool for tool in tools if tool.name not in _SAVERS)
     listed = [f"- {_first_sentence(tool.description)} ({tool.name})" for tool in others]
     rules = paragraphs(
-        _WHEN_TO_SAVE if block else "",
+        _WHEN_TO_SAVE.format(block) if block else "",
         "\n".join([_WHEN_TO_CALL, *listed]),
         _WHEN_TO_ANSWER,
         _examples(block),

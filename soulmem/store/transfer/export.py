@@ -163,7 +163,6 @@ def _restore_rows(tx: Tx, soul: SoulRow, data: Mapping[str, Any]) -> None:
         blueprint=clean_text(data["blueprint"]),
         revision=len(data["revisions"]) - 1,
         records=len(records),
-        events=soul.events,
         conversation=clean_text(data["conversation"]),
         active=to_micros(utc(data["active"])),
     )

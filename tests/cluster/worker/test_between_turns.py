@@ -125,7 +125,9 @@ async def test_with_no_worker_a_send_waits_then_says_so_and_nothing_runs_later(
 
 
 @pytest.mark.slow
-async def test_idle_souls_leave_nothing_in_the_worker_or_in_dbos(postgres_url):
+async def test_idle_souls_leave_nothing_in_the_worker_or_in_dbos(postgres_url, monkeypatch):
+    monkeypatch.setattr("soulmem.cluster.worker.context._IDLE_SECONDS", 1)
+
     def minds_in_memory():
         gc.collect()
         return sum(type(o) is WorkingMemory and o.soul_name == "Idler" for o in gc.get_objects())

@@ -4,7 +4,6 @@ from urllib.parse import quote
 import pytest
 
 from soulmem import RateLimitError
-from soulmem.soul import ReplyStream, StartOver
 from soulmem.testing import FakeModel
 from tests.server.serving import eventually, frames, items, ok, refusal, say, serving, transcript
 from tests.support.souls import Gate, blueprint, echo
@@ -49,14 +48,21 @@ async def test_reply_arrives_while_the_turn_is_still_running():
         assert (await items(api, "/souls/sam/messages"))[0]["action"]["name"] == "smile"
 
 
-async def test_turn_that_runs_again_tells_the_client_to_start_over(api, monkeypatch):
-    async def interrupted(stream):
-        for item in ("Lost", StartOver(), "Kept"):
-            yield item
+async def test_turn_that_runs_again_tells_the_client_to_start_over():
+    gate = Gate()
 
-    monkeypatch.setattr(ReplyStream, "items", interrupted)
-    kinds = [kind for kind, _ in await streamed(api, content="hi")]
-    assert kinds == ["text", "start_over", "text", "done"]
+    async def slow(memory, turn):
+        await turn.say("Let me see.")
+        await gate.wait()
+        return memory
+
+    async with serving(blueprint(slow)) as api:
+        ok(await api.post("/souls/sam/hear", json={"content": "A secret"}))
+        sending = asyncio.create_task(streamed(api, content="hi"))
+        await gate.reached.wait()
+        ok(await api.post("/souls/sam/forget", json={"text": "secret"}))
+        gate.open()
+        assert [kind for kind, _ in await sending] == ["text", "start_over", "text", "done"]
 
 
 async def test_client_that_hangs_up_loses_nothing():
