@@ -6,10 +6,14 @@ NEW_ENOUGH = import sys; sys.exit(sys.version_info < (3, 11))
 # Without cached bytecode, every process that a test starts compiles the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lint quick test
+.PHONY: demo docs lint quick test
 
 demo: .venv-demo/.installed
 	@.venv-demo/bin/python examples/demo.py
+
+docs: .venv-docs/.installed
+	.venv-docs/bin/mkdocs build
+	@echo "Open site/index.html."
 
 quick: lint
 	.venv/bin/pytest -n auto --quick
@@ -24,8 +28,9 @@ lint: .venv/.installed
 	.venv/bin/lint-imports
 
 .venv-demo/.installed: EXTRA = local
+.venv-docs/.installed: EXTRA = docs
 .venv/.installed: EXTRA = dev
-.venv-demo/.installed .venv/.installed: pyproject.toml
+.venv-demo/.installed .venv-docs/.installed .venv/.installed: pyproject.toml
 	@$(PYTHON) -c '$(NEW_ENOUGH)' 2>/dev/null || { \
 		echo "soulmem needs Python 3.11 or newer, and $(PYTHON) is older or missing." >&2; \
 		echo "Install one, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python3.11" >&2; exit 1; }

@@ -45,7 +45,7 @@ def anchors(page):
 
 def with_code():
     for page in PAGES:
-        if any(blocks(page, "python")):
+        if any(blocks(page, "python")) and page.name != "tutorial.md":  # It has its own test.
             marks = [pytest.mark.real_model] if page.name == "README.md" else []
             yield pytest.param(page, marks=marks, id=name(page))
 
