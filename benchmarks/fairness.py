@@ -1,4 +1,4 @@
-"""What one soul's odd input, fork or import costs the others, and whether cost stays linear.
+"""What one soul's odd input or large work costs the others, and whether cost stays linear.
 
     python benchmarks/fairness.py [--turns 20000] [--store URL]
 
@@ -81,11 +81,28 @@ async def longest_wait(store: Store, work: Awaitable[object]) -> tuple[float, fl
     return max(waits), median(usual)
 
 
+async def soul_with_secret(store: Store, turns: int) -> str:
+    """Return the id of a soul with that many revisions, whose first message is to be forgotten."""
+    id, diarist = next(IDS), Blueprint("Ada")
+
+    @diarist.process
+    async def answer(memory: WorkingMemory, turn: Turn) -> WorkingMemory:
+        await turn.say(reply := sentence(RNG))
+        return memory.with_memory(Memory("assistant", reply))[-20:]
+
+    async with diarist.open(id, store=store) as soul:
+        await soul.send("I hid it in Zanzibar.")
+        for _ in range(turns - 1):
+            await soul.send(sentence(RNG))
+    return id
+
+
 async def waits(store: Store, turns: int) -> list[float]:
     roles = ("user", "assistant")
     chat = WorkingMemory("Ada", [Memory(roles[n % 2], sentence(RNG)) for n in range(2 * turns)])
     paste, chinese = random_words(10**6), "".join(RNG.choices(HAN, k=10**6 // 3))
     sam, exports, ratios = next(IDS), [], []
+    old = await soul_with_secret(store, lived := turns // 2)
 
     async def fork() -> None:
         async with ADA.open(sam, store=store, model=MODEL) as soul:
@@ -94,6 +111,10 @@ async def waits(store: Store, turns: int) -> list[float]:
     async def export() -> None:
         exports.append(await store.export_soul(sam))
 
+    async def forget() -> None:
+        async with ADA.open(old, store=store, model=MODEL) as soul:
+            assert (await soul.forget("Zanzibar")).revision is not None
+
     works: dict[str, Callable[[], Awaitable[object]]] = {
         "1 MB of random words": lambda: send_to_new_soul(store, content=paste),
         "1 MB of random Chinese": lambda: send_to_new_soul(store, content=chinese),
@@ -101,6 +122,8 @@ async def waits(store: Store, turns: int) -> list[float]:
         "Fork that soul": fork,
         "Export it": export,
         "Import the export": lambda: store.import_soul(exports[0], next(IDS)),
+        f"Forget one of {lived:,} turns": forget,
+        "Delete that soul": lambda: store.delete_soul(old),
     }
     for name, work in works.items():
         longest, usual = await longest_wait(store, work())

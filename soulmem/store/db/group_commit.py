@@ -26,7 +26,8 @@ _GROUP_SECONDS = 0.03  # After this long, a group takes no more writes, so that 
 
 class _Write:
     def __init__(self, work: Callable[[Tx], object]) -> None:
-        self.run = partial(copy_context().run, work)
+        self.work = work
+        self.context = copy_context()
         self.done = anyio.Event()
         self.result: Any = None
         self.error: BaseException | None = None
@@ -98,7 +99,7 @@ class GroupCommit:
         tx.run("SAVEPOINT write")
         try:
             with self._database.errors():
-                write.result = write.run(tx)
+                write.result = write.context.run(write.work, tx)
         except BaseException as error:
             write.error = error
             if not self._database.is_writing():  # As after a full disk, SQLite has rolled back.

@@ -34,7 +34,10 @@ class Lines:
         head, tail = common_ends(self.stored, new)
         old_end, new_end = len(self.stored) - tail, len(new) - tail
         matcher = SequenceMatcher(None, self.stored[head:old_end], new[head:new_end], False)
-        hunks = [(op[0], *(head + n for n in op[1:])) for op in matcher.get_opcodes()]
+        hunks = [
+            (kind, head + start, head + stop, head + first, head + last)
+            for kind, start, stop, first, last in matcher.get_opcodes()
+        ]
         spare.subtract([*new[:head], *new[new_end:]])
         spare.subtract(line for kind, _, _, a, b in hunks if kind == "equal" for line in new[a:b])
         left = list(self.left[:head])
