@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from judgment_cases.case import Case, Result, has, in_halves, is_russian
@@ -10,10 +10,12 @@ from soulmem import Model
 from soulmem.recall import DailySummaries, Fact
 from soulmem.store import open_store
 
+DAY = timedelta(days=1)
+
 
 @dataclass(frozen=True)
 class Change:
-    """What the user says on two days. The pattern `new` must replace `old`, and `kept` stay."""
+    """What the user says at two times. The pattern `new` must replace `old`, and `kept` stay."""
 
     first: str
     second: str
@@ -58,14 +60,15 @@ def cases() -> Iterator[Case]:
     for half, change in in_halves(CHANGES):
         yield Case("facts", half, change.first, partial(draws_sentences, change))
         yield Case("facts_corrected", half, change.second, partial(corrects, change))
+        yield Case("facts_in_a_chat", half, change.second, partial(follows_a_chat, change))
 
 
-async def facts_after(messages: list[str], model: Model) -> list[Fact]:
-    """Summarize one message a day, and return the facts that stand, without topics and names."""
+async def facts_after(messages: list[str], model: Model, gap: timedelta = DAY) -> list[Fact]:
+    """Summarize messages that are `gap` apart, and return the facts that stand, but no topics."""
     async with open_store() as store:
         log = store.event_log("user")
-        for day, text in enumerate(messages, 1):
-            time = datetime(2030, 3, day, 12, tzinfo=UTC)
+        for number, text in enumerate(messages):
+            time = datetime(2030, 3, 1, 12, tzinfo=UTC) + number * gap
             await log.append("conversation.user.message", text, source="user", time=time)
         summaries = DailySummaries(log)
         await summaries.run(model)
@@ -82,7 +85,19 @@ async def draws_sentences(change: Change, model: Model) -> Result:
 
 
 async def corrects(change: Change, model: Model) -> Result:
-    facts = await facts_after([change.first, change.second], model)
+    return is_corrected(await facts_after([change.first, change.second], model), change)
+
+
+async def follows_a_chat(change: Change, model: Model) -> Result:
+    """The change comes within one conversation, and a request between the two is no fact."""
+    lines = [change.first, "Name a good soup for a cold day.", change.second]
+    facts = await facts_after(lines, model, timedelta(minutes=1))
+    if any(has(fact.text, "soup") for fact in facts):
+        return Result(False, shown(facts))
+    return is_corrected(facts, change)
+
+
+def is_corrected(facts: list[Fact], change: Change) -> Result:
     stale = any(has(f.text, change.old) and not has(f.text, change.new) for f in facts)
     text = " ".join(fact.text for fact in facts)
     return Result(has(text, change.new, change.kept) and not stale, shown(facts))

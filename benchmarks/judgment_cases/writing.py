@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from judgment_cases.case import Case, Result, conversation, has, in_halves, is_russian
 from soulmem import Memory, Model, WorkingMemory, steps
+from soulmem.steps.tokens import size_of
 from soulmem.testing import FakeModel
 
 
@@ -108,7 +109,8 @@ def cases() -> Iterator[Case]:
 
 async def compact(memory: WorkingMemory) -> tuple[WorkingMemory, str]:
     """Push the whole conversation out of the budget with one long message, which is kept."""
-    return await steps.compact(memory + Memory("user", "la " * 380), max_tokens=600)
+    memory += Memory("user", "la " * 240)
+    return await steps.compact(memory, max_tokens=size_of(memory) - 1)
 
 
 async def writes(

@@ -63,6 +63,11 @@ def test_a_loop_in_a_tree_ends():
     assert [(record.role, record.text) for record in load_chats(file(chat))[0]] == SAID
 
 
+def test_a_role_and_a_parts_type_are_read_in_any_case():
+    message = {"sender": "Human", "content": [{"type": "Text", "text": "Hi"}]}
+    assert [r.text for r in load_chats(file({"chat_messages": [message]}))[0]] == ["Hi"]
+
+
 def test_of_claudes_branches_the_last_is_read():
     def message(id, parent, sender, text):
         return {"uuid": id, "parent_message_uuid": parent, "sender": sender, "text": text}

@@ -90,6 +90,8 @@ class Transcript:
         lines = [f"thinks: {step.reply.reasoning}"] if step.reply.reasoning else []
         if step.name == "internal_monologue":
             lines.append(f"thinks: {step.value}")
+        elif step.name == "draw_facts":
+            lines += [f"learns: {fact.text}" for fact in step.value if fact.kind != "topic"]
         elif step.reply.tool_calls:
             for call, thought in map(take_thought, step.reply.tool_calls):
                 lines += [f"thinks: {thought}"] if thought else []

@@ -70,5 +70,5 @@ def text_of(message: Fields, name: str = "content") -> str:
     """Return the text of a field that is either text, or a list of parts with a "type"."""
     if not isinstance(message.get(name), list):
         return message.text(name)
-    parts = (part for part in message.objects(name) if part.text("type") in ("text", ""))
+    parts = (part for part in message.objects(name) if part.text("type").lower() in ("text", ""))
     return "\n\n".join(filter(None, (part.text("text") for part in parts)))
