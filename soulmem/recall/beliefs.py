@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from soulmem.core.frozen import clean_text
+from soulmem.core.support.fields import is_heading
 from soulmem.recall.facts import read_fact
 from soulmem.recall.validity import FactHistory
 from soulmem.steps.compact import HEADING, is_summary
@@ -52,7 +53,8 @@ class _Beliefs:
 
     def all(self) -> list[Belief]:
         found = [*self._lines(), *self._facts(), *self._notes(), *self._summary()]
-        return sorted(found, key=lambda belief: -self._score(belief.text))
+        # Of two that match equally well, what the soul has learned comes before what it was given.
+        return sorted(found, key=lambda b: (-self._score(b.text), b.author == "blueprint"))
 
     def _score(self, text: str) -> int:
         return 1 if self._is_all else len(self._wanted.intersection(terms(text)))
@@ -62,7 +64,7 @@ class _Beliefs:
             (label, line): None
             for label, block in self._memory.blocks.items()
             for line in block.value.splitlines()
-            if line.strip() and self._score(line)
+            if line.strip() and not is_heading(line) and self._score(line)
         }
         written = self._writers() if lines else {}
         for label, line in lines:

@@ -68,6 +68,14 @@ async def test_why_gives_the_message_or_the_person_behind_each_line(sam):
     assert await sam.why("coffee") == [] and len(await sam.why()) == 5
 
 
+async def test_why_lists_what_was_learned_first_and_no_headings():
+    ada = Blueprint("Ada", blocks=ChatMemory(persona="## Name\nI am Ada.", human=""))
+    note = ToolCall("core_memory_append", {"label": "human", "content": "Likes tea."})
+    async with ada.open(model=FakeModel([note, "Noted."])) as soul:
+        await soul.send("I like tea.")
+        assert [belief.text for belief in await soul.why()] == ["Likes tea.", "I am Ada."]
+
+
 async def test_why_follows_facts_notes_summaries_and_approved_proposals():
     blocks = ChatMemory(Block("student", edits="approval"))
     calls = [

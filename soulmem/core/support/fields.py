@@ -13,6 +13,11 @@ def field_name(field: str) -> str:
     return re.sub(r"\A(?:#+ |##+)+", "", " ".join(field.split()))
 
 
+def is_heading(line: str) -> bool:
+    """Return True for the line that starts a field."""
+    return _HEADING.match(line) is not None
+
+
 def same_field(one: str, other: str) -> bool:
     """Return True if two names are equal, ignoring case, spacing and _ for a space."""
     return _key(one) == _key(other)

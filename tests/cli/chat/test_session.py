@@ -48,6 +48,14 @@ def test_tool_calls_count_as_thoughts(cli, fake_model):
     )
 
 
+def test_a_learned_fact_is_shown_as_its_sentence(cli):
+    found = {"others": [{"text": "Sam keeps hens.", "subject": "pets"}], "topics": ["hens"]}
+    with override_model(FakeModel(by_step={"draw_facts": [found]}, auto=True)):
+        options = ["--thoughts", "--model", "openai/gpt-6-luna"]
+        shown = cli("chat", *options, input="I am Sam and I keep hens.\n" * 4).stdout
+    assert shown.endswith("\n(Sol learns: Sam keeps hens.)\n")
+
+
 def test_what_a_timer_says_is_shown_once(chat):
     assert chat("remind 0", "hi").stdout == "Ada: re: remind 0\nAda: Time is up!\nAda: re: hi\n"
     assert chat().stdout == ""
