@@ -1,6 +1,7 @@
 """`Causes`: the inputs that are to be forgotten, and the revisions that came of them."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import Any
 
 from soulmem.core.memory import Memory, Role
@@ -88,7 +89,8 @@ class Causes:
                 # Going back gives each timer a new id, and so does a regenerate.
                 if self._timer_goes.setdefault(encode([key, {**timer, "id": ""}]), goes):
                     self.timers.add(timer["id"])
-                    report("timer", f"{timer['process']} at {timer['due']}", label=key)
+                    due = datetime.fromisoformat(timer["due"])
+                    report("timer", f"{timer['process']} at {due:%Y-%m-%d %H:%M %Z}")
         for call in document.get("calls", ()):
             if self._is_new(call["id"]) and (is_caused or self._eraser.holds(call["arguments"])):
                 self.calls.add(call["id"])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory
@@ -19,7 +19,7 @@ from soulmem.store.forget.minds import IsValid, Minds
 from soulmem.store.forget.past import Past
 from soulmem.store.forget.phrase import Phrase
 from soulmem.store.forget.records import Records
-from soulmem.store.forget.report import OUT_OF_REACH, POSTGRES_FILES, ForgetReport
+from soulmem.store.forget.report import OUT_OF_REACH, POSTGRES_FILES, ForgetReport, Kind
 from soulmem.store.forget.traces import Traces
 from soulmem.store.inbox import FORGOTTEN, Entry, Inbox
 from soulmem.store.mind import Mind, from_document
@@ -98,7 +98,8 @@ class Plan:
         self._writes = past.writes
         self.has_work = bool(past.writes or causes.inputs)
         limits = (*OUT_OF_REACH, *([POSTGRES_FILES] if tx.dialect == "postgres" else []))
-        self.report = ForgetReport(tuple(past.erased), tuple(past.kept), limits)
+        by_kind = sorted(past.erased, key=lambda item: get_args(Kind).index(item.kind))
+        self.report = ForgetReport(tuple(by_kind), tuple(past.kept), limits)
 
     @property
     def mind(self) -> Mind:
