@@ -18,6 +18,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: ["docs/site.py:HideInternal"]
             filters: ["!^_"]
             heading_level: 1
             inherited_members: true

@@ -3,10 +3,20 @@
 import re
 from pathlib import Path
 
+import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parents[1]
+
+
+class HideInternal(griffe.Extension):
+    """Leaves out of the API reference each member whose docstring starts with "Internal."."""
+
+    def on_class_members(self, *, cls: griffe.Class, **_: object) -> None:
+        for name, member in list(cls.members.items()):
+            if member.docstring and member.docstring.value.startswith("Internal."):
+                cls.del_member(name)
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:

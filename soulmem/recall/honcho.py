@@ -49,7 +49,7 @@ class HonchoInsights:
                 await self._sync(log)
 
     async def ask(self, log: EventLog, question: str, conversations: Sequence[str] | None) -> str:
-        """Honcho's answer from these conversations, or from all. It is empty if Honcho has none."""
+        """Internal. Return Honcho's answer from these conversations, or from all, if it has one."""
         if isinstance(log, PastLog):
             raise ProviderError("Honcho is not asked in a replay, since it knows what came later.")
         if conversations is not None:

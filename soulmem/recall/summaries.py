@@ -94,7 +94,7 @@ class DailySummaries:
     async def learn(
         self, memory: WorkingMemory, *, seconds: float | None = None
     ) -> tuple[WorkingMemory, list[Fact]]:
-        """Do what `update` does, but only for the latest messages. Older ones are left for it."""
+        """Internal. Do what `update` does for the latest messages, and leave the older ones."""
         progress = await self._progress(memory)
         page = await self._log.list(
             types=events.MESSAGES, after=progress.through, limit=_MOST_LEARNED + 1, newest=True
@@ -120,7 +120,7 @@ class DailySummaries:
             drawn += facts
 
     async def exist(self) -> bool:
-        """Return True if any message has been summarized."""
+        """Internal. Return True if any message has been summarized."""
         return bool(await self._log.list(types=events.SUMMARY, exclude_types=PASSED_OVER, limit=1))
 
     async def _progress(self, memory: WorkingMemory) -> Progress:

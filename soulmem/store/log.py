@@ -147,13 +147,13 @@ class EventLog:
         return view
 
     def for_turn(self, add_to_turn: Callable[[LogEntry], None]) -> Self:
-        """Return a view of this log whose `add` passes entries to a running turn."""
+        """Internal. Return a view of this log whose `add` passes entries to a running turn."""
         view = copy(self)
         view._add_to_turn = add_to_turn
         return view
 
     async def add(self, entry: LogEntry) -> None:
-        """Log an entry with the turn's commit if this is `turn.events`, and otherwise at once."""
+        """Internal. Log an entry with the turn's commit in `turn.events`, or else at once."""
         if self._add_to_turn:
             self._add_to_turn(entry)
         else:
@@ -162,7 +162,7 @@ class EventLog:
     async def commit(
         self, entries: Sequence[LogEntry], check: Callable[[LogTx], object] | None = None
     ) -> None:
-        """Log entries in one transaction, as a revision if the soul has any, so a rewind covers it.
+        """Internal. Log entries together, as a revision if the soul has any, so a rewind covers it.
 
         `check` runs first in the same transaction, and can raise to prevent the commit.
         """
@@ -179,7 +179,7 @@ class EventLog:
         await self._engine.write(work, about=self.soul_id)
 
     async def soul_uid(self) -> str | None:
-        """Return the soul's `SoulInfo.uid`, or None if the soul does not exist."""
+        """Internal. Return the soul's `SoulInfo.uid`, or None if the soul does not exist."""
         return await self._read(lambda tx, soul: soul.uid, None)
 
     async def _append(self, entry: LogEntry, time: datetime, conversation: str | None) -> Event:

@@ -46,7 +46,7 @@ class PendingCall:
         set_fields(self, arguments=freeze_mapping(self.arguments, "arguments"), time=utc(self.time))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the call as JSON data."""
+        """Internal. Return the call as JSON data."""
         fields = {"id": self.id, "name": self.name, "arguments": thaw(self.arguments)}
         return fields | {"time": self.time.isoformat()}
 

@@ -31,7 +31,7 @@ async def obey(memory, turn):
     name, _, arguments = turn.perception.text.partition(" ")
     script = [ToolCall(name, json.loads(arguments or "{}"))] if name else []
     model = FakeModel([*script, lambda request: request.messages[-1].text])
-    reply = use_tools.with_options(model=model).stream(memory, tools=turn.config.tools)
+    reply = use_tools.with_options(model=model).stream(memory, tools=turn.tools)
     return (await turn.say(reply))[0]
 
 

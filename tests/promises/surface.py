@@ -27,6 +27,10 @@ PACKAGES += [".formats", ".telemetry", ".tools", ".replay"]
 # These are made for the user, so how they are made is ours to change.
 _HANDED_OUT = {"CognitiveStep", "EventLog", "Mind", "ReplyStream", "Soul", "Store", "Stream"}
 _HANDED_OUT |= {"Outcome", "ReplayReport", "ReplayedTurn", "Subscription", "Transition", "Turn"}
+# A method or a field whose docstring starts with "Internal."
+_INTERNAL = re.compile(
+    r'''^    (?:async )?(?:def )?(\w+)[(:](?:(?!\n\n|""").)*"""Internal\.''', re.M | re.S
+)
 
 
 def current():
@@ -95,7 +99,7 @@ def _python():
             elif inspect.isclass(value) and value not in seen:
                 seen.add(value)
                 yield from _members(path, value)
-    extras = set(metadata("soulmem").get_all("Provides-Extra")) - {"dev", "bench"}
+    extras = set(metadata("soulmem").get_all("Provides-Extra")) - {"dev", "bench", "docs"}
     yield from (f"extra {name}" for name in extras)
 
 
@@ -109,6 +113,7 @@ def _members(path, cls):
     names |= {
         n for base in ours for n in re.findall(r"self\.(\w+)(?: =|:)", inspect.getsource(base))
     }
+    names -= {name for base in ours for name in _INTERNAL.findall(inspect.getsource(base))}
     for name in (name for name in names if not name.startswith("_")):
         member = getattr(cls, name, None)
         is_method = inspect.isfunction(member) or inspect.ismethod(member)

@@ -36,11 +36,11 @@ def results(model):
 
 
 async def keeping(memory, turn):
-    return (await turn.say(use_tools.stream(memory, tools=turn.config.tools)))[0]
+    return (await turn.say(use_tools.stream(memory, tools=turn.tools)))[0]
 
 
 async def dropping(memory, turn):
-    _, text = await use_tools(memory, tools=turn.config.tools)
+    _, text = await use_tools(memory, tools=turn.tools)
     await turn.say(text)
     return memory.with_monologue(text)
 

@@ -32,6 +32,7 @@ from soulmem.store.log import EventLog
 from soulmem.store.mind import Mind, Timer
 from soulmem.store.zones import zone_named
 from soulmem.tools.context import ToolContext
+from soulmem.tools.tool import Tools
 from soulmem.tools.toolbox import StandIn
 
 S = TypeVar("S", default=Any)
@@ -100,7 +101,7 @@ class Turn(ToolContext[D], Generic[S, D]):
     invocation_count: int
     """How many times the current process has run since the soul entered it."""
     config: SoulConfig
-    """The blueprint's settings, with the model and clock that the soul was opened with."""
+    """Internal. The blueprint's settings, with the model and clock of the open soul."""
 
     def __init__(
         self,
@@ -152,6 +153,11 @@ class Turn(ToolContext[D], Generic[S, D]):
         if self._io.events is None:
             raise UsageError("This turn runs without a store, so it has no event log.")
         return self._io.events.for_turn(self._draft.log).in_zone(self.zone)
+
+    @property
+    def tools(self) -> Tools:
+        """The blueprint's tools, to pass to `use_tools`."""
+        return self.config.tools
 
     @property
     def knowledge(self) -> KnowledgeBase:
