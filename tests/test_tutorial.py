@@ -16,7 +16,7 @@ PROGRAMS = {"python": [], "pytest": ["-m", "pytest"], "soulmem": ["-m", "soulmem
 
 @pytest.mark.real_model
 def test_every_command_works_and_prints_what_the_page_shows(tmp_path):
-    for listing, name in re.findall(r"^```python\n(# (\S+)\n.*?)^```$", TEXT, re.M | re.S):
+    for listing, name in re.findall(r"^```\w+\n(# (\S+)\n.*?)^```$", TEXT, re.M | re.S):
         (tmp_path / name).write_text(listing)
     env = {name: value for name, value in os.environ.items() if not name.startswith("SOULMEM_")}
     options = {"cwd": tmp_path, "env": env, "text": True, "stdout": subprocess.PIPE}

@@ -195,8 +195,3 @@ async def prepared(model: Model) -> Model:
     if prepare := getattr(model, "prepare", None):
         await prepare()
     return model
-
-
-async def context_window_of(model: Model) -> int | None:
-    """Return how many tokens fit in the model's context, reply included, or None if unknown."""
-    return getattr(await prepared(model), "context_window", None)

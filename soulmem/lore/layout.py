@@ -15,12 +15,12 @@ import anyio.to_thread
 from soulmem.core.content import TextPart
 from soulmem.core.errors import UsageError
 from soulmem.core.memory import Memory, Role
-from soulmem.core.model import choose_model, context_window_of
+from soulmem.core.model import choose_model
 from soulmem.core.step.prompt import is_passing
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.lore.book import Lorebook, LoreEntry
 from soulmem.lore.choice import choose, is_steady, spoken
-from soulmem.steps.tokens import size_of, tokens_in
+from soulmem.steps.tokens import context_window_of, size_of, tokens_in
 
 _DEFAULT_ROOM = 16_000
 _DEEPEST = 10  # The messages after an entry are read again on every turn, because it moves.

@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import date
 
 from soulmem.core.errors import ContextOverflowError, RefusalError, TruncatedError
-from soulmem.core.model import choose_model, context_window_of
+from soulmem.core.model import choose_model
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall.fact_extraction import draw_facts
 from soulmem.recall.facts import Fact, speaker_of
 from soulmem.recall.validity import FactHistory, current
-from soulmem.steps.tokens import clip_middle, tokens_in, with_margin
+from soulmem.steps.tokens import clip_middle, context_window_of, tokens_in, with_margin
 from soulmem.store import events
 from soulmem.store.background import logger
 from soulmem.store.events import Event

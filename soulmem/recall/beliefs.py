@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from soulmem.core.frozen import clean_text
-from soulmem.core.support.fields import is_heading
+from soulmem.core.support import fields
 from soulmem.recall.facts import read_fact
 from soulmem.recall.validity import FactHistory
 from soulmem.steps.compact import HEADING, is_summary
@@ -64,7 +64,7 @@ class _Beliefs:
             (label, line): None
             for label, block in self._memory.blocks.items()
             for line in block.value.splitlines()
-            if line.strip() and not is_heading(line) and self._score(line)
+            if line.strip() and not fields.HEADING.match(line) and self._score(line)
         }
         written = self._writers() if lines else {}
         for label, line in lines:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from soulmem.core.errors import ContextOverflowError, InvalidOutputError, Retry, TruncatedError
 from soulmem.core.memory import Memory, Role
-from soulmem.core.model import Reply, choose_model, context_window_of
+from soulmem.core.model import Reply, choose_model
 from soulmem.core.step.ask import Outcome, Progress, Run, ask, outcome_of
 from soulmem.core.step.cognitive_step import compound_step
 from soulmem.core.support.checks import check_count
@@ -14,6 +14,7 @@ from soulmem.models.transport.speakers import written_name
 from soulmem.steps.tokens import (
     PER_RECORD,
     clip_middle,
+    context_window_of,
     full_text,
     length_limit,
     shortened,

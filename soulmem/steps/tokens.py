@@ -8,6 +8,7 @@ from math import ceil
 
 from soulmem.core.content import TextPart
 from soulmem.core.memory import Memory
+from soulmem.core.model import Model, prepared
 
 PER_RECORD = 4
 _PER_MEDIA = 800
@@ -109,3 +110,8 @@ def shortened(record: Memory, tokens: int) -> Memory:
     if text == record.text:
         return record
     return record.replace(content=[text, *kept] if kept else text, incomplete=True)
+
+
+async def context_window_of(model: Model) -> int | None:
+    """Return how many tokens fit in the model's context, reply included, or None if unknown."""
+    return getattr(await prepared(model), "context_window", None)

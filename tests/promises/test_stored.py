@@ -1,6 +1,9 @@
 """What a release stored opens, whole, in every later one."""
 
 import json
+import signal
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -11,6 +14,25 @@ from soulmem.store.db.schema import MIGRATIONS
 from soulmem.testing import FakeClock, FakeModel, RecordedModel
 from tests.promises import specimen
 from tests.promises.restoring import restore
+
+# It dies when a function has done its work, and before that is committed.
+KILLED_OPENING = """
+import anyio, importlib, os, signal, sys, threading
+from soulmem.store import open_store
+
+code = getattr(importlib.import_module(f"soulmem.store.{sys.argv[2]}"), sys.argv[3]).__code__
+
+def watch(frame, event, _):
+    if event == "return" and frame.f_code is code:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+async def main():
+    async with open_store(sys.argv[1]):
+        pass
+
+threading.setprofile(watch)
+anyio.run(main)
+"""
 
 
 @pytest.fixture(params=sorted(specimen.HERE.glob("format-*")), ids=lambda folder: folder.name)
@@ -58,6 +80,19 @@ async def test_database_opens_whole_and_goes_on(folder, restored, dialect):
     expected = load(folder / f"{dialect}.expected.json")
     assert specimen.known_to(expected, await specimen.read_store(restored)) == expected
     await goes_on(restored)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module, function", [("db.schema", "migrate"), ("events", "index_again")])
+async def test_a_migration_that_is_killed_loses_nothing(location, dialect, module, function):
+    folder = specimen.HERE / "format-1"
+    restore(folder, location)
+    command = [sys.executable, "-c", KILLED_OPENING, location, module, function]
+    assert subprocess.run(command, check=False).returncode == -signal.SIGKILL
+
+    expected = load(folder / f"{dialect}.expected.json")
+    assert specimen.known_to(expected, await specimen.read_store(location)) == expected
+    await goes_on(location)
 
 
 async def test_vectors_are_not_embedded_again(restored):

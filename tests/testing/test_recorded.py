@@ -18,8 +18,8 @@ from soulmem import (
     create_cognitive_step,
     use_tools,
 )
-from soulmem.core.model import context_window_of
 from soulmem.core.origin import Wording
+from soulmem.steps.tokens import context_window_of
 from soulmem.testing import FakeModel, RecordedModel, ToolCall
 from tests.support.wire_server import WireServer, completion
 

@@ -5,17 +5,12 @@ import unicodedata
 
 from soulmem.core.errors import BlockError
 
-_HEADING = re.compile(r"^\ufeff?##[ \t]+(\S[^\n]*)", re.MULTILINE)
+HEADING = re.compile(r"^\ufeff?##[ \t]+(\S[^\n]*)", re.MULTILINE)
 
 
 def field_name(field: str) -> str:
     """Return a field's name without a leading `##` or extra white space."""
     return re.sub(r"\A(?:#+ |##+)+", "", " ".join(field.split()))
-
-
-def is_heading(line: str) -> bool:
-    """Return True for the line that starts a field."""
-    return _HEADING.match(line) is not None
 
 
 def same_field(one: str, other: str) -> bool:
@@ -35,7 +30,7 @@ def write_field(value: str, field: str, text: str) -> str:
     """Return the block's value with one field replaced. A new field is added at the end."""
     if not field:
         return text
-    if heading := _HEADING.search(text):
+    if heading := HEADING.search(text):
         raise BlockError(
             f'The text for "{field}" starts another field, "{heading[1].strip()}". '
             "Use ### for a subheading, or change each field on its own."
@@ -76,7 +71,7 @@ def _key(field: str) -> list[str]:
 
 
 def _span(value: str, field: str) -> tuple[int, int] | None:
-    headings = list(_HEADING.finditer(value))
+    headings = list(HEADING.finditer(value))
     ends = [heading.start() for heading in headings[1:]] + [len(value)]
     wanted = _key(field)
     for heading, end in zip(headings, ends, strict=False):

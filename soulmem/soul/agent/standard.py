@@ -3,7 +3,7 @@
 from functools import partial
 
 from soulmem.core.errors import ProviderError
-from soulmem.core.model import choose_model, context_window_of
+from soulmem.core.model import choose_model
 from soulmem.core.setting import current_setting
 from soulmem.core.working_memory import WorkingMemory
 from soulmem.recall import DailySummaries
@@ -19,7 +19,7 @@ from soulmem.soul.job import needs_new_messages
 from soulmem.soul.run.turn import telling_time
 from soulmem.soul.turn import Turn
 from soulmem.steps.speech import speech_filter
-from soulmem.steps.tokens import size_of, tokens_in
+from soulmem.steps.tokens import context_window_of, size_of, tokens_in
 from soulmem.store.background import logger
 from soulmem.tools import use_tools
 

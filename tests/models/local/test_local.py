@@ -22,7 +22,7 @@ from soulmem import (
     WorkingMemory,
     create_cognitive_step,
 )
-from soulmem.core.model import context_window_of
+from soulmem.steps.tokens import context_window_of
 from tests.support.local import edit_json, local_model
 from tests.support.loops import on_both_loops
 
