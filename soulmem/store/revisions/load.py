@@ -119,7 +119,7 @@ def check_revision(soul: SoulRow, revision: object) -> None:
         )
 
 
-def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> list[Any]:
+def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> Iterator[Any]:
     """Return the deltas after `reached` up to `revision`, from the last snapshot among them."""
     rows = tx.run(
         "SELECT delta FROM revisions WHERE soul = ? AND number <= ? AND number >= coalesce(("
@@ -127,7 +127,7 @@ def _deltas(tx: Tx, soul: SoulRow, reached: int, revision: int) -> list[Any]:
         "AND snapshot = 1 ORDER BY number DESC LIMIT 1), ?) ORDER BY number",
         *(soul.key, revision, soul.key, reached, revision, reached + 1),
     )
-    return [decode(text) for (text,) in rows]
+    return (decode(text) for (text,) in rows)
 
 
 @contextmanager
