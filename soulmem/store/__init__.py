@@ -6,7 +6,7 @@ from soulmem.store.clock import Clock
 from soulmem.store.events import SAID, Event
 from soulmem.store.failures import FailedTurn
 from soulmem.store.forget.report import Erased, ForgetReport
-from soulmem.store.git.mirror import GitMirror
+from soulmem.store.git import GitMirror
 from soulmem.store.history import BlockChange, Changes, Revision, StoredStep
 from soulmem.store.knowledge import KnowledgeBase, Match
 from soulmem.store.ledger.calls import ModelCall

@@ -12,7 +12,7 @@ from soulmem.core.core_memory import CoreMemory
 from soulmem.store import deletion, souls
 from soulmem.store.db.database import Tx
 from soulmem.store.db.engine import Signal
-from soulmem.store.git.mirror import GitMirror
+from soulmem.store.git import GitMirror
 from soulmem.store.ids import check_id, no_such_soul
 from soulmem.store.ledger import calls as ledger
 from soulmem.store.ledger.calls import ModelCall

@@ -1,7 +1,9 @@
 """`run_processes`: runs a blueprint's functions on one perception, without a store."""
 
 import inspect
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import Context
 from dataclasses import replace
 
 import anyio
@@ -55,7 +57,7 @@ async def run_processes(
     run = _Run(config, mind, perception, io, repeat, merged)
     try:
         with (
-            anyio.move_on_after(config.timeout) as scope,
+            _time_limit(config.timeout) as scope,
             observe_turn(run.builder.trace),
             use_setting(Setting(stamp=run.builder.stamp)),
             hosting(run.host),
@@ -79,6 +81,19 @@ def mark_done(mind: Mind, perception: Perception) -> Mind:
     if timer := timer_of(perception, mind):
         return replace(mind, timers=tuple(other for other in mind.timers if other is not timer))
     return mind
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[anyio.CancelScope]:
+    """Cancel the block after `seconds`, as `anyio.move_on_after` does.
+
+    asyncio keeps a cancelled timer until its time comes, along with the context variables under
+    which it was set. A turn's variables lead to the whole mind, so this timer is set under none.
+    """
+    with anyio.CancelScope() as scope:
+        if seconds is not None:
+            Context().run(setattr, scope, "deadline", anyio.current_time() + seconds)
+        yield scope
 
 
 async def _result(returned: object) -> object:
