@@ -1,6 +1,7 @@
 """The health check, and the route that tells callers what their token allows."""
 
-from typing import Literal
+import asyncio
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request
 from pydantic import Field
@@ -8,6 +9,7 @@ from pydantic import Field
 from soulmem.formats import Character
 from soulmem.server.access import Anyone, host_of
 from soulmem.server.bodies import Output
+from soulmem.server.markdown import parse
 
 router = APIRouter(tags=["Server"])
 
@@ -22,6 +24,7 @@ class Identity(Output):
     blueprint: str = Field(description="The blueprint's name.")
     protected: bool = Field(description="Whether the server has a token.")
     greeting: str | None = Field(description="What a new soul says first.")
+    greeting_markdown: list[Any] | None = Field(description="The greeting, parsed as Markdown.")
     picture: bool = Field(description="Whether `GET /picture` has one.")
 
 
@@ -37,11 +40,13 @@ async def get_health(request: Request) -> Health:
 async def get_identity(caller: Anyone, request: Request) -> Identity:
     """Return the role and the soul that the caller's token gives access to."""
     blueprint = caller.host.blueprint
+    greeting = blueprint.greeting or None
     return Identity(
         role="developer" if caller.is_developer else "end_user",
         soul=caller.soul.id if caller.soul else None,
         blueprint=blueprint.name,
         protected=request.app.state.token is not None,
-        greeting=blueprint.greeting or None,
+        greeting=greeting,
+        greeting_markdown=await asyncio.to_thread(parse, greeting) if greeting else None,
         picture=isinstance(blueprint, Character) and blueprint.picture is not None,
     )

@@ -76,11 +76,17 @@ async def test_end_user_on_a_phone_can_forget_only_if_that_is_allowed(page, may_
 async def test_cards_greeting_and_picture_show(page, tmp_path):
     (tmp_path / "mira.png").write_bytes(png(chara=card(first_mes="*waves* Come in.")))
     mira = load_character(tmp_path / "mira.png")
+    width = "async image => (await image.decode(), image.naturalWidth)"
     async with serving(mira, token=TOKEN, model=FakeModel(auto=True)) as api:
         await visit(page, api)
-        await expect(page.get_by_text("Come in.").first).to_be_visible()
-        await expect(picture := page.locator("img:visible").first).to_be_visible()
-        assert await picture.evaluate("async image => (await image.decode(), image.naturalWidth)")
+        await expect(page.locator(".bubble em")).to_have_text("waves")
+        assert await page.get_by_role("img", name="Mira").evaluate(width)
+
+        await page.get_by_role("textbox").fill("Hello")
+        await click(page, "Send")
+        await expect(bubbles(page)).to_have_count(3)
+        await expect(bubbles(page).first).to_have_text("waves Come in.")
+        assert await page.locator("li img.avatar").first.evaluate(width)
 
 
 async def test_owner_drops_in_a_chat_export_and_is_told_of_a_wrong_file(page, api):
