@@ -123,7 +123,7 @@ async def waits(store: Store, turns: int) -> list[float]:
         "Export it": export,
         "Import the export": lambda: store.import_soul(exports[0], next(IDS)),
         f"Forget one of {lived:,} turns": forget,
-        "Delete that soul": lambda: store.delete_soul(old),
+        "Delete that soul": lambda: store.delete(old),
     }
     for name, work in works.items():
         longest, usual = await longest_wait(store, work())
