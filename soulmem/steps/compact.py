@@ -78,7 +78,8 @@ def is_summary(record: Memory) -> bool:
 
 def unsummarized(memory: WorkingMemory) -> Sequence[Sequence[int]]:
     """Return the ranges of stored records that the summary should cover, and does not."""
-    summary = next(filter(is_summary, memory), None)
+    # This runs several times in each turn, so most records are passed over without a call.
+    summary = next(filter(is_summary, [r for r in memory.memories if r.step == _STEP]), None)
     return () if summary is None else summary.metadata.get(UNSUMMARIZED, ())
 
 

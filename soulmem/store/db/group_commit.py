@@ -1,7 +1,7 @@
 """`GroupCommit`: lets the writes that wait for SQLite's one writer share a transaction.
 
-They then share one trip to a worker thread and one sync of the disk. Each runs in a savepoint, so
-one that fails leaves the others alone. None is reported as done before the commit is on disk.
+They then share one trip to a worker thread and one sync of the disk. One that fails leaves the
+others alone. None is reported as done before the commit is on disk.
 """
 
 import time
@@ -88,20 +88,28 @@ class GroupCommit:
         try:
             with self._database.transaction(write=True) as tx:
                 deadline = time.monotonic() + _GROUP_SECONDS
-                while write is not None:
-                    self._run_write(tx, write)
-                    write = self._take(group) if time.monotonic() < deadline else None
+                # A savepoint copies each page that changes. The first write can do without one,
+                # since rolling back the transaction then loses nobody else's work.
+                self._run_write(tx, write)
+                while time.monotonic() < deadline and (write := self._take(group)):
+                    self._run_in_savepoint(tx, write)
         except BaseException as error:  # Nothing was committed.
             for write in group:
                 write.error = write.error or _copy_of(error)
 
     def _run_write(self, tx: Tx, write: _Write) -> None:
-        tx.run("SAVEPOINT write")
         try:
             with self._database.errors():
                 write.result = write.context.run(write.work, tx)
         except BaseException as error:
             write.error = error
+            raise
+
+    def _run_in_savepoint(self, tx: Tx, write: _Write) -> None:
+        tx.run("SAVEPOINT write")
+        try:
+            self._run_write(tx, write)
+        except BaseException:
             if not self._database.is_writing():  # As after a full disk, SQLite has rolled back.
                 raise
             tx.run("ROLLBACK TO write")
