@@ -127,26 +127,35 @@ def _look_up(tx: Tx, soul: SoulRow, terms: Iterable[str], prefixes: Iterable[str
     test, names = among(tx, terms)
     conditions: list[tuple[str, list[object]]] = [(f"term {test}", [names])]
     conditions += [("term > ? AND term < ?", [p, p + _LAST_CHARACTER]) for p in prefixes]
-    if isinstance(soul, PastSoulRow):
-        return [row for each in conditions for row in _look_up_past(tx, soul, *each)]
     full = "SELECT term, occurrences, blocks FROM vocabulary WHERE soul = ?"
     newest = "SELECT term, length(places), ' ' || block FROM postings WHERE soul = ? AND block = ?"
     parts, params = [], list[object]()
     for condition, values in conditions:
         parts += [f"{full} AND {condition}", f"{newest} AND {condition}"]
         params += [soul.key, *values, soul.key, soul.events // BLOCK, *values]
-    return tx.run(" UNION ALL ".join(parts), *params)
+    # A term that is asked for and also has a prefix that is asked for must count once.
+    rows = list(dict.fromkeys(tx.run(" UNION ALL ".join(parts), *params)))
+    return _as_they_were(tx, soul, rows) if isinstance(soul, PastSoulRow) else rows
 
 
-def _look_up_past(tx: Tx, soul: SoulRow, condition: str, values: list[object]) -> list[Row]:
-    """Do what `_look_up` does from the postings alone, since `vocabulary` counts later events."""
-    test, blocks = among(tx, range(soul.events // BLOCK + 1))
-    sql = f"SELECT term, block, places FROM postings WHERE soul = ? AND block {test}"
-    return [
-        (term, len(seen), f" {block}")
-        for term, block, places in tx.run(f"{sql} AND {condition}", soul.key, blocks, *values)
-        if (seen := _until_the_end(soul, block, places)) or term.startswith(SPEAKER)
-    ]
+def _as_they_were(tx: Tx, soul: SoulRow, rows: Sequence[Row]) -> list[Row]:
+    """Take out of the rows of `_look_up` what came after the end of a past log.
+
+    Only the blocks from its end on are read, so the recent past costs little more than the present.
+    """
+    last = soul.events // BLOCK
+    split = [(term, occurrences, set(blocks.split())) for term, occurrences, blocks in rows]
+    later = {block for block in set().union(*(row[2] for row in split)) if int(block) >= last}
+    keys = {(block, term) for term, _, blocks in split for block in blocks & later}
+    places = {(term, str(block)): each for term, block, each in _read_whole(tx, soul, keys)}
+    found: list[Row] = []
+    for term, occurrences, blocks in split:
+        earlier = occurrences - sum(len(places.get((term, block), "")) for block in blocks & later)
+        found.append((term, earlier, " ".join(blocks - later)))
+    for (term, block), each in places.items():
+        if int(block) == last:
+            found.append((term, len(_until_the_end(soul, last, each)), block))
+    return [row for row in found if row[2] and (row[1] or row[0].startswith(SPEAKER))]
 
 
 def _until_the_end(soul: SoulRow, block: int, places: str) -> str:
@@ -157,6 +166,14 @@ def _until_the_end(soul: SoulRow, block: int, places: str) -> str:
 
 def _read(tx: Tx, soul: SoulRow, keys: Collection[tuple[str, str]]) -> dict[str, list[Row]]:
     """Return, for each term, its block and places in those of these blocks where it occurs."""
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for term, block, places in _read_whole(tx, soul, keys):
+        rows[term].append((block, _until_the_end(soul, block, places)))
+    return rows
+
+
+def _read_whole(tx: Tx, soul: SoulRow, keys: Collection[tuple[str, str]]) -> list[Row]:
+    """Return the term, block and places of the rows that have these blocks and terms."""
     terms_by_block = defaultdict(list)
     for block, term in keys:
         terms_by_block[block].append(term)
@@ -167,10 +184,7 @@ def _read(tx: Tx, soul: SoulRow, keys: Collection[tuple[str, str]]) -> dict[str,
         wanted = "json_each(?::json) AS b, json_array_elements_text(b.value) AS t (value), postings"
         same = "block = b.key::bigint AND term = t.value"
     sql = f"SELECT term, block, places FROM {wanted} WHERE soul = ? AND {same}"
-    rows: dict[str, list[Row]] = defaultdict(list)
-    for term, block, places in tx.run(sql, encode(terms_by_block), soul.key):
-        rows[term].append((block, _until_the_end(soul, block, places)))
-    return rows
+    return tx.run(sql, encode(terms_by_block), soul.key)
 
 
 def _match(usage: _Usage, rows: Mapping[str, list[Row]], outline: Outline) -> Match:
